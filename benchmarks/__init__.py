@@ -1,0 +1,1 @@
+"""Speed and accuracy figures, each measured beside its baseline in one run."""

@@ -1,0 +1,1 @@
+"""Meshes, points on them, and rigid registration."""

@@ -1,0 +1,36 @@
+"""A polygon mesh."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Positions (V, 3) in metres, with polygons stored as Blender stores them."""
+
+    positions: Floats
+    polygon_sizes: Ints  # (P,)
+    corner_vertices: Ints  # (sum of sizes,)
+    corner_uvs: Floats | None = None  # (sum of sizes, 2)
+
+    @cached_property
+    def triangles(self) -> Ints:
+        """Vertex triples (T, 3): each polygon as a fan from its first corner."""
+        counts = np.maximum(self.polygon_sizes - 2, 0)
+        first = np.repeat(np.cumsum(self.polygon_sizes) - self.polygon_sizes, counts)
+        step = np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
+        return self.corner_vertices[np.stack([first, first + step + 1, first + step + 2], axis=1)]
+
+    @cached_property
+    def vertex_normals(self) -> Floats:
+        """Area-weighted unit normals (V, 3); zero at a vertex that is in no polygon."""
+        a, b, c = self.positions[self.triangles].astype(np.float64).transpose(1, 0, 2)
+        crossed = np.repeat(np.cross(b - a, c - a), 3, axis=0)
+        corners, count = self.triangles.ravel(), len(self.positions)
+        sums = np.stack([np.bincount(corners, axis, count) for axis in crossed.T], axis=1)
+        normals: Floats = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-300)
+        return normals

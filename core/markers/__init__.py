@@ -1,0 +1,1 @@
+"""Marker takes and their cleanup."""

@@ -1,0 +1,44 @@
+"""What a solve produces."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..markers.take import MarkerTake
+from ..rig.curves import ControlCurves, HeadMotion
+from .binding import MarkerBinding
+
+ACTIVE_THRESHOLD = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class SolveResult:
+    """Curves, head motion and the evidence for them, one row per solved frame."""
+
+    curves: ControlCurves
+    head: HeadMotion
+    binding: MarkerBinding
+    markers: MarkerTake  # cleaned and stabilized, in the rig's space and the binding's order
+    # (F, M) in the actor's metres: how far each marker is from where the curves put it.
+    # NaN where the sample was not measured or the marker is not on the face.
+    residuals: Floats
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def mean_residual(self) -> float:
+        """The mean marker distance in metres."""
+        measured = np.isfinite(self.residuals)
+        return float(self.residuals.sum(where=measured, dtype=np.float64) / max(measured.sum(), 1))
+
+    @property
+    def mean_active_controls(self) -> float:
+        """How many controls are away from rest in an average frame."""
+        return float((np.abs(self.curves.values) > ACTIVE_THRESHOLD).sum(axis=1).mean())
+
+    def summary(self) -> str:
+        return (
+            f"Solved {len(self.curves.times)} frames from {self.binding.on_face.sum()} face markers: "
+            f"mean marker distance {1000 * self.mean_residual:.2f} mm, "
+            f"{self.mean_active_controls:.1f} controls active"
+        )

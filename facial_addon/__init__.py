@@ -1,0 +1,1 @@
+"""Blender glue: registration, properties, preferences and overlays."""

@@ -1,0 +1,1 @@
+"""Sidebar panels: drawing only."""
