@@ -18,8 +18,14 @@ class ControlFit:
     """
 
     def __init__(self, basis: Floats, rules: Sequence[ShapeRule], ridge: Floats) -> None:
-        self._linear = shape_weights(rules, np.eye(len(ridge))) @ basis
-        self._qp = BoxQP(self._linear @ self._linear.T + np.diag(ridge))
+        self._basis = np.asarray(basis, np.float32)
+        self._rules = rules
+        self.linear_basis = shape_weights(rules, np.eye(len(ridge))) @ basis
+        self._qp = BoxQP(self.linear_basis @ self.linear_basis.T + np.diag(ridge))
+
+    def predict(self, controls: Floats) -> Floats:
+        """Return the motion (F, D) that controls (F, C) give."""
+        return shape_weights(self._rules, np.asarray(controls, np.float32)) @ self._basis
 
     def solve(
         self,
@@ -31,4 +37,4 @@ class ControlFit:
         tolerance: float = 1e-3,
     ) -> Floats:
         """Return controls (F, C) for targets (F, D). Bounds and cost are (C,) or (F, C)."""
-        return self._qp.solve(targets @ self._linear.T, lower, upper, cost, start, tolerance)
+        return self._qp.solve(targets @ self.linear_basis.T, lower, upper, cost, start, tolerance)
