@@ -31,7 +31,7 @@ def lint() -> int:
         "ruff check": run("-m", "ruff", "check", cwd=ROOT),
         "ruff format": run("-m", "ruff", "format", "--check", cwd=ROOT),
         "mypy": run("-m", "mypy", *mypy_files, "-p", "facewright", cwd=LINKS),
-        "import rules": run("-c", lint_imports, "--no-cache", cwd=ROOT),
+        "import rules": run("-c", lint_imports, "--no-cache", "--no-logo", cwd=ROOT),
     }
     return _report(statuses)
 
