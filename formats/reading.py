@@ -12,6 +12,7 @@ MAX_JSON_BYTES = 20_000_000  # bindings and settings, which are parsed whole
 MAX_FRAMES = 2_000_000
 MAX_MARKERS = 2_000
 MAX_SAMPLES = 150_000_000  # frames times markers, or frames times controls
+MAX_DELTAS = 200_000_000  # shapes times vertices
 
 
 @contextmanager
@@ -62,4 +63,13 @@ def check_version(source: str, version: object, known: int) -> None:
         raise FacewrightError(
             f"'{source}' has format version {version}, and this Facewright reads up to version "
             f"{known}. Update Facewright."
+        )
+
+
+def check_rig_size(source: str, shapes: int, vertices: int) -> None:
+    """Refuse a rig that is past the limit, before its deltas are allocated."""
+    if shapes * vertices > MAX_DELTAS:
+        raise FacewrightError(
+            f"'{source}' has {shapes:,} shapes of {vertices:,} vertices, past the limit of "
+            f"{MAX_DELTAS:,} deltas. Use a lighter mesh or fewer shapes."
         )

@@ -1,0 +1,104 @@
+"""Wavefront OBJ meshes, in the file's own axes, unit and vertex order."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import FacewrightError
+from ..core.geometry.mesh import Mesh
+from .reading import checked_file, open_text
+
+_MAX_BYTES = 1_000_000_000
+_LARGEST = 1e12
+# Starting with a literal newline lets the search skip ahead, which `^` does not.
+_VERTEX = re.compile(r"\n[ \t]*v[ \t](.*)")
+_CONTINUED = re.compile(r"\n[ \t]*(?:v|vt|f)[ \t](?:.*\\\n)+")  # lines ending in a backslash
+_STATEMENT = re.compile(r"\n[ \t]*(v|vt|f)[ \t]([^\n#]*)")
+
+
+def read_obj_positions(path: Path | str) -> Floats:
+    """Read only the vertex positions (V, 3), which is all that a target needs."""
+    return _positions(_text(path), Path(path).name)
+
+
+def read_obj(path: Path | str) -> Mesh:
+    """Read all of the file's objects as one mesh. UVs are kept if any polygon has them."""
+    text, source = _text(path), Path(path).name
+    positions = _positions(text, source)
+    sizes, corners, corner_uvs = [], [], []
+    uvs, vertices = [(0.0, 0.0)], 0  # the first serves the corners that have none
+    for kind, rest in _STATEMENT.findall(text):
+        if kind == "v":
+            vertices += 1
+            continue
+        words = rest.split()
+        try:
+            if kind == "vt":
+                u, v, *_ = [*words, "0"]
+                uvs.append((float(u), float(v)))
+            elif len(words) >= 3:
+                sizes.append(len(words))
+                for word in words:
+                    vertex, uv, *_ = f"{word}/".split("/")
+                    # Indices count from 1, or backward from the latest if they are negative.
+                    corners.append(int(vertex) + (vertices if vertex[0] == "-" else -1))
+                    corner_uvs.append(int(uv or 0) + (len(uvs) if uv[:1] == "-" else 0))
+        except ValueError:
+            raise _bad_line(source, f"{kind} {rest}") from None
+    if not sizes:
+        raise FacewrightError(f"'{source}' has no polygons. Export it again with its faces.")
+    if min(corners) < 0 or max(corners) >= len(positions):
+        raise FacewrightError(
+            f"'{source}' has a polygon with a vertex that is not among its {len(positions):,}. "
+            "Export it again."
+        )
+    # UVs are only carried along, so broken ones are no reason to refuse the mesh.
+    has_uvs = min(corner_uvs) >= 0 and 0 < max(corner_uvs) < len(uvs) and np.isfinite(uvs).all()
+    return Mesh(
+        positions,
+        np.array(sizes),
+        np.array(corners),
+        np.array(uvs)[corner_uvs] if has_uvs else None,
+    )
+
+
+def _text(path: Path | str) -> str:
+    with checked_file(path, _MAX_BYTES) as path, open_text(path) as file:
+        text = "\n" + file.read()
+    return _CONTINUED.sub(_joined, text) if "\\" in text else text
+
+
+def _joined(statement: re.Match[str]) -> str:
+    return "\n" + statement[0][1:].replace("\\\n", " ")
+
+
+def _bad_line(source: str, line: str) -> FacewrightError:
+    return FacewrightError(
+        f"'{source}' is cut off or damaged at the line '{line.strip()[:60]}'. Export it again."
+    )
+
+
+def _positions(text: str, source: str) -> Floats:
+    lines = _VERTEX.findall(text)
+    if not lines:
+        raise FacewrightError(f"'{source}' has no vertices. Export the mesh again as OBJ.")
+    try:
+        if lines[0].strip():
+            positions = np.loadtxt(lines, usecols=(0, 1, 2), comments=None, ndmin=2)
+            if len(positions) == len(lines) and (np.abs(positions) < _LARGEST).all():
+                return positions
+    except ValueError:
+        pass
+    return np.array([_position(line, source) for line in lines])
+
+
+def _position(line: str, source: str) -> list[float]:
+    try:
+        position = [float(word) for word in line.partition("#")[0].replace(",", ".").split()[:3]]
+    except ValueError:
+        position = []
+    if len(position) < 3 or not all(abs(value) < _LARGEST for value in position):
+        raise _bad_line(source, f"v {line}")
+    return position
