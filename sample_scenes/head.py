@@ -50,6 +50,12 @@ def piece_polygons(*pieces: str) -> Ints:
     return np.flatnonzero(np.isin(stored["quad_pieces"], [names.index(name) for name in pieces]))
 
 
+def polygon_materials() -> list[str]:
+    """Return the name of each polygon's material."""
+    stored = _stored(HEAD_FILE)
+    return list(stored["piece_materials"][stored["quad_pieces"]].tolist())
+
+
 def _rule(shape: str, controls: list[str]) -> ShapeRule:
     """Read a rule from a name: `a`, the in-between `a_50`, the product `a_b`, or `a_b_min`."""
     words = shape.split("_")

@@ -11,7 +11,9 @@ from pathlib import Path
 
 import numpy as np
 from sample_head.assembly import PIECES, assemble
+from sample_head.correctives import correctives, fitted_units
 from sample_head.source import Source
+from sample_head.texture import paint
 
 from facewright.sample_scenes import head as stored
 
@@ -20,6 +22,14 @@ MODELING = {
     f"macrodetails/{ancestry}-{sex}-young": share * part
     for ancestry, share in (("african", 0.25), ("asian", 0.15), ("caucasian", 0.6))
     for sex, part in (("male", 0.7), ("female", 0.3))
+} | {
+    "mouth/mouth-angles-up": 0.25,
+    "head/head-age-incr": 0.15,
+    "chin/chin-prominent-incr": 0.2,
+    **{f"eyes/{side}-eye-height2-incr": 0.55 for side in "lr"},
+    **{f"ears/{side}-ear-scale-decr": 0.3 for side in "lr"},
+    **{f"ears/{side}-ear-flap-decr": 0.4 for side in "lr"},
+    **{f"cheek/{side}-cheek-bones-incr": 0.25 for side in "lr"},
 }
 
 
@@ -34,7 +44,8 @@ def main() -> None:
 
     source = Source(wheel, MODELING)
     head = assemble(source)
-    shapes = head.mesh.deltas
+    units = fitted_units(head)
+    shapes = units | correctives(head, units)
     pieces = np.zeros(len(head.mesh.quads), np.uint8)
     for index, name in enumerate(PIECES):
         pieces[head.pieces[name]] = index
@@ -50,6 +61,7 @@ def main() -> None:
         shape_names=list(shapes),
         deltas=np.rint(np.array(list(shapes.values())) / stored.DELTA_STEP).astype("<i2"),
     )
+    paint(head, source).save(stored.TEXTURE_FILE, quality=85, optimize=True)
     print(f"{len(head.mesh.positions)} vertices and {len(shapes)} shapes in {stored.HEAD_FILE}")
 
 

@@ -38,13 +38,15 @@ def eyeball(source: Source, side: str) -> Part:
     # Seen from the front, with the hidden back squeezed into the margin.
     reach = np.repeat(np.sqrt(np.sin(polar / 2) * np.sin(np.minimum(polar, 1.2) / 2)), len(turn))
     flat = ball.positions[:, [0, 2]]
-    uvs = flat * (reach / np.linalg.norm(flat, axis=1))[:, None]
+    uvs = (flat * (reach / np.linalg.norm(flat, axis=1))[:, None])[ball.quads]
+    back = (ball.quads >= len(reach) - len(turn)).all(axis=1)
+    uvs[back] = 0.05 * uvs[back] + 0.9 * reach.max()
     stand_in = source.part(f"helper-{side}-eye")
     deltas = {
         name: ball.positions @ rigid_motion(stand_in.positions, delta)[0].T - ball.positions
         for name, delta in stand_in.deltas.items()
     }
-    return Part(ball.positions + eye_center(source, side), ball.quads, uvs[ball.quads], deltas)
+    return Part(ball.positions + eye_center(source, side), ball.quads, uvs, deltas)
 
 
 def dental_arch(source: Source, jaw: str) -> tuple[Part, Part]:
@@ -54,7 +56,7 @@ def dental_arch(source: Source, jaw: str) -> tuple[Part, Part]:
     rootward = np.array([0.0, 0.0, 1.0 if upper else -1.0])
     front_teeth = source.part("helper-upper-teeth", shapes=False).positions
     # The upper teeth bite in front of and over the lower ones.
-    bite = np.array([0.0, -1.0, -2.6] if upper else [0.0, 2.0, -0.8]) * MM
+    bite = np.array([0.0, -0.2, -2.6] if upper else [0.0, 2.8, -0.8]) * MM
     origin = np.array([0.0, *front_teeth[:, 1:].min(axis=0)]) + bite
     half = np.array(_ARCH) * MM * (1.0 if upper else 0.93)
     outline = np.concatenate([half[:0:-1] * [-1, 1], half])
@@ -76,6 +78,13 @@ def dental_arch(source: Source, jaw: str) -> tuple[Part, Part]:
     return _carried(teeth, stand_in), _carried(gum, stand_in)
 
 
+def tongue(source: Source) -> Part:
+    """Return MakeHuman's tongue, lying lower so that it does not fill an open mouth."""
+    part, drop = source.part("helper-tongue"), np.array([0.0, 0.0, 3.5 * MM])
+    deltas = part.deltas | {"tongueOut": part.deltas["tongueOut"] + drop}
+    return Part(part.positions - drop, part.quads, part.uvs, deltas)
+
+
 def rigid_motion(positions: Floats, delta: Floats) -> tuple[Floats, Floats]:
     """Return the rotation and translation that come closest to moving points by `delta`."""
     if np.abs(delta).max() < 0.2 * MM:
@@ -93,7 +102,7 @@ def _crown(index: int, size: Floats, upper: bool) -> tuple[Floats, Floats, Float
     depth = np.array([0.2, 0, 0, 0.2, 0.7, 1, 1, 0.7])
     edge_width = 0.45 if index == 2 else 0.88  # the canine is pointed
     edge_thickness = (0.22, 0.22, 0.3, 0.65, 0.7, 0.8, 0.8)[index]
-    widths = np.array([edge_width, 0.99, 1.0, 0.8])[:, None]
+    widths = np.array([edge_width, 0.99, 1.03, 0.92])[:, None]
     thicknesses = np.array([edge_thickness, edge_thickness + 0.15, 0.95, 1.0])[:, None]
     setbacks = np.array([0.5, 0.1, 0.0, 0.9])[:, None] * MM
     lift = 0.6 * MM if upper and index == 1 else 0.0
@@ -108,12 +117,12 @@ def _crown(index: int, size: Floats, upper: bool) -> tuple[Floats, Floats, Float
 def _gum(middles: Floats, sizes: Floats) -> tuple[Floats, Floats, Floats]:
     """Return cross sections of a ridge whose margin dips between the teeth."""
     stations = (middles[:, None] + sizes[:, :1] * [-0.22, 0.22, 0.5]).ravel()
-    margin = (sizes[:, 2:] * [0.95, 0.95, 0.68]).ravel()
+    margin = (sizes[:, 2:] * [0.9, 0.9, 0.72]).ravel()
     thickness = np.repeat(sizes[:, 1], 3)
     stations = np.concatenate([-stations[::-1], [0], stations])
     margin, thickness = (np.concatenate([v[::-1], v[2:3], v]) for v in (margin, thickness))
     one = np.full_like(stations, MM)
-    inward = [0.5 * one, -0.2 * one, 1.5 * one, thickness + 6 * one, thickness + one, thickness]
+    inward = [0.3 * one, -0.3 * one, 1.5 * one, thickness + 6 * one, thickness + one, thickness]
     height = [margin, 12 * one, 18 * one, 18 * one, 11 * one, margin]
     return stations[:, None] + np.zeros(6), np.stack(inward, 1), np.stack(height, 1)
 

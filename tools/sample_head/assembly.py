@@ -44,7 +44,7 @@ def assemble(source: Source) -> Head:
     parts = {"left eye": anatomy.eyeball(source, "l"), "right eye": anatomy.eyeball(source, "r")}
     for jaw in ("upper", "lower"):
         parts[f"{jaw} teeth"], parts[f"{jaw} gum"] = anatomy.dental_arch(source, jaw)
-    parts["tongue"] = source.part("helper-tongue")
+    parts["tongue"] = anatomy.tongue(source)
 
     pieces, quads, vertex_count = islands(skin), skin.quads, len(skin.positions)
     for name, part in parts.items():

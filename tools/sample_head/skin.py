@@ -36,7 +36,7 @@ def cut_head(source: Source) -> Part:
     on_rim = np.isin(np.unique(quads[kept]), rim)
     spread = head.positions[on_rim] - head.positions[on_rim].mean(axis=0)
     normal = np.linalg.svd(spread)[2][2]
-    positions = head.positions.copy()
+    positions = head.positions + 0.025 * head.deltas["mouthClose"]  # the lips touch at rest
     positions[on_rim] -= np.outer(spread @ normal, normal)
     deltas = {name: delta * ~on_rim[:, None] for name, delta in head.deltas.items()}
     return replace(head, positions=positions, deltas=deltas)
