@@ -24,9 +24,8 @@ _VISEMES: dict[str, dict[str, float]] = {
     "f": {"jawOpen": 0.08, "mouthRollLower": 0.6, "mouthUpperUp": 0.25},
     "t": {"jawOpen": 0.09, "mouthLowerDown": 0.3},  # any sound made by the tongue
 }
-# Start, end and visemes of "Hello, my name's Bo", "Maybe we'll move a bit" and "Bye for now".
-_PHRASES = ((0.7, 2.5, "etou" "mae" "tem" "mou"), (5.55, 7.2, "meme" "uet" "muf" "amet"),
-            (8.2, 9.2, "mae" "fo" "tau"))  # fmt: skip
+# Start, end and visemes of "Hello, I'm Bo", "Maybe we'll move a bit" and "Bye for now".
+_PHRASES = ((0.8, 2.3, "etouaemou"), (5.55, 7.2, "memeuetmufamet"), (8.2, 9.2, "maefotau"))
 # Start, end of the rise, start of the fall and end in seconds, then the pose.
 _EXPRESSIONS: tuple[tuple[tuple[float, float, float, float], dict[str, float]], ...] = (
     ((0.65, 0.9, 1.2, 1.6), {"browInnerUp": 0.45, "browOuterUp": 0.4}),
@@ -76,7 +75,10 @@ def sample_performance() -> ControlCurves:
     # Each sound colors its neighbors.
     values = gaussian_filter1d(values, 0.045 * RATE, axis=0, truncate=3)
     for timing, amounts in _EXPRESSIONS:
-        values += np.outer(_envelope(*timing), pose(amounts))
+        # A held expression wavers and starts to fade.
+        waver = gaussian_filter1d(random.normal(size=values.shape), 9, axis=0)
+        fade = 1 - 0.14 * _envelope(timing[1], timing[3], 11, 12)
+        values += np.outer(fade * _envelope(*timing), pose(amounts)) * (1 + 0.15 * waver)
 
     closure = np.minimum(closure, 1)
     for index, name in enumerate(names):

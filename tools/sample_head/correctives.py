@@ -80,7 +80,7 @@ def _off_teeth(head: Head, delta: Floats) -> Floats:
 
     angles, radii = polar(teeth)
     steps = np.linspace(0, np.pi / 2, 16)
-    arch = [radii[np.abs(angles - step) < 0.08].max() for step in steps]
+    arch = [radii[np.abs(angles - step) < 0.12].max() for step in steps]
     lining = head.vertices("lining")
     rest = head.mesh.positions[lining]
     moved = rest + delta[lining]

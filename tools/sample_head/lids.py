@@ -9,6 +9,7 @@ from .anatomy import EYE_RADIUS, MM
 from .assembly import Head
 
 SIDES = ("Left", "Right")
+_OVERLAP = 0.2 * MM  # of closed lids, so that no sliver of the eye shows between them
 
 
 def lid_edge(head: Head, side: str) -> Ints:
@@ -33,7 +34,7 @@ def fitted_blink(head: Head, side: str) -> Floats:
     corner = positions[edge, 0].argmax()
     lower, upper = edge[: corner + 1], edge[:corner:-1]
     closed = positions + blink
-    goal = np.interp(closed[upper, 0], closed[lower, 0], closed[lower, 2]) - 0.2 * MM
+    goal = np.interp(closed[upper, 0], closed[lower, 0], closed[lower, 2]) - _OVERLAP
     travel = np.minimum(blink[upper, 2], -1 * MM)
     scales = 1 + (goal - closed[upper, 2]) / travel
     order = np.argsort(positions[upper, 0])

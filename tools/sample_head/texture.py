@@ -76,7 +76,9 @@ def _skin(head: Head, places: Floats, lip: Floats, grain: Floats) -> Floats:
     flush = 0.45 * patch((44, -82, 6), (22, 30, 20)) + 0.4 * patch((0, -118, 2), (17, 20, 16))
     flush += 0.55 * patch((84, 0, 22), (13, 26, 36))
     colors = _mix(SKIN, FLUSH, flush)
-    colors = _mix(colors, (160, 112, 100), 0.45 * patch(eye + [-2, -13, 0], (19, 16, 11)))
+    colors = _mix(
+        colors, (160, 112, 100), 0.45 * patch((eye[0] - 2, eye[1] - 13, eye[2]), (19, 16, 11))
+    )
     colors = _mix(colors, (168, 134, 122), 0.15 * patch((0, -92, -52), (48, 50, 30)))
     colors = _mix(colors * (1 + 0.006 * grain[:, None]), LIP, 0.85 * _ease(lip, 0.1, 0.9))
 
