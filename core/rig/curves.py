@@ -1,6 +1,9 @@
 """Control values and head motion over time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from ..arrays import Floats
 
@@ -22,6 +25,14 @@ class ControlCurves:
     def column(self, name: str) -> Floats:
         """Return one control's values (F,)."""
         return self.values[:, self.names.index(name)]
+
+    def resampled(self, names: Sequence[str], times: Floats) -> Floats:
+        """Return the named controls' values (F, C) at other times; an absent control rests."""
+        values = np.zeros((len(times), len(names)), np.float32)
+        for index, name in enumerate(names):
+            if name in self.names:
+                values[:, index] = np.interp(times, self.times, self.column(name))
+        return values
 
 
 @dataclass(frozen=True, eq=False)

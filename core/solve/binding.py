@@ -62,3 +62,7 @@ class BindingGuide:
     # Marker name to a position (3,) on the rig's neutral. Three or more fix the orientation.
     landmarks: Mapping[str, Floats] = field(default_factory=dict)
     previous: MarkerBinding | None = None  # refit this binding, as when the dots are repainted
+
+    @property
+    def has_neutral(self) -> bool:
+        return self.neutral_take is not None or self.neutral_frame is not None

@@ -1,0 +1,87 @@
+"""Cleaning a whole take: stabilizing it, undoing swaps, rejecting spikes and filling gaps."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..errors import FacewrightError
+from ..geometry.rigid import nearest_rotations
+from ..progress import Progress, Steps, finish
+from .frame_repair import FEWEST_MARKERS, repair_frames
+from .prior import Inference, ShapePrior
+from .settings import CleanSettings
+from .take import MarkerTake, Sample
+
+_BLOCK_SAMPLES = 150_000  # a block and its temporaries stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class CleanTake:
+    """Raw frame `f` was stabilized by `rotations[f] @ p + translations[f]`."""
+
+    take: MarkerTake  # no sample is missing; inferred ones are flagged as filled
+    rotations: Floats
+    translations: Floats
+    swapped: Ints  # (M,): frames in which the marker had another's label
+    spikes: Ints  # (M,): samples rejected
+    blank_frames: int  # frames with too few markers, bridged in time
+
+
+def clean_take(
+    take: MarkerTake, prior: ShapePrior, settings: CleanSettings = CleanSettings()
+) -> CleanTake:
+    """Return the take stabilized to the prior's mean, with every sample present.
+
+    Each inferred sample is the prior's mean, conditioned on its frame's measured samples.
+    """
+    return finish(clean_take_steps(take, prior, settings))
+
+
+def clean_take_steps(
+    take: MarkerTake, prior: ShapePrior, settings: CleanSettings
+) -> Steps[CleanTake]:
+    """Do `clean_take` in short steps."""
+    inference = Inference(prior)
+    frame_count, marker_count = take.status.shape
+    positions = np.empty(take.positions.shape, np.float32)
+    rotations, translations = np.empty((frame_count, 3, 3)), np.empty((frame_count, 3))
+    measured = np.empty(take.status.shape, bool)
+    swapped, spikes = np.zeros(marker_count, int), np.zeros(marker_count, int)
+    size = max(_BLOCK_SAMPLES // marker_count, 1)
+    for first in range(0, frame_count, size):
+        yield Progress(first / frame_count, "Cleaning markers")
+        block = slice(first, first + size)
+        repaired = repair_frames(take.positions[block], inference, settings)
+        positions[block], measured[block] = repaired.positions, repaired.measured
+        rotations[block], translations[block] = repaired.rotations, repaired.translations
+        swapped += repaired.swapped.sum(axis=0)
+        spikes += repaired.spikes.sum(axis=0)
+
+    tracked = measured.any(axis=1)
+    if not tracked.any():
+        raise FacewrightError(
+            f"No frame of '{take.name}' shows {FEWEST_MARKERS} of the bound markers at once."
+        )
+    if not tracked.all():
+        for values in (positions, rotations, translations):
+            _bridge(values, tracked)
+        rotations[~tracked] = nearest_rotations(rotations[~tracked])
+    if settings.model_trust < 1:
+        for marker in np.flatnonzero(measured.any(axis=0)):
+            _bridge(positions[:, marker], measured[:, marker], 1 - settings.model_trust)
+
+    measured &= take.status != Sample.FILLED
+    status = ~measured * np.uint8(Sample.FILLED)
+    cleaned = replace(take, positions=positions, status=status)
+    return CleanTake(cleaned, rotations, translations, swapped, spikes, int((~tracked).sum()))
+
+
+def _bridge(values: Floats, known: Bools, share: float = 1.0) -> None:
+    """Move unknown rows, in place, toward the straight line between the known ones."""
+    rows, gaps = np.flatnonzero(known), np.flatnonzero(~known)
+    place = np.interp(gaps, rows, np.arange(len(rows)))
+    before, after = rows[np.floor(place).astype(int)], rows[np.ceil(place).astype(int)]
+    along = (place % 1).astype(values.dtype).reshape(-1, *[1] * (values.ndim - 1))
+    line = values[before] + along * (values[after] - values[before])
+    values[gaps] += share * (line - values[gaps])

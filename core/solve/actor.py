@@ -1,0 +1,91 @@
+"""Lining a take up with a binding: the same markers, the same unit and the same neutral."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import FacewrightError
+from ..geometry.rigid import squared_lengths
+from ..markers.frame_repair import repair_frames
+from ..markers.prior import MM, Inference, ShapePrior
+from ..markers.survey import UNIT_MISTAKES, pair_distances, surveyed_frames
+from ..markers.take import MarkerTake, Sample
+from .bind.neutral import rest_pose
+from .binding import BindingGuide
+
+_FEWEST_SHARED = 0.5  # of the bound markers
+_LARGEST_LAYOUT_CHANGE = 0.08  # of the distances between markers
+
+
+def matched_take(take: MarkerTake, names: Sequence[str], neutral: Floats) -> MarkerTake:
+    """Return the take with exactly the named markers, in true metres.
+
+    `neutral` (M, 3) is the layout to expect, NaN for markers that do not matter.
+    """
+    # The same dots often come under another subject's prefix.
+    columns = {name.rpartition(":")[2]: column for column, name in enumerate(take.names)}
+    columns |= {name: column for column, name in enumerate(take.names)}
+    found = np.array(
+        [columns.get(name, columns.get(name.rpartition(":")[2], -1)) for name in names]
+    )
+    needed = np.isfinite(neutral[:, 0])
+    if (found[needed] >= 0).mean() < _FEWEST_SHARED:
+        absent = [name for name, lacks in zip(names, needed & (found < 0), strict=True) if lacks]
+        raise FacewrightError(
+            f"'{take.name}' lacks {len(absent)} of the {needed.sum()} bound markers, such as "
+            f"'{absent[0]}'. It has another marker set: bind it anew."
+        )
+    matched = replace(take.with_markers(found), names=tuple(names))
+    if (found < 0).any():
+        matched.positions[:, found < 0] = np.nan
+        matched.status[:, found < 0] = Sample.MISSING
+
+    recorded = pair_distances(matched.positions[surveyed_frames(matched)][:, needed])[0]
+    expected = np.sqrt(squared_lengths(neutral[needed, None] - neutral[needed]))
+    known = (recorded > 0) & (expected > 0)
+    if not known.any():
+        raise FacewrightError(f"'{take.name}' has no samples of the bound markers.")
+    ratios = expected[known] / recorded[known]
+    factor = min(UNIT_MISTAKES, key=lambda unit: abs(np.log(np.median(ratios) / unit)))
+    if np.median(np.abs(np.log(ratios / factor))) > _LARGEST_LAYOUT_CHANGE:
+        raise FacewrightError(
+            f"The markers of '{take.name}' have the bound names but not the bound layout. "
+            "It may be another actor, or the labels may differ: bind it anew."
+        )
+    return matched if factor == 1 else replace(matched, positions=matched.positions * factor)
+
+
+def chosen_neutral(
+    take: MarkerTake, guide: BindingGuide, names: Sequence[str], prior: ShapePrior
+) -> tuple[Floats, int, str]:
+    """Return the neutral (M, 3) that the user chose, stabilized, with its frame and take."""
+    source = guide.neutral_take or take
+    frame = guide.neutral_frame
+    if frame is None:
+        frames = surveyed_frames(source)
+    elif 0 <= frame < source.frame_count:
+        reach = max(round(0.1 * source.rate), 1)
+        frames = np.arange(max(frame - reach, 0), min(frame + reach + 1, source.frame_count))
+    else:
+        raise FacewrightError(
+            f"The neutral frame {frame} is not in '{source.name}', whose frames run from 0 to "
+            f"{source.frame_count - 1}."
+        )
+    expected = np.where(Inference(prior).variances[:, None] < 1, prior.mean, np.nan)
+    excerpt = replace(source, positions=source.positions[frames], status=source.status[frames])
+    repaired = repair_frames(matched_take(excerpt, names, expected).positions, Inference(prior))
+    tracked = repaired.measured.any(axis=1)
+    if frame is None:
+        # The most ordinary frame of a take at rest is not a blink.
+        oddness = squared_lengths(
+            repaired.positions - np.median(repaired.positions[tracked], axis=0)
+        )
+        frame = int(frames[np.where(tracked, np.median(oddness, axis=1), np.inf).argmin()])
+    row = int(np.searchsorted(frames, frame))
+    if not tracked[row]:
+        raise FacewrightError(
+            f"Frame {frame} of '{source.name}' shows too few markers to be the neutral."
+        )
+    return MM * rest_pose(repaired.positions / MM, repaired.measured, row), frame, source.name

@@ -1,0 +1,172 @@
+"""Binding a take's markers to a face with no clicks. docs/solving.md gives the method."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Bools, Floats
+from ..errors import FacewrightError
+from ..markers.frame_repair import learn_prior, repair_frames
+from ..markers.prior import MM, Inference, ShapePrior
+from ..markers.survey import FEWEST_FACE_MARKERS, Survey, not_a_face, survey_take
+from ..markers.take import MarkerTake
+from ..progress import Progress, Steps, finish, portion
+from ..rig.anatomy import find_anatomy
+from ..rig.face_rig import FaceRig
+from ..rig.skin import Skin, find_skin
+from ..settings import did_you_mean
+from .actor import chosen_neutral
+from .bind.clues import gather_clues
+from .bind.motion import key_frames
+from .bind.neutral import choose_neutral, rest_pose
+from .bind.orientation import OFF_SKIN, Orientation, orient
+from .bind.placement import Performance, Placement
+from .binding import LOW_CONFIDENCE, BindingGuide, MarkerBinding, Role
+from .binding_edits import onto_rig
+from .settings import BindSettings
+
+_PHASES, _ROUNDS = 3, 4
+_LARGEST_FACE_SPAN = 0.6  # metres, with headgear
+DEBUG = {}
+
+
+def bind_markers(
+    rig: FaceRig,
+    take: MarkerTake,
+    settings: BindSettings = BindSettings(),
+    guide: BindingGuide = BindingGuide(),
+) -> MarkerBinding:
+    """Return where the take's markers sit on the rig, and the actor's neutral."""
+    return finish(bind_markers_steps(rig, take, settings, guide))
+
+
+def bind_markers_steps(
+    rig: FaceRig,
+    take: MarkerTake,
+    settings: BindSettings = BindSettings(),
+    guide: BindingGuide = BindingGuide(),
+) -> Steps[MarkerBinding]:
+    """Do `bind_markers` in short steps."""
+    for name in (*settings.excluded, *guide.landmarks):
+        if name not in take.names:
+            hint = did_you_mean(name, take.names)
+            raise FacewrightError(f"'{take.name}' has no marker '{name}'.{hint}")
+    if guide.previous:
+        guide = replace(guide, previous=onto_rig(guide.previous, rig))
+    yield Progress(0.0, "Surveying the take")
+    survey = survey_take(take)
+    yield Progress(0.1, "Finding the face")
+    rig_skin = find_skin(rig)
+    anatomy = find_anatomy(rig_skin)
+    skin, chart = rig_skin.moved(anatomy.to_face), anatomy.chart(rig_skin.positions)
+
+    yield Progress(0.25, "Orienting the take")
+    actor = _Actor(take, survey, guide)
+    clues = gather_clues(actor.names, actor.neutral, settings, guide, anatomy.to_face)
+    eligible = clues.roles == Role.FACE
+    _require_enough(take, survey, eligible)
+    orientation = orient(skin, chart, clues[eligible], actor.performance(40)[eligible])
+    confidence = _confidence(orientation)
+    DEBUG.update(lead=orientation.lead, gap=orientation.gap, s0=orientation.to_face.scale)
+    if confidence < LOW_CONFIDENCE and survey.span > _LARGEST_FACE_SPAN:
+        raise not_a_face(take, survey.span)
+    near_skin = skin.tree.query(orientation.to_face.apply(actor.neutral))[0] < OFF_SKIN
+    on_face = eligible & (near_skin | clues.known)
+    _require_enough(take, survey, on_face)
+
+    placement = Placement(skin, chart, clues[on_face], actor.neutral[on_face], orientation.to_face)
+    yield from portion(_refine(placement, actor, skin, on_face), 0.4, 1.0)
+
+    def for_all(values: np.ndarray, elsewhere: float) -> np.ndarray:
+        spread = np.full((len(take.names), *values.shape[1:]), elsewhere, values.dtype)
+        spread[survey.markers] = values
+        return spread
+
+    to_rig = anatomy.to_face.inverse().after(placement.to_face)
+    samples = skin.nearest(placement.to_face.apply(actor.neutral))
+    samples[on_face] = placement.samples
+    return MarkerBinding(
+        names=take.names,
+        roles=for_all(
+            np.where(eligible & ~on_face, np.uint8(Role.HEAD), clues.roles), Role.EXCLUDED
+        ),
+        points=rig_skin.points[for_all(samples, 0)],
+        anchors=rig_skin.positions[for_all(samples, 0)],
+        neutral=for_all(to_rig.apply(actor.neutral), np.nan),
+        scale=to_rig.scale / MM,
+        confidences=for_all(clues.confidences, 1.0),
+        placed=for_all(clues.placed, False),
+        fit_confidence=confidence,
+        neutral_frame=actor.neutral_frame,
+        neutral_take=actor.neutral_take,
+        vertex_count=len(rig.neutral.positions),
+    )
+
+
+class _Actor:
+    """The surveyed frames and the neutral, in millimetres; both improve with the binding."""
+
+    def __init__(self, take: MarkerTake, survey: Survey, guide: BindingGuide) -> None:
+        self._take, self._survey, self._guide = take, survey, guide
+        self.names = [take.names[marker] for marker in survey.markers]
+        self._positions, self._measured = survey.positions / MM, survey.measured
+        self.neutral: Floats = np.median(self._positions, axis=0).astype(float)
+        self.neutral_frame, self.neutral_take = 0, take.name
+
+    def performance(self, frame_count: int) -> Performance:
+        keys = key_frames(self._positions, frame_count)
+        return Performance(self._positions[keys], self._measured[keys], self.neutral)
+
+    def reconsider(self, placement: Placement, skin: Skin, on_face: Bools) -> None:
+        """Clean the frames with what the rig says about these places, and choose the neutral."""
+        to_face = placement.to_face
+        strokes = np.zeros((skin.strokes.shape[2], len(on_face), 3))
+        strokes[:, on_face] = skin.strokes[placement.samples].transpose(2, 0, 1)
+        prior = ShapePrior.from_rig(
+            MM * self.neutral, MM * to_face.inverse().turn(strokes), ~on_face
+        )
+        prior = learn_prior(self._survey.raw, prior, np.ones(len(on_face)))
+        repaired = repair_frames(self._survey.raw, Inference(prior))
+        self._positions, self._measured = repaired.positions / MM, repaired.measured
+
+        if self._guide.has_neutral:
+            neutral, self.neutral_frame, self.neutral_take = chosen_neutral(
+                self._take, self._guide, self.names, prior
+            )
+            self.neutral = neutral / MM
+            return
+        row = choose_neutral(
+            to_face.apply(self._positions[:, on_face]),
+            self._measured[:, on_face],
+            placement.fit(self.neutral[on_face]),
+            to_face.apply(self.neutral[on_face]),
+        )
+        self.neutral = rest_pose(self._positions, self._measured, row)
+        self.neutral_frame = int(self._survey.frames[row])
+
+
+def _refine(placement: Placement, actor: _Actor, skin: Skin, on_face: Bools) -> Steps[None]:
+    """Alternate between the markers' places and the neutral, since each depends on the other."""
+    for phase in range(_PHASES):
+        performance = actor.performance(120)[on_face]
+        for round_ in range(_ROUNDS):
+            yield Progress((phase + round_ / _ROUNDS) / _PHASES, "Placing markers")
+            placement.improve(performance)
+        actor.reconsider(placement, skin, on_face)
+
+
+def _confidence(orientation: Orientation) -> float:
+    """Low if the markers lie far from the skin, or fit about as well another way round."""
+    fits = np.interp(orientation.gap, [3.5, 5.5], [1, 0])
+    return float(min(fits, np.interp(orientation.lead, [0, 0.2], [0, 1])))
+
+
+def _require_enough(take: MarkerTake, survey: Survey, on_face: Bools) -> None:
+    if on_face.sum() >= FEWEST_FACE_MARKERS:
+        return
+    if survey.span > _LARGEST_FACE_SPAN:
+        raise not_a_face(take, survey.span)
+    raise FacewrightError(
+        f"Only {on_face.sum()} markers of '{take.name}' can be bound to the face, and "
+        f"{FEWEST_FACE_MARKERS} are needed. Exclude fewer, or give three landmarks."
+    )

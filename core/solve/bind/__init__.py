@@ -1,0 +1,1 @@
+"""The stages of the automatic binding. They work in the frame and millimetres of `Anatomy`."""

@@ -1,0 +1,70 @@
+"""Choosing how a take sits on the face, among the ways that its markers fit the surface."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Floats
+from ...errors import FacewrightError
+from ...geometry.rigid import Similarity, fit_similarity, squared_lengths
+from ...rig.skin import Skin
+from .clues import Clues
+from .motion import StrokeFit
+from .placement import Performance
+from .surface_search import SurfaceSearch
+
+OFF_SKIN = 15.0  # millimetres; farther markers only track the head
+_ELSEWHERE = 30.0  # millimetres between placements that are different answers
+P = dict(motion=1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Orientation:
+    to_face: Similarity
+    gap: float  # the markers' typical distance from the skin, millimetres
+    lead: float  # how much worse the best different answer scores
+
+
+def orient(skin: Skin, chart: Floats, clues: Clues, performance: Performance) -> Orientation:
+    """Return the placement in which surface, motion and clues agree best."""
+    neutral = performance.neutral
+    search = SurfaceSearch(skin, neutral)
+
+    def score(placement: Similarity) -> float:
+        markers = placement.apply(neutral)
+        distances, samples = skin.tree.query(markers, eps=0.1)
+        strokes = skin.strokes[samples] * (distances < OFF_SKIN)[:, None, None]
+        offsets = placement.turn(performance.frames - neutral)
+        residuals = StrokeFit(strokes, markers).explain(offsets).residuals
+        unexplained = np.sqrt(squared_lengths(residuals)[performance.measured].mean())
+        misnamed = clues.hints.misfit(chart[samples][:, None])[:, 0]
+        misplaced = np.linalg.norm(markers - clues.places, axis=1)[clues.known]
+        return float(
+            np.log(search.gap(placement))
+            + P["motion"] * np.log(unexplained / placement.scale + 0.1)
+            + 0.3 * np.log1p(np.square(misnamed / 8)).mean()
+            + np.log1p(np.square(misplaced / 10)).sum() / max(len(misplaced), 1)
+        )
+
+    if clues.known.sum() >= 3:
+        told = _from_known_places(neutral[clues.known], clues.places[clues.known])
+        best = min([told, *search.settle([told])], key=score)
+        return Orientation(best, search.gap(best), np.inf)
+
+    scores = {start: score(start) for start in search.from_every_side(10)}
+    for start in sorted(scores, key=scores.__getitem__)[:2]:
+        scores |= {nearby: score(nearby) for nearby in search.around(start, 4)}
+    best = min(scores, key=scores.__getitem__)
+    rivals = [value for other, value in scores.items() if search.apart(best, other) > _ELSEWHERE]
+    return Orientation(best, search.gap(best), min(rivals, default=np.inf) - scores[best])
+
+
+def _from_known_places(markers: Floats, places: Floats) -> Similarity:
+    for points in (markers, places):
+        extents = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+        if extents[1] <= 0.08 * extents[0]:
+            raise FacewrightError(
+                "The landmarks lie on one line, so they do not fix the face's orientation. "
+                "Choose three that form a wide triangle, such as both brows and the chin."
+            )
+    return fit_similarity(markers, places)

@@ -1,0 +1,73 @@
+"""A rig as its markers see it, in the actor's millimetres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..geometry.rigid import squared_lengths
+from ..markers.prior import MM
+from ..rig.face_rig import FaceRig
+from ..rig.rules import shape_weights
+from .binding import MarkerBinding
+from .control_fit import ControlFit
+from .head_free import HeadFreeSpace
+
+P = dict(ridge=0.1)
+_BLOCK_FRAMES = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """Frames reduced to what the shapes can make (F, R), and the squared size of the rest (F,)."""
+
+    reachable: Floats
+    remainder: Floats
+
+
+class MarkerRig:
+    """The bound markers' motion under the controls, each marker with a weight (M,)."""
+
+    def __init__(self, rig: FaceRig, binding: MarkerBinding, weights: Floats) -> None:
+        self.rig, self.weights = rig, weights
+        self.millimetres = 1 / (MM * binding.scale)  # per rig metre
+        neutral = self.millimetres * resting_places(binding)
+        deltas = self.millimetres * binding.points.sample(rig.deltas) * binding.on_face[:, None]
+        self.neutral, self.deltas = neutral, deltas.astype(np.float32)
+        self.space = HeadFreeSpace(neutral, weights)
+        rest = shape_weights(rig.rules, np.zeros(len(rig.controls)))
+        self._origin = (neutral - np.tensordot(rest, deltas, axes=1)).astype(np.float32)
+        basis = self.space.project(deltas)
+        _, sizes, axes = np.linalg.svd(basis, full_matrices=False)
+        self._axes = axes[: max((sizes > 1e-6 * sizes[0]).sum(), 1)].T
+        lower, upper = rig.limits
+        ridge = P["ridge"] / np.square(np.maximum(np.maximum(upper, -lower), 1e-6))
+        self.fit = ControlFit(basis @ self._axes, rig.rules, ridge)
+        self.freedoms = max(3 * int(np.count_nonzero(weights)) - 6, 1)
+
+    def targets(self, positions: Floats) -> Targets:
+        """Return the targets of stabilized frames (F, M, 3), given in the actor's metres."""
+        axes = self._axes.astype(np.float32)
+        reachable = np.empty((len(positions), axes.shape[1]), np.float32)
+        remainder = np.empty(len(positions), np.float32)
+        for first in range(0, len(positions), _BLOCK_FRAMES):
+            block = slice(first, first + _BLOCK_FRAMES)
+            rows = self.space.project(positions[block] * np.float32(1 / MM) - self._origin)
+            reachable[block] = rows @ axes
+            remainder[block] = np.einsum("fd,fd->f", rows, rows)
+        remainder -= np.einsum("fd,fd->f", reachable, reachable)
+        return Targets(reachable, np.maximum(remainder, 0))
+
+    def pose(self, values: Floats) -> Floats:
+        """Return where control values (F, C) put the markers, (F, M, 3)."""
+        weights = shape_weights(self.rig.rules, values)
+        return self._origin + np.tensordot(weights, self.deltas, axes=1)
+
+    def travel(self, values: Floats) -> Floats:
+        """Return how far each pose (F, C) moves each marker from rest, (F, M)."""
+        return np.sqrt(squared_lengths(self.pose(values) - self.pose(0 * values[:1])))
+
+
+def resting_places(binding: MarkerBinding) -> Floats:
+    """Return the binding's neutral, with never-seen markers parked inside the head."""
+    return np.where(np.isnan(binding.neutral), np.nanmean(binding.neutral, axis=0), binding.neutral)
