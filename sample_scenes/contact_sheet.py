@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Literal, cast
 
 import bmesh
 import bpy
@@ -15,7 +16,7 @@ from .studio import add_camera, light_portrait
 # Each head's tile, in meters from between the lips of a life-size head that faces -Y.
 _WIDTH, _BOTTOM, _NECK, _TOP = 0.205, -0.145, -0.102, 0.195
 _PIXELS_PER_METER = 1400
-_DOT_RADIUS = 0.0019
+_DOT_RADIUS = 0.0016
 _INK = (0.7, 0.73, 0.78)
 _KINDS = ("scenes", "objects", "meshes", "curves", "cameras", "lights", "materials", "worlds")
 
@@ -29,7 +30,7 @@ class ContactSheet:
         self._scene = scene = bpy.data.scenes.new("Contact Sheet")
         light_portrait(scene, scene.collection)
         middle = Vector((0, 0, (_BOTTOM + _TOP) / 2))
-        camera = add_camera(scene, scene.collection, middle, Vector((0, -1, 0))).data
+        camera: Any = add_camera(scene, scene.collection, middle, Vector((0, -1, 0))).data
         width = max(tiles, 3) * _WIDTH + 0.02  # the legend needs three tiles' room
         camera.type, camera.sensor_fit, camera.ortho_scale = "ORTHO", "HORIZONTAL", width
         scene.render.resolution_x = round(width * _PIXELS_PER_METER)
@@ -70,12 +71,13 @@ class ContactSheet:
 
     def render(self, path: Path) -> None:
         """Write a PNG with Cycles on the CPU. The other engines crash without a graphics driver."""
-        render = self._scene.render
+        render: Any = self._scene.render
         render.engine = "CYCLES"
         cycles = self._scene.cycles
-        cycles.device, cycles.samples, cycles.max_bounces = "CPU", 24, 2
+        cycles.device, cycles.samples, cycles.max_bounces = "CPU", 12, 1
         cycles.use_denoising = False  # some builds of Blender have no denoiser
         cycles.caustics_reflective = cycles.use_light_tree = False
+        self._scene.world.cycles.sampling_method = "NONE"  # even light needs none
         render.dither_intensity = 0
         render.image_settings.file_format, render.image_settings.color_mode = "PNG", "RGB"
         render.image_settings.compression = 90
@@ -101,8 +103,10 @@ class ContactSheet:
     def _add_dot(self, across: float, up: float, color: Color) -> None:
         self._add_flat(self._dot.copy(), Matrix.Translation((across, -0.5, up)), color)
 
-    def _add_text(self, text: str, across: float, up: float, align: str) -> None:
-        curve = bpy.data.curves.new("Caption", "FONT")
+    def _add_text(
+        self, text: str, across: float, up: float, align: Literal["LEFT", "CENTER"]
+    ) -> None:
+        curve = cast(bpy.types.TextCurve, bpy.data.curves.new("Caption", "FONT"))
         curve.body, curve.size, curve.align_x = text, 0.0115, align
         upright = Matrix.Rotation(1.5708, 4, "X")
         self._add_flat(curve, Matrix.Translation((across, -0.5, up)) @ upright, _INK)

@@ -1,5 +1,7 @@
 """The sample head's materials."""
 
+from typing import Any
+
 import bpy
 import numpy as np
 
@@ -29,7 +31,8 @@ def plain_material(name: str, color: Color, roughness: float = 0.5) -> bpy.types
 def set_inputs(material: bpy.types.Material, values: dict[str, object]) -> None:
     """Set inputs of the material's Principled shader."""
     for name, value in values.items():
-        _shader(material).inputs[name].default_value = value
+        socket: Any = _shader(material).inputs[name]
+        socket.default_value = value
 
 
 def dress_sample_head(mesh: bpy.types.Mesh) -> None:

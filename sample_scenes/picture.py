@@ -1,6 +1,7 @@
 """A picture of a solve: its most expressive frames side by side, with the markers."""
 
 from pathlib import Path
+from typing import cast
 
 import bpy
 import numpy as np
@@ -12,6 +13,7 @@ from ..core.rig.anatomy import find_anatomy
 from ..core.rig.face_rig import FaceRig
 from ..core.rig.skin import find_skin
 from ..core.solve.result import SolveResult
+from ..facial_addon.scene.face_parts import face_parts
 from ..facial_addon.scene.rig_reader import read_rig
 from ..formats.output import whole_file
 from .contact_sheet import contact_sheet
@@ -77,9 +79,14 @@ def _expressive_frames(rig: FaceRig, result: SolveResult, controls: Floats) -> l
     points = result.binding.points[result.binding.on_face]
     poses = rig.pose_points(points, controls[::step])
     distances = np.linalg.norm(poses - points.sample(rig.neutral.positions), axis=(1, 2))
+    # A held pose makes a better picture than one caught in passing, such as half a blink.
+    times = result.curves.times[::step]
+    nearby = np.searchsorted(times, times + np.array([[-0.1], [0.1]])).clip(max=len(times) - 1)
+    haste = np.linalg.norm(poses[nearby] - poses, axis=(2, 3)).mean(axis=0)
+    stillness = 1 / (1 + 4 * haste / max(distances.max(), 1e-12))
     chosen: set[int] = set()
     for _ in range(_FRAME_COUNT):
-        farthest = int(distances.argmax())
+        farthest = int(np.argmax(distances * stillness))
         chosen.add(step * farthest)
         distances = np.minimum(distances, np.linalg.norm(poses - poses[farthest], axis=(1, 2)))
     return sorted(chosen)
@@ -99,13 +106,14 @@ def _mesh_like(face: bpy.types.Object, neutral: Mesh, positions: Floats) -> bpy.
     if neutral.corner_uvs is not None:
         mesh.uv_layers.new().data.foreach_set("uv", neutral.corner_uvs.astype(np.float32).ravel())
 
-    materials = [slot.material for slot in face.material_slots]
-    if any(materials) and len(face.data.polygons) == len(sizes):
-        slots = np.empty(len(sizes), np.int32)
-        face.data.polygons.foreach_get("material_index", slots)
-        mesh.polygons.foreach_set("material_index", slots)
-    else:
-        materials = [plain_material("Clay", (0.42, 0.38, 0.35))]
-    for material in materials:
-        mesh.materials.append(material)
+    slots = []
+    for part in face_parts(face):
+        data = cast(bpy.types.Mesh, part.data)
+        materials = [slot.material for slot in part.material_slots] or [None]
+        indices = np.empty(len(data.polygons), np.int32)
+        data.polygons.foreach_get("material_index", indices)
+        slots.append(len(mesh.materials) + indices.clip(max=len(materials) - 1))
+        for material in materials:
+            mesh.materials.append(material or plain_material("Clay", (0.42, 0.38, 0.35)))
+    mesh.polygons.foreach_set("material_index", np.concatenate(slots))
     return mesh

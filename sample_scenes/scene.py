@@ -1,5 +1,7 @@
 """The sample scene, built from code so that every supported Blender can have it."""
 
+from typing import cast
+
 import bpy
 from mathutils import Vector
 
@@ -13,9 +15,9 @@ _VIEW = Vector((0.2, -1.0, 0.03)).normalized()
 
 
 def build_sample_scene(scene: bpy.types.Scene) -> bpy.types.Object:
-    """Add the sample head, a camera and lights to the scene, and return the head."""
+    """Add the sample head, a camera and light to the scene, and return the head."""
     face = build_face(sample_rig(), "Sample Head", scene.collection)
-    dress_sample_head(face.data)
+    dress_sample_head(cast(bpy.types.Mesh, face.data))
 
     studio = bpy.data.collections.new("Studio")
     scene.collection.children.link(studio)
@@ -40,7 +42,7 @@ def _frame_viewports(scene: bpy.types.Scene, camera: bpy.types.Object) -> None:
         return
     for screen in bpy.data.screens:
         for space in (space for area in screen.areas for space in area.spaces):
-            if space.type == "VIEW_3D":
+            if isinstance(space, bpy.types.SpaceView3D):
                 space.clip_start, space.lens = 0.01, 100
                 space.shading.color_type = "TEXTURE"
                 view = space.region_3d

@@ -1,34 +1,38 @@
 """Portrait lighting for a face that looks along -Y with Z up."""
 
 import math
+from typing import Any, cast
 
 import bpy
 from mathutils import Vector
 
-BACKDROP = (0.035, 0.042, 0.055)
-# Suns light a head of any size, wherever it moves: direction to the light, strength, color, spread.
-_LIGHTS = {
-    "Key": ((-0.5, -1.0, 0.55), 2.9, (1.0, 0.97, 0.93), 22),
-    "Fill": ((0.7, -1.0, -0.05), 1.0, (0.88, 0.93, 1.0), 40),
-    "Rim": ((1.0, 0.55, 0.45), 1.8, (0.85, 0.92, 1.0), 20),
-}
+_BACKDROP = (0.035, 0.042, 0.055)
+_AMBIENT = (0.4, 0.41, 0.44)
 
 
 def light_portrait(scene: bpy.types.Scene, collection: bpy.types.Collection) -> None:
-    """Add three lights to the collection, and give the scene a plain backdrop."""
-    for name, (direction, strength, color, spread) in _LIGHTS.items():
-        light = bpy.data.lights.new(name, "SUN")
-        light.energy, light.color, light.angle = strength, color, math.radians(spread)
-        lamp = bpy.data.objects.new(name, light)
-        lamp.location = direction
-        lamp.rotation_euler = Vector(direction).to_track_quat("Z", "Y").to_euler()
-        collection.objects.link(lamp)
+    """Add a soft sun to the collection, and give the scene even light and a dark backdrop.
+
+    A sun lights a head of any size wherever it moves, and one light renders cleanly in few samples.
+    """
+    sun = cast(bpy.types.SunLight, bpy.data.lights.new("Key Light", "SUN"))
+    sun.energy, sun.color, sun.angle = 2.4, (1.0, 0.96, 0.91), math.radians(14)
+    lamp = bpy.data.objects.new("Key Light", sun)
+    lamp.location = (-0.42, -1.0, 0.42)
+    lamp.rotation_euler = lamp.location.to_track_quat("Z", "Y").to_euler()
+    collection.objects.link(lamp)
+
     world = bpy.data.worlds.new("Backdrop")
     if bpy.app.version < (5, 0):
         world.use_nodes = True
-    world.color = BACKDROP
-    background = next(node for node in world.node_tree.nodes if node.type == "BACKGROUND")
-    background.inputs["Color"].default_value = (*BACKDROP, 1.0)
+    world.color = _BACKDROP
+    tree: Any = world.node_tree
+    path, mix = tree.nodes.new("ShaderNodeLightPath"), tree.nodes.new("ShaderNodeMixRGB")
+    path.location, mix.location = (-500, 300), (-250, 300)
+    mix.inputs[1].default_value, mix.inputs[2].default_value = (*_AMBIENT, 1), (*_BACKDROP, 1)
+    background = next(node for node in tree.nodes if node.type == "BACKGROUND")
+    tree.links.new(path.outputs["Is Camera Ray"], mix.inputs[0])
+    tree.links.new(mix.outputs[0], background.inputs["Color"])
     scene.world = world
     scene.view_settings.view_transform = "Standard"
 
