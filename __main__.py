@@ -1,0 +1,6 @@
+"""`python -m facewright`."""
+
+from .pipeline.cli import run
+
+if __name__ == "__main__":
+    run()

@@ -1,0 +1,48 @@
+"""`facewright convert`: write a take, curves or a rig in another format."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from ..core.errors import FacewrightError
+from ..formats.c3d import write_c3d
+from ..formats.curves_csv import read_curves, write_curves
+from ..formats.rig_file import write_rig
+from ..formats.takes import TAKE_EXTENSIONS, read_take
+from ..formats.trc import write_trc
+from .blender_access import require_bpy
+from .paths import check_exists, check_output, either, extension
+from .report import Report
+from .rigs import RIG_EXTENSIONS, is_rig, open_rig
+
+_TAKE_WRITERS = {".c3d": write_c3d, ".trc": write_trc}
+
+
+def run(arguments: Namespace) -> Report:
+    source, output = arguments.source, arguments.output
+    check_exists(source)
+    if extension(source) in TAKE_EXTENSIONS:
+        check_output(output, "a marker take", list(_TAKE_WRITERS), [source])
+        _TAKE_WRITERS[extension(output)](output, read_take(source))
+    elif extension(source) == ".csv":
+        check_output(output, "curves", [".csv"], [source])
+        write_curves(output, read_curves(source))
+    elif is_rig(source) or extension(source) == ".obj":
+        check_output(output, "a rig", [".npz", ".blend"], [source])
+        _convert_rig(source, output)
+    else:
+        known = either([*TAKE_EXTENSIONS, ".csv", *RIG_EXTENSIONS])
+        raise FacewrightError(
+            f"Facewright does not convert '{source.name}'. Give a {known} file or a folder of OBJs."
+        )
+    return Report([f"Wrote {output}"])
+
+
+def _convert_rig(source: Path, output: Path) -> None:
+    if extension(output) == ".npz":
+        write_rig(output, open_rig(source).rig)
+        return
+    require_bpy(f"Writing '{output.name}'")
+    from ..facial_addon.scene import files
+
+    open_rig(source).face_in_scene()
+    files.save_blend(output)

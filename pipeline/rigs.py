@@ -1,0 +1,62 @@
+"""A RIG argument in any of its forms, and the scene that goes with it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..core.errors import FacewrightError
+from ..core.rig.face_rig import FaceRig
+from ..formats.obj_folder import read_obj_folder
+from ..formats.rig_file import read_rig
+from .blender_access import require_bpy
+from .paths import check_exists, either, extension
+
+if TYPE_CHECKING:
+    from bpy.types import Object
+
+_SCENE_EXTENSIONS = (".blend", ".glb", ".gltf", ".fbx")
+RIG_EXTENSIONS = (*_SCENE_EXTENSIONS, ".npz")
+
+
+@dataclass(frozen=True)
+class OpenRig:
+    """A rig, with its object if it came from a scene file."""
+
+    rig: FaceRig
+    face: "Object | None" = None
+
+    def face_in_scene(self) -> "Object":
+        """Return the face in Blender, built in a new scene if the rig came from elsewhere."""
+        if self.face is not None:
+            return self.face
+        from ..facial_addon.scene import files, rig_builder
+
+        files.new_scene()
+        return rig_builder.build_face(self.rig, self.rig.name.removesuffix(".npz"))
+
+
+def is_rig(path: Path) -> bool:
+    return path.is_dir() or extension(path) in RIG_EXTENSIONS
+
+
+def open_rig(path: Path) -> OpenRig:
+    """Read a rig. Only a scene file loads Blender."""
+    check_exists(path)
+    if extension(path) == ".obj":
+        raise FacewrightError(
+            f"'{path.name}' is one mesh, with no shapes. "
+            "Give the folder that holds the neutral and an OBJ for each shape."
+        )
+    if not is_rig(path):
+        raise FacewrightError(
+            f"'{path.name}' is not a rig. Give a {either(RIG_EXTENSIONS)} file or a folder of OBJs."
+        )
+    if path.is_dir():
+        return OpenRig(read_obj_folder(path))
+    if extension(path) not in _SCENE_EXTENSIONS:
+        return OpenRig(read_rig(path))
+    require_bpy(f"Reading '{path.name}'")
+    from ..facial_addon.scene import files, rig_reader
+
+    face = files.open_rig(path)
+    return OpenRig(rig_reader.read_rig(face), face)
