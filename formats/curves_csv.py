@@ -89,7 +89,7 @@ def _read_header(file: TextIO, source: str) -> _Header:
     for number, line in enumerate(islice(file, _MAX_TITLE_ROWS), 1):
         for separator in _SEPARATORS:
             words = [cell.strip(' "\n').lower() for cell in line.split(separator)]
-            if _TIME in words and any(words[1:]):
+            if _TIME in words and len(words) > 1:
                 return _parse_header(file, source, line, number, separator)
     raise FacewrightError(
         f"'{source}' is not a table of curves: it has no header like 'time,jawOpen,…'. "

@@ -23,7 +23,7 @@ _LEADING = 2  # the Frame# and Time columns
 _MAX_HEADER_ROWS = 50
 _MAX_LINE = 1_000_000
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?\d')
-_AXIS_LABELS = re.compile(r'[\s"]*X\d*["\s]+Y\d*["\s]+Z', re.IGNORECASE)
+_AXIS_LABELS = re.compile(r'[\s"]*X', re.IGNORECASE)
 _BLANK_CELLS = ("", "na", "n/a", "#n/a", "null", "-nan(ind)", "1.#qnan", "-1.#ind")
 
 Row = tuple[int, str]  # a line's number in the file, and its text
@@ -76,7 +76,7 @@ def _rows(path: Path, after: int = 0) -> Iterator[Row]:
                     f"'{path.name}' is not a TRC file: line {number} is over {_MAX_LINE:,} "
                     "characters long."
                 )
-            if number > after and not line.isspace():
+            if number > after and line.lstrip(' \t\n"'):
                 yield number, line
 
 
@@ -96,17 +96,10 @@ def _read_header(path: Path) -> _Header:
         words = line.lower().replace('"', "").split()
         following = rows[index + 1 : index + 2]
         if "datarate" in words and following:
-            values = _cells(following[0][1])
-            if len(values) != len(words) and "\t" not in line.strip():
-                values = following[0][1].split()
-            fields = dict(zip(words, values, strict=False))
+            fields = dict(zip(words, _cells(following[0][1]), strict=False))
         elif fields and words and words[0].startswith("frame"):
             if following and _AXIS_LABELS.match(following[0][1]):
                 number = following[0][0]
-            elif (
-                following and not following[0][1].endswith("\n") and not following[0][1][0].strip()
-            ):
-                break
             return _Header(fields, _labels(line), number)
     if rows and len(rows) <= 5 and "pathfiletype".startswith(rows[0][1].lower()[:12]):
         raise _cut_off(path.name, "it ends inside its header")
@@ -130,6 +123,13 @@ def _cut_off(source: str, evidence: str, remedy: str = "") -> FacewrightError:
 
 def _cell_count(line: str) -> int:
     return line.count("\t") + 1 if "\t" in line else len(line.split())
+
+
+def _is_partial(last: str, before: str, width: int) -> bool:
+    """Whether the last row stops inside a marker, or sooner than the row before it."""
+    filled = _cell_count(last.rstrip())
+    inside_marker = filled < width and (filled - _LEADING) % 3 != 0
+    return inside_marker or _cell_count(last) < min(_cell_count(before), width)
 
 
 def _measure(path: Path, header: _Header) -> tuple[int, list[str]]:
@@ -156,7 +156,7 @@ def _measure(path: Path, header: _Header) -> tuple[int, list[str]]:
             f"its header promises {promised:,} frames, but it holds {frames:,}",
             ", or correct NumFrames if you removed rows" if ended else "",
         )
-    if not ended and _cell_count(last) < min(_cell_count(before), _LEADING + 3 * markers):
+    if not ended and _is_partial(last, before, _LEADING + 3 * markers):
         raise _cut_off(source, f"it ends in the middle of row {frames:,}")
     if not frames or not markers:
         raise FacewrightError(
@@ -193,8 +193,6 @@ def _parse_row(source: str, row: Row, labels: list[str]) -> list[float]:
     """Read one row cell by cell: the slow way, which copes with more and names what is wrong."""
     (number, line), width = row, _LEADING + 3 * len(labels)
     line = line.replace('"', "").rstrip("\n")
-    if not line.strip():
-        line = "\t"
     cells = line.split()
     if len(cells) != width and "\t" in line:
         cells = line.split("\t")
