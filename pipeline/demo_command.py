@@ -8,7 +8,6 @@ from ..core.markers.take import MarkerTake
 from ..core.solve.result import SolveResult
 from ..core.solve.workflow import solve_take_steps
 from ..formats.curves_csv import write_curves
-from ..formats.output import whole_file
 from ..formats.rig_file import write_rig
 from ..formats.trc import write_trc
 from ..sample_scenes.head import sample_rig
@@ -45,18 +44,15 @@ def run(arguments: Namespace) -> Report:
 
 
 def _write_scene(folder: Path, take: MarkerTake, result: SolveResult) -> list[Path]:
-    import bpy
-
     from ..facial_addon.scene import files, results
     from ..sample_scenes.picture import render_result
     from ..sample_scenes.scene import build_sample_scene
 
     blend, picture = folder / "demo.blend", folder / "demo.png"
-    files.new_scene()
-    scene = bpy.context.scene
+    scene = files.new_scene()
+    scene.frame_end = scene.frame_start  # keying extends it to the end of the take
     face = build_sample_scene(scene)
     results.apply_result(scene, face, take, result)
     files.save_blend(blend)
-    with whole_file(picture) as temporary:
-        render_result(scene, face, result, temporary)
+    render_result(scene, face, result, picture)
     return [blend, picture]

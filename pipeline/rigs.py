@@ -31,8 +31,10 @@ class OpenRig:
             return self.face
         from ..facial_addon.scene import files, rig_builder
 
-        files.new_scene()
-        return rig_builder.build_face(self.rig, self.rig.name.removesuffix(".npz"))
+        scene = files.new_scene()
+        return rig_builder.build_face(
+            self.rig, self.rig.name.removesuffix(".npz"), scene.collection
+        )
 
 
 def is_rig(path: Path) -> bool:

@@ -40,7 +40,11 @@ def run(arguments: Namespace) -> Report:
     frames = _frame_range(arguments.frames, take)
     neutral_take = read_take(arguments.neutral_take) if arguments.neutral_take else None
     training_takes = tuple(read_take(path) for path in arguments.training_take)
+    if previous is not None:
+        _check_covers(previous, arguments.previous, take)
     opened = open_rig(arguments.rig)
+    if extension(arguments.output) == ".blend":
+        _check_keyable(opened)
 
     guide = BindingGuide(
         neutral_take=neutral_take,
@@ -111,6 +115,17 @@ def _frame_range(ends: tuple[int, int | None] | None, take: MarkerTake) -> range
     return range(first, last + 1)
 
 
+def _check_covers(previous: ControlCurves, path: Path, take: MarkerTake) -> None:
+    """Refuse the curves of another take or of a part, whose rows would land on the wrong frames."""
+    end = float(take.times[-1])
+    slack = max(1 / take.rate, previous.duration / max(len(previous.times) - 1, 1))
+    if max(abs(previous.times[0]), abs(previous.times[-1] - end)) > slack:
+        raise FacewrightError(
+            f"'{path.name}' runs from {previous.times[0]:.2f} to {previous.times[-1]:.2f} s, but "
+            f"'{take.name}' from 0 to {end:.2f} s. Give --previous a solve of the whole take."
+        )
+
+
 def _landmarks(pairs: list[tuple[str, int]], rig: FaceRig) -> dict[str, Floats]:
     positions = rig.neutral.positions
     for marker, vertex in pairs:
@@ -163,6 +178,13 @@ def _write(
     return written
 
 
+def _check_keyable(opened: OpenRig) -> None:
+    if opened.face is not None:
+        from ..facial_addon.scene import animation
+
+        animation.check_keyable(opened.face)
+
+
 def _write_blend(
     path: Path, opened: OpenRig, take: MarkerTake, result: SolveResult, key_tolerance: float
 ) -> None:
@@ -171,5 +193,8 @@ def _write_blend(
     from ..facial_addon.scene import files, results
 
     face = opened.face_in_scene()
-    results.apply_result(bpy.context.scene, face, take, result, key_tolerance=key_tolerance)
+    scene = bpy.context.scene
+    if opened.face is None:
+        scene.frame_end = scene.frame_start  # the scene is ours, so it ends with the take
+    results.apply_result(scene, face, take, result, results.KeyOptions(key_tolerance=key_tolerance))
     files.save_blend(path)

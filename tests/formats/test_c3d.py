@@ -234,6 +234,10 @@ def test_vendor_files_agree_with_other_readers(data, other, at_least):
             labels = pytest.importorskip("ezc3d").c3d(str(path))["parameters"]["POINT"]["LABELS"]
             computed = re.compile("(Angles|Force|Moment|Power)$")
             theirs = theirs[:, [not computed.search(label) for label in labels["value"]]]
+        if path.name in ("sample11_evart.c3d", "sample28_standing.C3D"):
+            # Their ANALOG:RATE is off, so ezc3d loses step and jumps by a metre after one frame.
+            assert np.nanpercentile(np.abs(np.diff(ours, axis=0)), 99) < 100
+            ours, theirs = ours[:1], theirs[:1]
         np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-4, err_msg=path.name)
         compared += 1
     assert compared >= at_least
