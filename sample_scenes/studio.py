@@ -7,7 +7,7 @@ import bpy
 from mathutils import Vector
 
 _BACKDROP = (0.035, 0.042, 0.055)
-_AMBIENT = (0.4, 0.41, 0.44)
+_AMBIENT = (0.3, 0.31, 0.34)
 
 
 def light_portrait(scene: bpy.types.Scene, collection: bpy.types.Collection) -> None:
@@ -16,10 +16,10 @@ def light_portrait(scene: bpy.types.Scene, collection: bpy.types.Collection) -> 
     A sun lights a head of any size wherever it moves, and one light renders cleanly in few samples.
     """
     sun = cast(bpy.types.SunLight, bpy.data.lights.new("Key Light", "SUN"))
-    sun.energy, sun.color, sun.angle = 2.4, (1.0, 0.96, 0.91), math.radians(14)
+    sun.energy, sun.color, sun.angle = 2.6, (1.0, 0.96, 0.91), math.radians(14)
     lamp = bpy.data.objects.new("Key Light", sun)
-    lamp.location = (-0.42, -1.0, 0.42)
-    lamp.rotation_euler = lamp.location.to_track_quat("Z", "Y").to_euler()
+    lamp.location = (1.5, -1.0, 1.5)  # aside, so that its guide line does not cross the face
+    lamp.rotation_euler = Vector((-0.42, -1.0, 0.5)).to_track_quat("Z", "Y").to_euler()
     collection.objects.link(lamp)
 
     world = bpy.data.worlds.new("Backdrop")
