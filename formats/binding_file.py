@@ -144,7 +144,7 @@ class _Fields:
         return values
 
     def role(self) -> Role:
-        if (word := self.text("role").lower()) not in _ROLES:
+        if (word := self.text("role").strip().lower()) not in _ROLES:
             raise self.refuse("role", f"one of {', '.join(_ROLES)}")
         return _ROLES[word]
 

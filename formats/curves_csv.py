@@ -38,14 +38,17 @@ def write_curves(path: Path | str, curves: ControlCurves) -> None:
     """Write the curves, with time in seconds from the first row."""
     times = (curves.times - curves.times[:1])[:, None]
     step = max(_BLOCK_CELLS // (len(curves.names) + 1), 1)
+    # Unquoted, a reader might trim these names, or split them at another separator.
+    fragile = any(name != name.strip() or set(name) & set(_SEPARATORS) for name in curves.names)
     with (
         whole_file(path) as temporary,
         temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
     ):
-        padded = any(name != name.strip() for name in curves.names)
-        quoting = csv.QUOTE_ALL if padded or ";" in "".join(curves.names) else csv.QUOTE_MINIMAL
         file.write(f"{_TIME},")
-        csv.writer(file, lineterminator="\n", quoting=quoting).writerow(map(as_text, curves.names))
+        writer = csv.writer(
+            file, lineterminator="\n", quoting=csv.QUOTE_ALL if fragile else csv.QUOTE_MINIMAL
+        )
+        writer.writerow(map(as_text, curves.names))
         for start in range(0, len(times), step):
             rows = slice(start, start + step)
             columns = [(times[rows], _TIME_DECIMALS), (curves.values[rows], _VALUE_DECIMALS)]

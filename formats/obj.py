@@ -36,8 +36,7 @@ def read_obj(path: Path | str) -> Mesh:
         words = rest.split()
         try:
             if kind == "vt":
-                u, v, *_ = [*words, "0"]
-                uvs.append((float(u), float(v)))
+                uvs.append((float(words[0]), float(words[1]) if len(words) > 1 else 0.0))
             elif len(words) >= 3:
                 sizes.append(len(words))
                 for word in words:
@@ -45,7 +44,7 @@ def read_obj(path: Path | str) -> Mesh:
                     # Indices count from 1, or backward from the latest if they are negative.
                     corners.append(int(vertex) + (vertices if vertex[0] == "-" else -1))
                     corner_uvs.append(int(uv or 0) + (len(uvs) if uv[:1] == "-" else 0))
-        except ValueError:
+        except (ValueError, IndexError):
             raise _bad_line(source, f"{kind} {rest}") from None
     if not sizes:
         raise FacewrightError(f"'{source}' has no polygons. Export it again with its faces.")

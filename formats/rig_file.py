@@ -73,7 +73,9 @@ def read_rig(path: Path | str) -> FaceRig:
     """Read a rig file."""
     with checked_file(path) as path, path.open("rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            _require(zipfile.is_zipfile(file), "it is not a whole NumPy archive")
+            file.seek(0)
+            with np.load(file, allow_pickle=False) as archive:
                 if _DESCRIPTION not in archive.files:
                     raise FacewrightError(
                         f"'{path.name}' is not a Facewright rig file. "

@@ -203,7 +203,7 @@ def _parse_row(source: str, row: Row, labels: list[str]) -> list[float]:
                 f"Line {number} of '{source}' has {len(line.split())} of {width} values and no "
                 "tabs to show which are missing. Export it again with tabs."
             )
-    if not _STARTS_WITH_NUMBER.match(line):
+    if not _STARTS_WITH_NUMBER.match(cells[0] if cells else ""):
         raise FacewrightError(
             f"Line {number} of '{source}' does not start with a frame number. Remove or fix it."
         )

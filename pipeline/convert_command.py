@@ -44,5 +44,5 @@ def _convert_rig(source: Path, output: Path) -> None:
     require_bpy(f"Writing '{output.name}'")
     from ..facial_addon.scene import files
 
-    open_rig(source).face_in_scene()
+    open_rig(source).in_scene()
     files.save_blend(output)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ..core.errors import FacewrightError
 from ..core.rig.face_rig import FaceRig
@@ -12,7 +12,7 @@ from .blender_access import require_bpy
 from .paths import check_exists, either, extension
 
 if TYPE_CHECKING:
-    from bpy.types import Object
+    from bpy.types import Object, Scene
 
 _SCENE_EXTENSIONS = (".blend", ".glb", ".gltf", ".fbx")
 RIG_EXTENSIONS = (*_SCENE_EXTENSIONS, ".npz")
@@ -25,16 +25,16 @@ class OpenRig:
     rig: FaceRig
     face: "Object | None" = None
 
-    def face_in_scene(self) -> "Object":
-        """Return the face in Blender, built in a new scene if the rig came from elsewhere."""
-        if self.face is not None:
-            return self.face
+    def in_scene(self) -> "tuple[Scene, Object]":
+        """Return the scene and its face, built in a new scene if the rig came from elsewhere."""
+        import bpy
+
         from ..facial_addon.scene import files, rig_builder
 
-        scene = files.new_scene()
-        return rig_builder.build_face(
-            self.rig, self.rig.name.removesuffix(".npz"), scene.collection
-        )
+        if self.face is not None:
+            return cast("Scene", bpy.context.scene), self.face
+        scene, name = files.new_scene(), self.rig.name.removesuffix(".npz")
+        return scene, rig_builder.build_face(self.rig, name, scene.collection)
 
 
 def is_rig(path: Path) -> bool:

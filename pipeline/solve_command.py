@@ -188,12 +188,9 @@ def _check_keyable(opened: OpenRig) -> None:
 def _write_blend(
     path: Path, opened: OpenRig, take: MarkerTake, result: SolveResult, key_tolerance: float
 ) -> None:
-    import bpy
-
     from ..facial_addon.scene import files, results
 
-    face = opened.face_in_scene()
-    scene = bpy.context.scene
+    scene, face = opened.in_scene()
     if opened.face is None:
         scene.frame_end = scene.frame_start  # the scene is ours, so it ends with the take
     results.apply_result(scene, face, take, result, results.KeyOptions(key_tolerance=key_tolerance))

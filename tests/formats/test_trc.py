@@ -107,6 +107,7 @@ def test_frame_numbers_alone_do_not_make_gaps(read):
         (CLEAN.replace("\t4\t3\tcm", "\t2000000000\t3\tcm"), "promises 2,000,000,000 frames"),
         (each_line(lambda line: " ".join(line.split())), "Line 8 .* no tabs to show"),
         (CLEAN.replace("chin", "\t\t\t".join(map(str, range(2000)))), "2,002 markers, past"),
+        (CLEAN.replace("\n2\t", "\n\t2\t"), "Line 8 .* does not start with a frame number"),
         (CLEAN + CLEAN, "Line 11 .* does not start with a frame number"),
     ],
     ids=lambda value: value[:20],
