@@ -1,0 +1,131 @@
+"""Control curves as actions on a face's shape keys, and back."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from bpy.types import Action, Object
+
+from ...core.arrays import Floats
+from ...core.errors import FacewrightError
+from ...core.rig.curves import ControlCurves
+from ...core.rig.key_reduction import reduce_keys
+from ...core.settings import did_you_mean
+from .face_parts import check_face, control_keys, face_parts, free_keys, scene_of, value_path
+from .fcurves import (
+    action_curves,
+    check_animatable,
+    ensure_curve,
+    sample_curve,
+    set_keys,
+    start_action,
+)
+from .head_motion import write_head_motion
+from .timing import Timing
+
+__all__ = ["check_keyable", "read_curves", "revise_curves", "write_curves", "write_head_motion"]
+
+_ROUNDING = 1e-6  # Blender evaluates curves in single precision
+
+
+def check_keyable(face: Object, controls: Sequence[str] = ()) -> list[Object]:
+    """Return the face's parts, or refuse if these controls cannot be keyed on them."""
+    check_face(face)
+    parts = face_parts(face)
+    for part in parts:
+        check_animatable(part.data.shape_keys, part.name)
+    known = control_keys(parts)
+    for name in controls:
+        if name not in known:
+            raise FacewrightError(
+                f"'{face.name}' has no slider '{name}' to key.{did_you_mean(name, known)}"
+            )
+    return parts
+
+
+def write_curves(
+    face: Object,
+    curves: ControlCurves,
+    *,
+    name: str,
+    start_frame: float | None = None,
+    key_tolerance: float = 0.0,
+) -> Action:
+    """Key the curves as a new action on each of the face's parts, and return the first.
+
+    Time zero is `start_frame`, by default the scene's first. Sliders that the curves do not
+    name keep their animation. The keyed curves stay within `key_tolerance` of every sample.
+    """
+    parts = check_keyable(face, curves.names)
+    frames = Timing.of(scene_of(face), start_frame).frames(curves.times)
+    spans = dict.fromkeys(curves.names, slice(None))
+    return _write(parts, curves, frames, spans, name, key_tolerance, replace=True)
+
+
+def revise_curves(
+    face: Object,
+    previous: ControlCurves,
+    curves: ControlCurves,
+    timing: Timing,
+    *,
+    name: str,
+    key_tolerance: float = 0.0,
+) -> Action:
+    """Key a copy of the face's action only where `curves` differs from `previous`.
+
+    Everywhere else, keys and handles stay as the animator left them.
+    """
+    parts = check_keyable(face, curves.names)
+    spans = {}
+    for control in curves.names:
+        changed = np.abs(curves.column(control) - previous.column(control)) > _ROUNDING
+        if len(rows := np.flatnonzero(changed)):
+            spans[control] = slice(max(rows[0] - 1, 0), rows[-1] + 2)
+    frames = timing.frames(curves.times)
+    return _write(parts, curves, frames, spans, name, key_tolerance, replace=False)
+
+
+def read_curves(
+    face: Object, names: Sequence[str], times: Floats, timing: Timing | None = None
+) -> ControlCurves:
+    """Sample the face's action at these seconds. A slider with no curve holds its value."""
+    frames = (timing or Timing.of(scene_of(face))).frames(times)
+    keys = control_keys(face_parts(face))
+    values = np.empty((len(times), len(names)))
+    for column, name in enumerate(names):
+        if name not in keys:
+            raise FacewrightError(
+                f"'{face.name}' has no slider '{name}'.{did_you_mean(name, keys)}"
+            )
+        block = keys[name]
+        curves = action_curves(block.id_data)
+        curve = curves.find(value_path(name)) if len(curves) else None
+        sampled = block.value if curve is None or curve.mute else sample_curve(curve, frames)
+        values[:, column] = np.clip(sampled, block.slider_min, block.slider_max)
+    return ControlCurves(tuple(names), times, values)
+
+
+def _write(
+    parts: Sequence[Object],
+    curves: ControlCurves,
+    frames: Floats,
+    spans: dict[str, slice],
+    name: str,
+    tolerance: float,
+    replace: bool,
+) -> Action:
+    keys = {}
+    for control, span in spans.items():
+        at, values = frames[span], curves.column(control)[span].astype(np.float32)
+        kept = reduce_keys(at, values, max(tolerance - _ROUNDING, 0.0))
+        keys[control] = at[kept], values[kept]
+    actions = []
+    for part in parts:
+        owner = part.data.shape_keys
+        paths = {value_path(key.name): key.name for key in free_keys(part) if key.name in keys}
+        if paths or part == parts[0]:
+            title = name if part == parts[0] else f"{name} ({part.name})"
+            actions.append(start_action(owner, title, paths if replace else ()))
+            for path, control in paths.items():
+                set_keys(ensure_curve(owner, path), *keys[control])
+            owner.update_tag()
+    return actions[0]

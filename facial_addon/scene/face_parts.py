@@ -1,0 +1,166 @@
+"""Which objects make up a face, which of their keys are controls, and where its rig space is.
+
+Rig space has the face object's own origin and axes, and its size in the world in meters.
+It therefore stays the same however the head moves.
+"""
+
+from collections.abc import Iterable
+
+import bpy
+import numpy as np
+from bpy.types import Context, FCurve, Key, Object, Scene, ShapeKey
+from mathutils import Matrix
+
+from ...core.arrays import Floats
+from ...core.errors import FacewrightError
+
+_REACH = 0.1  # how far from the face's bounds a part may be, as a share of their size
+
+
+def has_shapes(candidate: Object | None) -> bool:
+    """Whether the object is a mesh with a shape key beyond its basis."""
+    if candidate is None or candidate.type != "MESH":
+        return False
+    key = candidate.data.shape_keys
+    return key is not None and len(key.key_blocks) > 1
+
+
+def check_face(face: Object) -> None:
+    """Refuse an object that cannot be solved onto."""
+    if face.type != "MESH":
+        raise FacewrightError(f"'{face.name}' is not a mesh. Choose the head's mesh object.")
+    if not has_shapes(face):
+        raise FacewrightError(
+            f"'{face.name}' has no shape keys. Choose a head that has them, or add them first."
+        )
+    if not face.data.shape_keys.use_relative:
+        raise FacewrightError(
+            f"'{face.name}' has absolute shape keys, which have no sliders. "
+            "Turn on Relative in its Shape Keys panel."
+        )
+
+
+def find_face(source: Context | Scene) -> Object:
+    """Return the mesh with the most shape keys: in a context, among the active object's parts."""
+    scene = source if isinstance(source, Scene) else source.scene
+    active = None if isinstance(source, Scene) else source.view_layer.objects.active
+    candidates = face_parts(active) if has_shapes(active) else filter(has_shapes, scene.objects)
+    face = max(candidates, key=_likeness_to_a_face, default=None)
+    if face is None:
+        raise FacewrightError(
+            "No mesh in the scene has shape keys. Add a head with shape keys to solve onto."
+        )
+    return face
+
+
+def face_parts(face: Object) -> list[Object]:
+    """Return the face, then by name the meshes that sit with it and share or follow its keys."""
+    key = face.data.shape_keys
+    names = set(key.key_blocks.keys()[1:])
+    parts = {key: face}  # objects that share a mesh count once
+    for other in sorted(filter(has_shapes, scene_of(face).objects), key=lambda found: found.name):
+        other_key = other.data.shape_keys
+        if other_key in parts or not other_key.use_relative or _is_another_face(other, face):
+            continue
+        related = not names.isdisjoint(other_key.key_blocks.keys()[1:]) or _follows(other_key, face)
+        if related and _sits_with(other, face):
+            parts[other_key] = other
+    return list(parts.values())
+
+
+def key_drivers(key: Key) -> dict[str, FCurve]:
+    """Return the working drivers by the name of the shape key that each drives."""
+    if key.animation_data is None:
+        return {}
+    by_path = {curve.data_path: curve for curve in key.animation_data.drivers if not curve.mute}
+    paths = ((block.name, value_path(block.name)) for block in key.key_blocks)
+    return {name: by_path[path] for name, path in paths if path in by_path}
+
+
+def free_keys(part: Object) -> list[ShapeKey]:
+    """Return the shape keys that can be animated: all but the basis and the driven."""
+    key = part.data.shape_keys
+    driven = key_drivers(key)
+    return [block for block in key.key_blocks[1:] if block.name not in driven]
+
+
+def control_keys(parts: Iterable[Object]) -> dict[str, ShapeKey]:
+    """Return each control's name and the first shape key that has it."""
+    found: dict[str, ShapeKey] = {}
+    for part in parts:
+        for block in free_keys(part):
+            found.setdefault(block.name, block)
+    return found
+
+
+def value_path(key_name: str) -> str:
+    """Return the data path of a shape key's slider."""
+    return f'key_blocks["{bpy.utils.escape_identifier(key_name)}"].value'
+
+
+def scene_of(face: Object) -> Scene:
+    """Return the scene that holds the face, the current one by preference."""
+    current = bpy.context.scene
+    if current.objects.get(face.name) == face:
+        return current
+    return next(iter(face.users_scene), current)
+
+
+def update_transforms(face: Object) -> None:
+    """Bring world matrices up to date after a script's changes."""
+    for view_layer in scene_of(face).view_layers:
+        view_layer.update()
+
+
+def rig_to_world(face: Object) -> Floats:
+    """Return the matrix (4, 4) from rig space to the world as the face now stands."""
+    units = scene_of(face).unit_settings
+    meters = 1.0 if units.system == "NONE" else units.scale_length
+    location, rotation, _ = face.matrix_world.decompose()
+    return np.array(Matrix.LocRotScale(location, rotation, (1 / meters,) * 3))
+
+
+def transformed(matrix: Floats, points: Floats) -> Floats:
+    """Apply a matrix (4, 4) to points (..., 3)."""
+    moved: Floats = points @ matrix[:3, :3].T + matrix[:3, 3]
+    return moved
+
+
+def _likeness_to_a_face(candidate: Object) -> tuple[bool, int, int]:
+    mesh = candidate.data
+    return not candidate.hide_render, len(mesh.shape_keys.key_blocks), len(mesh.vertices)
+
+
+def _is_another_face(other: Object, face: Object) -> bool:
+    """Whether it is a spare copy of the face, or is on another character's skeleton."""
+    skeletons = {other.find_armature(), face.find_armature()} - {None}
+    same_size = len(other.data.vertices) == len(face.data.vertices)
+    same_keys = other.data.shape_keys.key_blocks.keys() == face.data.shape_keys.key_blocks.keys()
+    return len(skeletons) > 1 or (same_size and same_keys and _same_ends(other, face))
+
+
+def _same_ends(other: Object, face: Object) -> bool:
+    # The two halves of a face have the same size and keys, but not the same vertices.
+    ends = (0, len(face.data.vertices) - 1)
+    return all(other.data.vertices[end].co == face.data.vertices[end].co for end in ends)
+
+
+def _follows(key: Key, face: Object) -> bool:
+    owners = (face, face.data, face.data.shape_keys)
+    return any(
+        variable.type == "SINGLE_PROP" and variable.targets[0].id in owners
+        for curve in key_drivers(key).values()
+        for variable in curve.driver.variables
+    )
+
+
+def _sits_with(other: Object, face: Object) -> bool:
+    own = np.array(face.bound_box)
+    to_face = np.array(face.matrix_world.inverted_safe() @ other.matrix_world)
+    theirs = transformed(to_face, np.array(other.bound_box))
+    gap = np.maximum(theirs.min(axis=0) - own.max(axis=0), own.min(axis=0) - theirs.max(axis=0))
+    # Two heads side by side nearly touch too, so the part's middle must be near the face.
+    middle = np.abs(theirs.mean(axis=0) - own.mean(axis=0))
+    size = np.maximum(np.ptp(own, axis=0), np.ptp(theirs, axis=0))
+    reach = _REACH * size.max()
+    return bool((gap <= reach).all() and (middle <= size / 2 + reach).all())

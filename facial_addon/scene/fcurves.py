@@ -1,0 +1,118 @@
+"""Actions and F-curves, the same way in Blender 4.3 and with the slots of later versions."""
+
+from collections.abc import Collection
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action, FCurve
+from bpy_extras import anim_utils
+
+from ...core.arrays import Floats
+from ...core.errors import FacewrightError
+
+_HAS_SLOTS = bpy.app.version >= (4, 4)
+_LINEAR = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items["LINEAR"].value
+_KEY_FIELDS = {
+    **dict.fromkeys(("co", "handle_left", "handle_right"), (np.float32, 2)),
+    **dict.fromkeys(("amplitude", "back", "period"), (np.float32, 1)),
+    **dict.fromkeys(("interpolation", "easing", "type"), (np.int32, 1)),
+    **dict.fromkeys(("handle_left_type", "handle_right_type"), (np.int32, 1)),
+}
+
+
+def check_animatable(owner: ID, name: str) -> None:
+    """Refuse data that cannot be given a new action. `name` is how the user knows it."""
+    if owner.library:
+        raise FacewrightError(f"'{name}' is linked from another file. Make it local to key it.")
+    if owner.animation_data and owner.animation_data.use_tweak_mode:
+        raise FacewrightError(
+            f"An NLA strip of '{name}' is being edited. Leave tweak mode (Tab in the NLA editor)."
+        )
+
+
+def action_curves(owner: ID) -> Any:
+    """Return the collection of F-curves that animate the owner; it may be an empty tuple."""
+    animation = owner.animation_data
+    if animation is None or animation.action is None:
+        return ()
+    if not _HAS_SLOTS:
+        return animation.action.fcurves
+    slot = animation.action_slot
+    bag = slot and anim_utils.action_get_channelbag_for_slot(animation.action, slot)
+    return bag.fcurves if bag else ()
+
+
+def start_action(owner: ID, name: str, replacing: Collection[str]) -> Action:
+    """Assign a new action that has the owner's present curves, except on these data paths.
+
+    The old action is left as it was, with a fake user so that saving keeps it.
+    """
+    animation = owner.animation_data or owner.animation_data_create()
+    old = animation.action
+    if old and not old.library:
+        old.use_fake_user = True
+    if all(curve.data_path in replacing for curve in action_curves(owner)):
+        animation.action = bpy.data.actions.new(name)
+        return animation.action
+
+    action = old.copy()
+    action.name, action.use_fake_user, action.use_frame_range = name, False, False
+    identifier = animation.action_slot.identifier if _HAS_SLOTS else None
+    animation.action = action
+    if _HAS_SLOTS:
+        animation.action_slot = action.slots[identifier]
+        for slot in [slot for slot in action.slots if slot.identifier != identifier]:
+            action.slots.remove(slot)
+    curves = action_curves(owner)
+    for curve in [curve for curve in curves if curve.data_path in replacing]:
+        curves.remove(curve)
+    return action
+
+
+def ensure_curve(owner: ID, path: str, index: int = 0) -> FCurve:
+    """Return the F-curve in the owner's action, making it, and the action's slot, if need be."""
+    action = owner.animation_data.action
+    if _HAS_SLOTS:
+        return action.fcurve_ensure_for_datablock(owner, path, index=index)
+    return action.fcurves.find(path, index=index) or action.fcurves.new(path, index=index)
+
+
+def set_keys(curve: FCurve, frames: Floats, values: Floats) -> None:
+    """Key the values, joined by straight lines. Keys before and after these frames stay."""
+    points = curve.keyframe_points
+    added = np.column_stack([frames, values]).astype(np.float32)
+    if not len(points):
+        points.add(len(added))
+        points.foreach_set("co", added.ravel())
+        points.foreach_set("interpolation", np.full(len(added), _LINEAR, np.int32))
+        curve.update()
+        return
+    before = _read_fields(points)
+    points.clear()
+    set_keys(curve, frames, values)
+    new = _read_fields(points)
+    earlier, later = before["co"][:, 0] < added[0, 0], before["co"][:, 0] > added[-1, 0]
+    points.add(int(earlier.sum() + later.sum()))
+    for name, old in before.items():
+        points.foreach_set(name, np.concatenate([old[earlier], new[name], old[later]]).ravel())
+    curve.update()
+
+
+def sample_curve(curve: FCurve, frames: Floats) -> Floats:
+    """Return the curve's values at the frames."""
+    fields = _read_fields(curve.keyframe_points, ("co", "interpolation"))
+    straight = (fields["interpolation"] == _LINEAR).all() and curve.extrapolation == "CONSTANT"
+    if len(fields["co"]) and straight and not len(curve.modifiers):
+        values: Floats = np.interp(frames.astype(np.float32), *fields["co"].T)
+        return values
+    return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
+
+
+def _read_fields(points: Any, names: Collection[str] = tuple(_KEY_FIELDS)) -> dict[str, Any]:
+    fields = {}
+    for name in names:
+        dtype, width = _KEY_FIELDS[name]
+        fields[name] = np.empty((len(points), width), dtype)
+        points.foreach_get(name, fields[name].ravel())
+    return fields

@@ -1,0 +1,67 @@
+"""Open and save scene files, for work without a window."""
+
+from pathlib import Path
+
+import bpy
+from bpy.types import Object
+
+from ...core.errors import FacewrightError
+from ...formats.output import whole_file
+from .face_parts import find_face
+
+SCENE_EXTENSIONS = (".blend", ".glb", ".gltf", ".fbx")
+
+
+def new_scene() -> bpy.types.Scene:
+    """Replace the open file with an empty one, and return its scene."""
+    # Not `read_factory_settings`: that would also disable the add-on that is running.
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return bpy.context.scene
+
+
+def open_rig(path: Path | str) -> Object:
+    """Replace the open file with this one, and return its face. The file's scripts do not run."""
+    path = Path(path)
+    kind, location = path.suffix.lower(), str(path.absolute())
+    if kind not in SCENE_EXTENSIONS:
+        raise FacewrightError(
+            f"'{path.name}' is not a scene file. Choose one of {', '.join(SCENE_EXTENSIONS)}."
+        )
+    if not path.is_file():
+        raise FacewrightError(f"There is no file '{path}'. Check its name and folder.")
+    try:
+        if kind == ".blend":
+            bpy.ops.wm.open_mainfile(filepath=location, use_scripts=False)
+        elif kind == ".fbx":
+            new_scene()
+            bpy.ops.import_scene.fbx(filepath=location)
+        else:
+            new_scene()
+            # glTF splits vertices along seams, which would cut the skin into pieces.
+            bpy.ops.import_scene.gltf(filepath=location, merge_vertices=True)
+    except RuntimeError as error:
+        raise FacewrightError(
+            f"Blender {bpy.app.version_string} cannot read '{path.name}' ({_reason(error)}). "
+            "Save or export it again."
+        ) from None
+    try:
+        return find_face(bpy.context.scene)
+    except FacewrightError:
+        raise FacewrightError(
+            f"No mesh in '{path.name}' has shape keys. Choose a head with shape keys to solve onto."
+        ) from None
+
+
+def save_blend(path: Path | str) -> None:
+    """Save a copy of the open file, whole or not at all."""
+    with whole_file(path) as temporary:
+        try:
+            bpy.ops.wm.save_as_mainfile(filepath=str(temporary), copy=True, compress=True)
+        except RuntimeError as error:
+            raise FacewrightError(f"Cannot write '{path}': {_reason(error)}.") from None
+
+
+def _reason(error: RuntimeError) -> str:
+    """Return the report of a failed operator, without the traceback that importers add."""
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
+    return lines[-1].removeprefix("Error: ").rstrip(".") if lines else "no reason given"

@@ -1,0 +1,189 @@
+"""The head's rigid motion as curves on an object or a bone.
+
+An object gets it in its delta transform, on top of its own placement and animation. A bone gets
+it from its rest pose. Neither start depends on the present pose, so solves never compound.
+"""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, Object
+from mathutils import Euler, Matrix, Quaternion
+
+from ...core.arrays import Floats
+from ...core.errors import FacewrightError
+from ...core.rig.curves import HeadMotion
+from ...core.rig.key_reduction import reduce_keys
+from .face_parts import face_parts, rig_to_world, scene_of, update_transforms
+from .fcurves import action_curves, check_animatable, ensure_curve, set_keys, start_action
+from .storage import stored_record
+from .timing import Timing
+
+_REST = "facewright_rest"  # on a driven object: the delta transform that it came with
+
+
+def check_head_target(target: Object | None, bone: str = "") -> None:
+    """Refuse an object or bone that cannot take the head's motion."""
+    if target is None:
+        return
+    check_animatable(target, target.name)
+    if bone and (target.type != "ARMATURE" or bone not in target.pose.bones):
+        raise FacewrightError(f"'{target.name}' has no bone '{bone}'. Choose the head's bone.")
+    if _holder(target, bone).rotation_mode == "AXIS_ANGLE":
+        raise FacewrightError(
+            f"'{bone or target.name}' rotates by axis and angle, which cannot be keyed smoothly. "
+            "Set its rotation mode to Quaternion or Euler."
+        )
+
+
+def write_head_motion(
+    face: Object,
+    head: HeadMotion,
+    *,
+    name: str,
+    target: Object | None = None,
+    bone: str = "",
+    start_frame: float | None = None,
+) -> Action:
+    """Key the motion as a new action on the target, or on its bone, and return the action.
+
+    With no target it goes on an empty of its own, and the face stays still. If the target is one
+    of the face's parts, the others move with it. Whatever an earlier solve moved is released.
+    """
+    update_transforms(face)
+    bone = bone if target else ""
+    targets = _with_loose_parts(target, face) if target and not bone else [target]
+    for each in targets:
+        check_head_target(each, bone)
+    if target is None:
+        targets = [_motion_empty(face)]
+    driven = [(each, bone) for each in targets if each]
+
+    record = stored_record(face)
+    for entry in record.get("head_targets", {}).values():
+        earlier = entry.get("object"), entry["bone"]
+        if earlier[0] and earlier not in driven and _is_driven(*earlier):
+            _put_at_rest(*earlier, f"{earlier[0].name} without head motion")
+    actions = [_put_at_rest(each, bone, name) for each, _ in driven]
+    record["head_targets"] = {
+        str(index): {"object": each, "bone": bone} for index, (each, _) in enumerate(driven)
+    }
+
+    update_transforms(face)
+    motion = np.tile(np.eye(4), (len(head.times), 1, 1))
+    motion[:, :3, :3], motion[:, :3, 3] = head.rotations, head.translations
+    frames = Timing.of(scene_of(face), start_frame).frames(head.times)
+    channels = [_channels(face, each, bone, motion) for each, _ in driven]
+    for (each, _), arrays in zip(driven, channels, strict=True):
+        for path, values in zip(_paths(each, bone), arrays, strict=True):
+            for index, column in enumerate(values.T):
+                kept = reduce_keys(frames, column, 0.0)
+                set_keys(ensure_curve(each, path, index), frames[kept], column[kept])
+        each.update_tag()
+    return actions[0]
+
+
+def skeleton_motion(face: Object) -> Floats:
+    """Return the world motion (4, 4) that the head's bone gives a face that it deforms."""
+    for entry in stored_record(face, create=False).get("head_targets", {}).values():
+        armature = entry.get("object")
+        if armature and _deforms(armature, face) and entry["bone"] in armature.pose.bones:
+            bone, world = armature.pose.bones[entry["bone"]], armature.matrix_world
+            return np.array(world @ bone.matrix @ (world @ bone.bone.matrix_local).inverted_safe())
+    return np.eye(4)
+
+
+def _holder(target: Object, bone: str) -> Any:
+    return target.pose.bones[bone] if bone else target
+
+
+def _paths(target: Object, bone: str) -> tuple[str, str]:
+    holder = _holder(target, bone)
+    rotation = "rotation_quaternion" if holder.rotation_mode == "QUATERNION" else "rotation_euler"
+    prefix = f"{holder.path_from_id()}." if bone else "delta_"
+    return f"{prefix}location", f"{prefix}{rotation}"
+
+
+def _is_driven(target: Object, bone: str) -> bool:
+    if bone and (target.pose is None or bone not in target.pose.bones):
+        return False
+    paths = _paths(target, bone)
+    return any(curve.data_path in paths for curve in action_curves(target))
+
+
+def _deforms(armature: Object, face: Object) -> bool:
+    return any(each.type == "ARMATURE" and each.object == armature for each in face.modifiers)
+
+
+def _with_loose_parts(target: Object, face: Object) -> list[Object | None]:
+    """Return the target, and the face's parts that would otherwise be left behind."""
+    parts = face_parts(face)
+    if target not in parts:
+        return [target]
+    carried = {child for part in parts for child in part.children_recursive}
+    return [part for part in parts if part not in carried]
+
+
+def _motion_empty(face: Object) -> Object:
+    record, scene = stored_record(face), scene_of(face)
+    empty = record.get("head_empty")
+    if empty is None or scene.objects.get(empty.name) != empty:
+        empty = record["head_empty"] = bpy.data.objects.new(f"{face.name} Motion", None)
+        location, rotation, _ = face.matrix_world.decompose()
+        empty.location, empty.rotation_euler = location, rotation.to_euler()
+        empty.empty_display_size = 0.1 * max(face.dimensions)
+        scene.collection.objects.link(empty)
+    return empty
+
+
+def _put_at_rest(target: Object, bone: str, name: str) -> Action:
+    """Give the target a new action without the head's channels, and set those to rest."""
+    action = start_action(target, name, _paths(target, bone))
+    if bone:
+        posed = target.pose.bones[bone]
+        posed.matrix_basis = Matrix.LocRotScale(None, None, posed.scale)
+        return action
+    fields = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion")
+    if _REST not in target:
+        target[_REST] = {field: list(getattr(target, field)) for field in fields}
+    for field in fields:
+        setattr(target, field, target[_REST][field].to_list())
+    return action
+
+
+def _channels(face: Object, target: Object, bone: str, motion: Floats) -> tuple[Floats, Floats]:
+    """Return locations (F, 3) and rotations (F, 3 or 4), with the target now at rest."""
+    holder = _holder(target, bone)
+    if bone:
+        placed = holder.bone.matrix_local if _deforms(target, face) else holder.matrix
+        space = target.matrix_world @ placed @ Matrix.Diagonal((*holder.scale, 1)).inverted_safe()
+    else:
+        space = target.matrix_world @ target.matrix_basis.inverted_safe()
+    from_rig = np.array(space.inverted_safe()) @ rig_to_world(face)
+    local = from_rig @ motion @ np.linalg.inv(from_rig)
+    if bone:
+        return local[:, :3, 3], _continuous(local[:, :3, :3], holder.rotation_mode)
+    origin = np.array(target.matrix_basis)[:, 3]
+    if target.rotation_mode == "QUATERNION":
+        rest = target.delta_rotation_quaternion.normalized().to_matrix()
+    else:
+        rest = Euler(target.delta_rotation_euler, target.rotation_mode).to_matrix()
+    return (
+        (local @ origin)[:, :3] - np.array(target.location),
+        _continuous(local[:, :3, :3] @ np.array(rest), target.rotation_mode),
+    )
+
+
+def _continuous(rotations: Floats, mode: str) -> Floats:
+    """Return quaternions or Euler angles that never jump to another form of the same turn."""
+    rows = []
+    last: Any = Quaternion() if mode == "QUATERNION" else Euler((0, 0, 0), mode)
+    for rotation in rotations.tolist():
+        turn = Matrix(rotation).to_quaternion()
+        if mode == "QUATERNION":
+            last = -turn if turn.dot(last) < 0 else turn
+        else:
+            last = turn.to_euler(mode, last)
+        rows.append(last[:])
+    return np.array(rows)

@@ -1,0 +1,102 @@
+"""Put a finished solve into the scene."""
+
+import math
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from bpy.types import Object, Scene
+
+from ...core.markers.take import MarkerTake
+from ...core.rig.curves import ControlCurves
+from ...core.solve.result import SolveResult
+from . import storage
+from .animation import check_keyable, revise_curves, write_curves
+from .head_motion import check_head_target, write_head_motion
+from .timing import Timing
+
+
+@dataclass(frozen=True)
+class KeyOptions:
+    """How a solve is keyed."""
+
+    start_frame: float | None = None  # of the take's first sample; by default the scene's first
+    key_tolerance: float = 0.0
+    head_target: Object | None = None
+    head_bone: str = ""
+    kept: tuple[str, ...] = ()  # controls whose present animation stays
+
+
+def check_applicable(scene: Scene, face: Object, options: KeyOptions) -> None:
+    """Refuse now whatever would stop a result from being applied whole."""
+    check_keyable(face)
+    check_head_target(options.head_target, options.head_bone)
+    for owner in (scene, face):
+        storage.stored_record(owner, create=False)
+
+
+def apply_result(
+    scene: Scene,
+    face: Object,
+    take: MarkerTake,
+    result: SolveResult,
+    options: KeyOptions | None = None,
+) -> None:
+    """Key the curves and the head's motion, and store the take, binding and solved markers.
+
+    The scene's end frame moves later if the take needs it. Its rate is never changed.
+    """
+    options = options or KeyOptions()
+    curves = _without(result.curves, options.kept)
+    check_applicable(scene, face, options)
+    check_keyable(face, curves.names)
+    timing, name = Timing.of(scene, options.start_frame), _action_name(take)
+    write_head_motion(
+        face,
+        result.head,
+        name=f"{name} head",
+        target=options.head_target,
+        bone=options.head_bone,
+        start_frame=timing.start_frame,
+    )
+    write_curves(
+        face, curves, name=name, start_frame=timing.start_frame, key_tolerance=options.key_tolerance
+    )
+    reused = storage.matching_binding(face, take.names) is not None
+    storage.store_binding(face, result.binding, None if reused else take.name)
+    if take not in storage.load_takes(scene):
+        storage.store_take(scene, take)
+    scene.frame_end = max(scene.frame_end, math.ceil(timing.frames(curves.times)[-1]))
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
+
+
+def apply_revision(
+    scene: Scene,
+    face: Object,
+    take: MarkerTake,
+    previous: ControlCurves,
+    result: SolveResult,
+    timing: Timing,
+    options: KeyOptions,
+) -> None:
+    """Key the part of the scene's take that was solved again. Head motion stays as it is."""
+    revise_curves(
+        face,
+        previous,
+        _without(result.curves, options.kept),
+        timing,
+        name=_action_name(take),
+        key_tolerance=options.key_tolerance,
+    )
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
+
+
+def _action_name(take: MarkerTake) -> str:
+    return PurePath(take.name).stem
+
+
+def _without(curves: ControlCurves, names: tuple[str, ...]) -> ControlCurves:
+    columns = [column for column, name in enumerate(curves.names) if name not in names]
+    kept = tuple(curves.names[column] for column in columns)
+    return ControlCurves(kept, curves.times, curves.values[:, columns], curves.start_timecode)

@@ -1,0 +1,257 @@
+"""Takes, bindings and solved markers, kept in the .blend as ID properties.
+
+Takes belong to the scene; the binding and the last solve belong to the face. Large arrays are
+NPZ bytes on a hidden text datablock, since Blender copies an object's own properties whenever it
+changes. Such a block is never edited, so what is decoded from it can be cached across undo.
+"""
+
+import io
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Literal, NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import ID, Object, Scene, Text
+
+from ...core.arrays import Floats
+from ...core.errors import FacewrightError
+from ...core.markers.take import MarkerTake
+from ...core.solve.binding import MarkerBinding, Role
+from ...core.solve.result import SolveResult
+from ...formats.binding_file import binding_from_json, binding_to_json
+from .face_parts import rig_to_world
+from .timing import Timing
+
+VERSION = 1
+TakeUse = Literal["SOLVE", "NEUTRAL", "TRAINING"]
+_RECORD = "facewright_data"
+_CACHED_BLOCKS = 4
+_SHARED_NAMES = 0.8  # of a binding's markers, for a take to count as the same marker set
+
+_decoded: dict[str, Any] = {}
+
+
+class TakeInfo(NamedTuple):
+    """What the panel says about a take, read without decoding it."""
+
+    name: str
+    names: tuple[str, ...]
+    frame_count: int
+    rate: float
+    token: str  # different for every import
+
+
+@dataclass(frozen=True, eq=False)
+class StoredSolve:
+    """What the overlay and a later partial solve need of a solve."""
+
+    markers: MarkerTake  # cleaned, in the rig space of the time
+    residuals: Floats  # (F, M) meters
+    times: Floats  # (F,)
+    rig_to_local: Floats  # (4, 4) to the face's own coordinates, which survive rescaling it
+
+    @cached_property
+    def marker_residuals(self) -> dict[str, float]:
+        """The mean residual of each marker that has any."""
+        measured = np.isfinite(self.residuals)
+        sums = self.residuals.sum(axis=0, where=measured, dtype=np.float64)
+        rows = zip(self.markers.names, sums, measured.sum(axis=0), strict=True)
+        return {name: float(total / count) for name, total, count in rows if count}
+
+
+class SolveInfo(NamedTuple):
+    """What the panel says about a solve, read without decoding it."""
+
+    take_token: str
+    timing: Timing
+    frame_count: int
+    mean_residual: float
+    mean_active_controls: float
+    warnings: tuple[str, ...]
+
+
+def stored_record(owner: ID, create: bool = True) -> Any:
+    """Return the property group that holds our data on a face or a scene."""
+    if _RECORD not in owner:
+        if not create:
+            return {}
+        owner[_RECORD] = {"version": VERSION}
+    if owner[_RECORD]["version"] > VERSION:
+        raise FacewrightError(
+            f"'{owner.name}' was saved by a newer Facewright. Update the add-on to work on it."
+        )
+    return owner[_RECORD]
+
+
+def store_take(scene: Scene, take: MarkerTake, use: TakeUse = "SOLVE") -> None:
+    """Keep the take. A training take joins the others; any other replaces the last."""
+    record = stored_record(scene)
+    if use != "TRAINING":
+        remove_takes(scene, use)
+    block = _new_block(_take_arrays(take))
+    block["info"] = {
+        "name": take.name,
+        "names": list(take.names),
+        "frame_count": take.frame_count,
+        "rate": take.rate,
+    }
+    _remember(block["token"], take)
+    if use not in record:
+        record[use] = {}
+    record[use][str(len(record[use]))] = block
+
+
+def remove_takes(scene: Scene, use: TakeUse) -> None:
+    blocks = _take_blocks(scene, use)
+    stored_record(scene).pop(use, None)
+    for block in blocks:
+        _release(block)
+
+
+def take_infos(scene: Scene, use: TakeUse = "SOLVE") -> list[TakeInfo]:
+    pairs = ((block["info"], block["token"]) for block in _take_blocks(scene, use))
+    return [
+        TakeInfo(info["name"], tuple(info["names"]), info["frame_count"], info["rate"], token)
+        for info, token in pairs
+    ]
+
+
+def load_takes(scene: Scene, use: TakeUse = "SOLVE") -> list[MarkerTake]:
+    return [
+        _decoded.get(block["token"]) or _remember(block["token"], _take_from(_arrays(block)))
+        for block in _take_blocks(scene, use)
+    ]
+
+
+def store_binding(face: Object, binding: MarkerBinding, origin: str | None = None) -> None:
+    """Keep the binding. `origin` names the take or file that it came from, if that is new."""
+    record = stored_record(face)
+    record["binding"] = binding_to_json(binding)
+    if origin is not None:
+        record["binding_origin"] = origin
+
+
+def load_binding(face: Object) -> MarkerBinding | None:
+    text = stored_record(face, create=False).get("binding")
+    return _parse_binding(text, f"the binding of {face.name}") if text else None
+
+
+def binding_origin(face: Object) -> str:
+    return str(stored_record(face, create=False).get("binding_origin", ""))
+
+
+def matching_binding(face: Object, marker_names: tuple[str, ...]) -> MarkerBinding | None:
+    """Return the face's binding if a take with these markers has the same marker set."""
+    binding = load_binding(face)
+    if binding is None:
+        return None
+    present = np.isin(binding.names, marker_names)
+    used = present[binding.roles != Role.EXCLUDED]
+    return binding if (used if len(used) else present).mean() >= _SHARED_NAMES else None
+
+
+def store_solve(face: Object, result: SolveResult, take_token: str, timing: Timing) -> None:
+    rig_to_local = np.array(face.matrix_world.inverted_safe()) @ rig_to_world(face)
+    block = _new_block(
+        {
+            **_take_arrays(result.markers),
+            "residuals": result.residuals.astype(np.float32),
+            "times": result.curves.times,
+            "rig_to_local": rig_to_local,
+        }
+    )
+    block["info"] = {
+        "take_token": take_token,
+        "timing": [float(value) for value in timing],
+        "frame_count": len(result.curves.times),
+        "mean_residual": result.mean_residual,
+        "mean_active_controls": result.mean_active_controls,
+        "warnings": list(result.warnings),
+    }
+    record = stored_record(face)
+    old, record["solve"] = record.get("solve"), block
+    if old:
+        _release(old)
+
+
+def solve_info(face: Object) -> SolveInfo | None:
+    block = stored_record(face, create=False).get("solve")
+    if block is None:
+        return None
+    info = block["info"].to_dict()
+    return SolveInfo(
+        **info | {"timing": Timing(*info["timing"]), "warnings": tuple(info["warnings"])}
+    )
+
+
+def load_solve(face: Object) -> StoredSolve | None:
+    block = stored_record(face, create=False).get("solve")
+    if block is None:
+        return None
+    if block["token"] not in _decoded:
+        arrays = _arrays(block)
+        rest = (arrays[name] for name in ("residuals", "times", "rig_to_local"))
+        _remember(block["token"], StoredSolve(_take_from(arrays), *rest))
+    solve: StoredSolve = _decoded[block["token"]]
+    return solve
+
+
+_parse_binding = lru_cache(maxsize=4)(binding_from_json)
+
+
+def _take_blocks(scene: Scene, use: TakeUse) -> list[Text]:
+    return [block for block in stored_record(scene, create=False).get(use, {}).values() if block]
+
+
+def _new_block(arrays: Mapping[str, Any]) -> Text:
+    packed = io.BytesIO()
+    np.savez(packed, **arrays)
+    block = bpy.data.texts.new(".Facewright data")
+    block.use_fake_user = False
+    block["token"], block["npz"] = uuid.uuid4().hex, packed.getvalue()
+    return block
+
+
+def _release(block: Text) -> None:
+    """Remove the block, unless a copy of the scene or face still has it."""
+    if not block.users:
+        _decoded.pop(block["token"], None)
+        bpy.data.texts.remove(block)
+
+
+def _arrays(block: Text) -> dict[str, Any]:
+    with np.load(io.BytesIO(block["npz"]), allow_pickle=False) as archive:
+        return dict(archive)
+
+
+def _remember(token: str, value: Any) -> Any:
+    if len(_decoded) >= _CACHED_BLOCKS:
+        del _decoded[next(iter(_decoded))]
+    _decoded[token] = value
+    return value
+
+
+def _take_arrays(take: MarkerTake) -> dict[str, Any]:
+    return {
+        "names": np.array(take.names),
+        "positions": take.positions,
+        "rate": take.rate,
+        "status": take.status,
+        "start_timecode": np.nan if take.start_timecode is None else take.start_timecode,
+        "name": take.name,
+    }
+
+
+def _take_from(arrays: Mapping[str, Any]) -> MarkerTake:
+    timecode = float(arrays["start_timecode"])
+    return MarkerTake(
+        tuple(arrays["names"].tolist()),
+        arrays["positions"],
+        float(arrays["rate"]),
+        arrays["status"],
+        None if np.isnan(timecode) else timecode,
+        str(arrays["name"]),
+    )
