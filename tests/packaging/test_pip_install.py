@@ -1,0 +1,124 @@
+import email
+import os
+import shutil
+import sys
+import sysconfig
+import tarfile
+import venv
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from packaging.requirements import Requirement
+
+import facewright
+
+PIP = (sys.executable, "-m", "pip")
+
+
+def new_environment(folder):
+    """Make an empty environment and return its scripts folder and site-packages."""
+    venv.create(folder, symlinks=os.name != "nt")
+    paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
+    return Path(paths["scripts"]), Path(paths["purelib"])
+
+
+def contents(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+@pytest.fixture(scope="module")
+def dist(checkout, run, tmp_path_factory):
+    out = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "hatchling", "build", "--directory", out, cwd=checkout)
+    return out
+
+
+@pytest.fixture(scope="module")
+def wheel(dist):
+    return dist / f"facewright-{facewright.__version__}-py3-none-any.whl"
+
+
+@pytest.fixture(scope="module")
+def without_bpy(wheel, run, tmp_path_factory):
+    """The command, installed from the wheel with only the dependencies that it declares."""
+    folder = tmp_path_factory.mktemp("without_bpy")
+    scripts, site_packages = new_environment(folder)
+    run(*PIP, "--python", folder, "install", "--no-compile", wheel, cwd=folder)
+    installed = {path.name.partition("-")[0] for path in site_packages.glob("*.dist-info")}
+    assert installed == {"facewright", "numpy", "scipy"}
+    yield scripts / "facewright"
+    shutil.rmtree(folder)
+
+
+def test_the_wheel_holds_the_product_and_nothing_else(wheel, shipped_files):
+    names = {name for name in contents(wheel) if ".dist-info/" not in name}
+    assert names == {f"facewright/{name}" for name in shipped_files}
+
+
+def test_the_sdist_builds_the_same_wheel(dist, wheel, run, tmp_path):
+    (sdist,) = dist.glob("*.tar.gz")
+    with tarfile.open(sdist) as archive:
+        top_level = {name.split("/")[1] for name in archive.getnames()}
+    assert not top_level & {"tests", "benchmarks", "tools", ".dev"}
+    run(*PIP, "wheel", "--no-deps", "--no-build-isolation", "--no-cache-dir", sdist, cwd=tmp_path)
+    assert contents(tmp_path / wheel.name) == contents(wheel)
+
+
+@pytest.mark.parametrize("extra", ["all", "blender"])
+@pytest.mark.parametrize(
+    ("python", "expected"),
+    [("3.11", ["==4.5.*"]), ("3.12", []), ("3.13", ["==5.2.*"]), ("3.14", [])],
+)
+def test_an_extra_asks_for_bpy_only_where_it_exists(wheel, extra, python, expected):
+    metadata = contents(wheel)[f"facewright-{facewright.__version__}.dist-info/METADATA"]
+    required = map(Requirement, email.message_from_bytes(metadata).get_all("Requires-Dist"))
+    where = {"extra": extra, "python_version": python}
+    assert [
+        str(each.specifier)
+        for each in required
+        if each.name == "bpy" and each.marker.evaluate(where)
+    ] == expected
+
+
+def test_without_bpy_it_solves_its_own_files(without_bpy, sample, run, tmp_path):
+    run(without_bpy, "solve", sample.c3d, "--rig", sample.rig, "-o", "c3d.csv", cwd=tmp_path)
+    run(without_bpy, "solve", sample.trc, "--rig", sample.rig, "-o", "trc.csv", cwd=tmp_path)
+    difference = sample.check(tmp_path / "c3d.csv") - sample.check(tmp_path / "trc.csv")
+    assert np.abs(difference).mean() < 0.01
+
+
+def test_without_bpy_a_blend_file_says_what_to_install(without_bpy, sample, run, tmp_path):
+    (tmp_path / "head.blend").write_bytes(b"BLENDER-v405")
+    for rig, out in ((sample.rig, "out.blend"), ("head.blend", "out.csv")):
+        said = run(
+            without_bpy, "solve", sample.c3d, "--rig", rig, "-o", out, cwd=tmp_path, status=1
+        )
+        assert "pip install" in said
+        assert "bpy" in said
+        assert not (tmp_path / out).exists()
+
+
+def test_a_git_url_gives_a_command_that_runs_the_demo(checkout, run, tmp_path):
+    # A new repository of the work tree, so that uncommitted changes are tested too.
+    repository = tmp_path / "repository"
+    run("git", "init", repository, cwd=tmp_path)
+    git = ("git", "--git-dir", repository / ".git", "--work-tree", checkout)
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    run(*git, "add", "--all", cwd=checkout)
+    run(*git, *author, "commit", "--no-gpg-sign", "--no-verify", "-m", "Work tree", cwd=checkout)
+
+    # Borrowing our packages saves installing bpy again. Their .pth files are not read, so the
+    # link to the checkout stays out of sight.
+    scripts, site_packages = new_environment(tmp_path / "environment")
+    (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    # Older pips reject a URL without a host.
+    url = "facewright[all] @ " + repository.as_uri().replace("file://", "git+file://localhost")
+    run(*PIP, "--python", scripts.parent, "install", "--no-compile", url, cwd=tmp_path)
+
+    locate = "import facewright; print(facewright.__file__)"
+    assert run(scripts / "python", "-c", locate, cwd=tmp_path).startswith(str(site_packages))
+    run(scripts / "facewright", "demo", "--out", "out", cwd=tmp_path)
+    assert {path.suffix for path in (tmp_path / "out").iterdir()} >= {".blend", ".csv", ".png"}
