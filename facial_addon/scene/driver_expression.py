@@ -20,6 +20,7 @@ def _smoothstep(low: Floats, high: Floats, value: Floats) -> Any:
     return share * share * (3 - 2 * share)
 
 
+_AS_IN_NUMPY = "fabs floor ceil trunc fmod exp sqrt hypot sin cos tan tanh radians degrees"
 _CONSTANTS = {"pi": math.pi}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": lambda *values: reduce(np.minimum, values),
@@ -36,11 +37,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "acos": np.arccos,
     "atan": np.arctan,
     "atan2": np.arctan2,
-    **{
-        name: getattr(np, name)
-        for name in ("fabs", "floor", "ceil", "trunc", "fmod", "exp", "sqrt", "hypot")
-        + ("sin", "cos", "tan", "tanh", "radians", "degrees")
-    },
+    **{name: getattr(np, name) for name in _AS_IN_NUMPY.split()},
 }
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,

@@ -72,9 +72,9 @@ class KeyWeights:
                 owner = target.id.path_resolve(owner_path)
             except ValueError:
                 raise UnreadableDriverError("reads a shape key that is gone") from None
-            if isinstance(owner, ShapeKey) and owner.id_data in self._drivers:
-                if owner != owner.id_data.reference_key:
-                    return owner
+            is_ours = isinstance(owner, ShapeKey) and owner.id_data in self._drivers
+            if is_ours and owner != owner.id_data.reference_key:
+                return owner
         raise UnreadableDriverError("follows something other than this face's shape keys")
 
 

@@ -93,7 +93,7 @@ def apply_revision(
 
 
 def _action_name(take: MarkerTake) -> str:
-    return PurePath(take.name).stem
+    return PurePath(take.name).stem or take.name
 
 
 def _without(curves: ControlCurves, names: tuple[str, ...]) -> ControlCurves:

@@ -146,11 +146,14 @@ def binding_origin(face: Object) -> str:
 def matching_binding(face: Object, marker_names: tuple[str, ...]) -> MarkerBinding | None:
     """Return the face's binding if a take with these markers has the same marker set."""
     binding = load_binding(face)
-    if binding is None:
-        return None
+    return binding if binding and is_same_marker_set(binding, marker_names) else None
+
+
+def is_same_marker_set(binding: MarkerBinding, marker_names: tuple[str, ...]) -> bool:
+    """Whether most of the markers that the binding uses are among these."""
     present = np.isin(binding.names, marker_names)
     used = present[binding.roles != Role.EXCLUDED]
-    return binding if (used if len(used) else present).mean() >= _SHARED_NAMES else None
+    return bool((used if len(used) else present).mean() >= _SHARED_NAMES)
 
 
 def store_solve(face: Object, result: SolveResult, take_token: str, timing: Timing) -> None:

@@ -1,0 +1,52 @@
+"""Blender properties made from the solver's settings dataclasses, and back."""
+
+from dataclasses import fields
+from typing import Any
+
+from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty
+from bpy.types import PropertyGroup
+
+from ..core.settings import Settings
+
+
+def property_groups(defaults: Settings) -> list[type[PropertyGroup]]:
+    """Return the groups to register in order; the last mirrors `defaults`.
+
+    Lists of names get no property: the panel has its own way to choose markers and controls.
+    """
+    groups, properties = [], {}
+    for entry in fields(defaults):
+        default = getattr(defaults, entry.name)
+        if isinstance(default, Settings):
+            groups += property_groups(default)
+            properties[entry.name] = PointerProperty(type=groups[-1], name=entry.name.title())
+        elif not isinstance(default, tuple):
+            properties[entry.name] = _property(entry.name, default, entry.metadata)
+    name = f"FACEWRIGHT_PG_{type(defaults).__name__}"
+    return [*groups, type(name, (PropertyGroup,), {"__annotations__": properties})]
+
+
+def setting_values(group: Any) -> dict[str, Any]:
+    """Return the group's values as nested tables, for `Settings.from_mapping`."""
+    values = {}
+    for name in type(group).__annotations__:
+        value = getattr(group, name)
+        if isinstance(value, PropertyGroup):
+            value = setting_values(value)
+        elif isinstance(value, float):
+            value = float(f"{value:.6g}")  # single precision could step just past a limit
+        values[name] = value
+    return values
+
+
+def _property(name: str, default: Any, metadata: Any) -> Any:
+    common = {
+        "name": name.replace("_", " ").title(),
+        "description": metadata["description"],
+        "default": default,
+        "options": set(),
+    }
+    if isinstance(default, bool):
+        return BoolProperty(**common)
+    kind = IntProperty if isinstance(default, int) else FloatProperty
+    return kind(**common, min=metadata["low"], max=metadata["high"])
