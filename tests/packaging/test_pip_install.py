@@ -1,4 +1,5 @@
 import email
+import json
 import os
 import shutil
 import sys
@@ -90,6 +91,11 @@ def test_without_bpy_it_solves_its_own_files(without_bpy, sample, run, tmp_path)
     assert np.abs(difference).mean() < 0.01
 
 
+def test_without_bpy_the_demo_finds_its_sample_data(without_bpy, sample, run, tmp_path):
+    run(without_bpy, "demo", "--out", "out", cwd=tmp_path)
+    sample.check(tmp_path / "out" / "demo.csv")
+
+
 def test_without_bpy_a_blend_file_says_what_to_install(without_bpy, sample, run, tmp_path):
     (tmp_path / "head.blend").write_bytes(b"BLENDER-v405")
     for rig, out in ((sample.rig, "out.blend"), ("head.blend", "out.csv")):
@@ -101,7 +107,9 @@ def test_without_bpy_a_blend_file_says_what_to_install(without_bpy, sample, run,
         assert not (tmp_path / out).exists()
 
 
-def test_a_git_url_gives_a_command_that_runs_the_demo(checkout, run, tmp_path):
+def test_a_git_url_gives_a_command_that_writes_blend_files(
+    checkout, shipped_files, sample, run, tmp_path
+):
     # A new repository of the work tree, so that uncommitted changes are tested too.
     repository = tmp_path / "repository"
     run("git", "init", repository, cwd=tmp_path)
@@ -120,5 +128,9 @@ def test_a_git_url_gives_a_command_that_runs_the_demo(checkout, run, tmp_path):
 
     locate = "import facewright; print(facewright.__file__)"
     assert run(scripts / "python", "-c", locate, cwd=tmp_path).startswith(str(site_packages))
-    run(scripts / "facewright", "demo", "--out", "out", cwd=tmp_path)
-    assert {path.suffix for path in (tmp_path / "out").iterdir()} >= {".blend", ".csv", ".png"}
+    assert [
+        name for name in shipped_files if not (site_packages / "facewright" / name).exists()
+    ] == []
+    command = scripts / "facewright"
+    run(command, "solve", sample.c3d, "--rig", sample.rig, "-o", "out.blend", cwd=tmp_path)
+    assert json.loads(run(command, "info", "out.blend", "--json", cwd=tmp_path))["kind"] == "rig"
