@@ -1,5 +1,6 @@
 """What each command of dev.py does. Each returns an exit status."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,7 +26,8 @@ def test(arguments: list[str]) -> int:
 
 def lint() -> int:
     prepare("lint")
-    mypy_files = ["--config-file", ROOT / "pyproject.toml", "--cache-dir", STATE / "mypy"]
+    # No cache: with one, mypy goes on reporting a module as missing after it has been added.
+    mypy_files = ["--config-file", ROOT / "pyproject.toml", "--cache-dir", os.devnull]
     lint_imports = "from importlinter.cli import lint_imports_command; lint_imports_command()"
     statuses = {
         "ruff check": run("-m", "ruff", "check", cwd=ROOT),
