@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Context, Object
 
 from ..core.arrays import Floats
-from ..core.markers.take import Sample
+from ..core.markers.take import MarkerTake, Sample
 from ..core.solve.binding import MarkerBinding, Role
 from .properties import current_binding, current_face, current_solve, options_of
 from .scene import storage
@@ -119,7 +119,7 @@ def _places(context: Context, face: Object, binding: MarkerBinding) -> Floats | 
 
 
 def _raw_marks(context: Context, face: Object) -> list[Mark]:
-    """Return the take in its own axes, centered beside the head and sized to match it."""
+    """Return the recorded markers beside the head, sized to match it and seen from the front."""
     takes = storage.load_takes(context.scene)
     if not takes:
         return []
@@ -129,10 +129,27 @@ def _raw_marks(context: Context, face: Object) -> list[Mark]:
     positions = take.positions[np.clip(row, 0, take.frame_count - 1)]
     if np.isnan(positions).all():
         return []
-    offsets = positions - np.nanmedian(positions, axis=0)
+    offsets = (positions - np.nanmedian(positions, axis=0)) @ _front_view(take).T
     radius = max(float(np.nanmedian(np.linalg.norm(offsets, axis=1))), 1e-9)
     bounds = transformed(np.array(face.matrix_world), np.array(face.bound_box))
     size = np.ptp(bounds, axis=0)
     center = bounds.mean(axis=0) - [size[0], 0, 0]
     shown = center + offsets * (0.25 * size[0] / radius)
     return [Mark(name, at, Glyph.DISC, PLAIN) for name, at in zip(take.names, shown, strict=True)]
+
+
+def _front_view(take: MarkerTake) -> Floats:
+    """Return a rotation (3, 3) that turns the take's bulge to -Y. It may be upside down."""
+    frames = take.positions[:: max(take.frame_count // 20, 1)]
+    seen = np.isfinite(frames[..., 0])
+    fullest = np.argmax(seen.sum(axis=1))
+    if seen[fullest].sum() < 3:
+        return np.eye(3)
+    points = frames[fullest, seen[fullest]] - np.median(frames[fullest, seen[fullest]], axis=0)
+    distances = np.linalg.norm(points, axis=1)
+    inner = points[distances <= np.quantile(distances, 0.8)]  # headgear would tilt the axes
+    inner -= inner.mean(axis=0)
+    back, _, up = np.linalg.eigh(inner.T @ inner)[1].T
+    if (inner @ back) @ np.square(inner).sum(axis=1) < 0:
+        back = -back
+    return np.array([np.cross(back, up), back, up])

@@ -90,7 +90,12 @@ class _Canvas:
         blf.size(_FONT, 11 * self._scale)
         blf.enable(_FONT, blf.SHADOW)
         blf.shadow(_FONT, 6, 0, 0, 0, 1)
-        for (x, y), text, color in self._texts:
+        taken: list[tuple[float, float, float]] = []
+        for (x, y), text, color in sorted(self._texts, key=lambda each: each[2] != _ACTIVE):
+            end, height = x + blf.dimensions(_FONT, text)[0], 12 * self._scale
+            if any(x < right and left < end and abs(y - at) < height for left, right, at in taken):
+                continue  # zooming in makes room for it
+            taken.append((x, end, y))
             blf.position(_FONT, round(x), round(y), 0)
             blf.color(_FONT, *color, 1)
             blf.draw(_FONT, text)

@@ -125,7 +125,6 @@ class FACEWRIGHT_PG_options(PropertyGroup):
     controls: CollectionProperty(type=FACEWRIGHT_PG_control)
     landmarks: CollectionProperty(type=FACEWRIGHT_PG_landmark)
     neutral_frame: IntProperty(default=-1, min=-1, options=set())
-    bind_failed: BoolProperty(options=set())
     key_tolerance: FloatProperty(
         name="Key Tolerance",
         description="Drop keys while the curves stay this close to the solve. 0 loses nothing",
@@ -172,6 +171,7 @@ class FACEWRIGHT_PG_session(PropertyGroup):
         type=FACEWRIGHT_PG_marker
     )  # a list widget needs a collection to show
     marker_index: IntProperty(name="Marker", update=_redraw)
+    unbindable_take: StringProperty()  # the token of the take that last failed to bind
     progress: FloatProperty()
     progress_label: StringProperty()  # empty unless work is running
 

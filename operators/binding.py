@@ -10,7 +10,7 @@ from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps
 from ..core.rig.face_rig import FaceRig
 from ..core.solve.binding import LOW_CONFIDENCE, MarkerBinding
-from ..facial_addon.properties import options_of
+from ..facial_addon.properties import options_of, session_of
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.rig_reader import read_face, read_rig
 from ..facial_addon.solve_setup import read_guide, read_settings
@@ -28,14 +28,14 @@ def bind_steps(
     try:
         return (yield from bind_markers_steps(rig, loaded_take(context), settings, guide))
     except FacewrightError:
-        options_of(context).bind_failed = True
+        session_of(context).unbindable_take = need_take(context).token
         raise
 
 
 def accept_binding(context: Context, face: Object) -> None:
     """Stay with this head whatever is selected next, and stop offering landmarks."""
-    options = options_of(context)
-    options.face, options.bind_failed = face, False
+    options_of(context).face = face
+    session_of(context).unbindable_take = ""
 
 
 class _Bind(LongOperator):

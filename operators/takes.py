@@ -39,7 +39,6 @@ class FACEWRIGHT_OT_import_take(FileOperator):
         if self.use == ("NEUTRAL" if has_neutral_take else "SOLVE"):
             options.neutral_frame = -1
         if self.use == "SOLVE":
-            options.bind_failed = False
             options.landmarks.clear()
         return f"Imported '{take.name}': {len(take.names)} markers, {take.duration:.1f} s"
 

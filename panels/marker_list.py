@@ -51,7 +51,9 @@ class FACEWRIGHT_PT_markers(StagePanel):
     def draw(self, context: Context) -> None:
         layout, options = self.layout, properties.options_of(context)
         binding = properties.current_binding(context)
-        unsure = options.bind_failed or (binding and binding.fit_confidence < LOW_CONFIDENCE)
+        take = properties.current_take(context)
+        failed = take and take.token == properties.session_of(context).unbindable_take
+        unsure = failed or (binding and binding.fit_confidence < LOW_CONFIDENCE)
         shown = layout.row(align=True)
         shown.prop(options, "show_markers", text="", icon="HIDE_OFF")
         details = shown.row(align=True)

@@ -2,6 +2,8 @@ import pytest
 
 from facewright.benchmarks import reference_data
 
+pytest_plugins = ["facewright.tests.blender_fixtures"]
+
 
 @pytest.fixture(scope="session")
 def data():
