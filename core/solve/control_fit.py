@@ -36,7 +36,7 @@ class ControlFit:
         self.linear_basis[two_sided[stronger]] = negative[stronger]
         self._linear = None
         if model.is_linear:
-            self._linear = BoxQP(model.effects @ model.effects.T + np.diag(self._ridge))
+            self._linear = BoxQP(np.matmul(model.effects, model.effects.T) + np.diag(self._ridge))
 
     def predict(self, controls: Floats) -> Floats:
         """Return the motion (F, D), float32, that controls (F, C) give."""

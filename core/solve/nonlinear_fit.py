@@ -57,7 +57,7 @@ class NonlinearFit:
         self._fill_count = count = len(segments.variable)
         ridge = ridge[segments.control]
         linear_effects, origin, usual_partials = model.linearized(poses)
-        hessian = linear_effects @ linear_effects.T + np.diag(ridge)
+        hessian = np.matmul(linear_effects, linear_effects.T) + np.diag(ridge)
         self._pace = _MANY_CORRECTIVES if model.has_many_correctives else _FEW_CORRECTIVES
         self._splitting = splitting = Splitting(hessian, tolerance, self._pace.penalties)
         cast, penalty = splitting.cast, splitting.penalty
@@ -151,7 +151,7 @@ class NonlinearFit:
         # Damping keeps the fit from imitating the correctives with its weak directions.
         damping = np.repeat(_OPENING_WEIGHT * self._opening_damping, goal.shape[1], axis=1)
         state = np.zeros_like(box.lower)
-        offset = self._linear_offset @ goal - self._linear_offset @ self._origin
+        offset = self._linear_offset @ (goal - self._origin)
         iterations = 3 * _ITERATIONS // len(self._pace.penalties)
         solution, _ = self._splitting.sweep(
             state, offset, replace(box, damping=damping), iterations
@@ -201,7 +201,7 @@ class NonlinearFit:
         gradient += old - anchor
         gradient -= block["momentum"]
         offset = 2 * old - self._to_offset @ gradient
-        state = old + anchor + block["multiplier"]
+        state: Floats = old + anchor + block["multiplier"]
         new, _ = self._splitting.sweep(state, offset, replace(box, damping=damping), _ITERATIONS)
         block["multiplier"] = state - new - damping * new
 
