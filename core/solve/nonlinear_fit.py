@@ -69,7 +69,8 @@ class NonlinearFit:
         self._to_offset = cast(splitting.to_offset * penalty)
         self._linear_offset = cast(splitting.to_offset @ linear_effects)
         self._origin, self._usual_partials = cast(origin)[:, None], cast(usual_partials)[:, None]
-        self._effects, self._gram = cast(model.effects), cast(model.effects @ model.effects.T)
+        self._effects = cast(model.effects)
+        self._gram = cast(np.matmul(model.effects, model.effects.T))
 
         secants = _DAMPING * segments.secants() / penalty[:, None]
         bends = model.effects[:count] - model.linear_effects[segments.variable]
@@ -201,7 +202,7 @@ class NonlinearFit:
         gradient += old - anchor
         gradient -= block["momentum"]
         offset = 2 * old - self._to_offset @ gradient
-        state: Floats = old + anchor + block["multiplier"]
+        state = np.add(old + anchor, block["multiplier"])
         new, _ = self._splitting.sweep(state, offset, replace(box, damping=damping), _ITERATIONS)
         block["multiplier"] = state - new - damping * new
 
