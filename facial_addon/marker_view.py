@@ -11,7 +11,7 @@ from ..core.markers.take import MarkerTake, Sample
 from ..core.solve.binding import MarkerBinding, Role
 from .properties import current_binding, current_face, current_solve, options_of
 from .scene import storage
-from .scene.face_parts import face_parts, rig_to_world, transformed
+from .scene.face_parts import face_parts, rig_to_world, scene_in, transformed
 from .scene.head_motion import skeleton_motion
 from .scene.timing import Timing
 
@@ -120,11 +120,11 @@ def _places(context: Context, face: Object, binding: MarkerBinding) -> Floats | 
 
 def _raw_marks(context: Context, face: Object) -> list[Mark]:
     """Return the recorded markers beside the head, sized to match it and seen from the front."""
-    takes = storage.load_takes(context.scene)
+    takes = storage.load_takes(scene_in(context))
     if not takes:
         return []
     take, solve = takes[0], current_solve(context)
-    timing = solve.timing if solve else Timing.of(context.scene)
+    timing = solve.timing if solve else Timing.of(scene_in(context))
     row = round(timing.seconds(context.scene.frame_current_final) * take.rate)
     positions = take.positions[np.clip(row, 0, take.frame_count - 1)]
     if np.isnan(positions).all():
@@ -139,7 +139,7 @@ def _raw_marks(context: Context, face: Object) -> list[Mark]:
 
 
 def _front_view(take: MarkerTake) -> Floats:
-    """Return a rotation (3, 3) that turns the take's bulge to -Y. It may be upside down."""
+    """Return a rotation (3, 3) that turns the take's bulge to -Y and its length to Z."""
     frames = take.positions[:: max(take.frame_count // 20, 1)]
     seen = np.isfinite(frames[..., 0])
     fullest = np.argmax(seen.sum(axis=1))
@@ -152,4 +152,5 @@ def _front_view(take: MarkerTake) -> Floats:
     back, _, up = np.linalg.eigh(inner.T @ inner)[1].T
     if (inner @ back) @ np.square(inner).sum(axis=1) < 0:
         back = -back
+    up = up * np.sign(up[np.argmax(np.abs(up))])  # recordings have +Y or +Z up
     return np.array([np.cross(back, up), back, up])

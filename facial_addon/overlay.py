@@ -81,7 +81,7 @@ class _Canvas:
         if not self._triangles:
             return
         colors = np.repeat(self._colors, [len(each) for each in self._triangles], axis=0)
-        content = {
+        content: Any = {
             "pos": np.pad(np.concatenate(self._triangles), ((0, 0), (0, 1))).astype(np.float32),
             "color": np.pad(colors, ((0, 0), (0, 1)), constant_values=1).astype(np.float32),
         }

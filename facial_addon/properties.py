@@ -17,11 +17,10 @@ from bpy.props import (
 from bpy.types import Context, Object, PropertyGroup
 
 from ..core.errors import FacewrightError
-from ..core.rig.regions import REGIONS
 from ..core.solve.binding import MarkerBinding
 from ..core.solve.settings import SolveSettings
 from .scene import storage
-from .scene.face_parts import find_face, has_shapes
+from .scene.face_parts import find_face, has_shapes, scene_in
 from .settings_properties import property_groups
 
 CONTROL_MODES = [
@@ -29,16 +28,15 @@ CONTROL_MODES = [
     ("LOCK", "Lock at Rest", "Keep the slider at zero", "LOCKED", 1),
     ("KEEP", "Keep Animation", "Solve around the slider's present animation", "ACTION", 2),
 ]
-REGION_ITEMS = [("ALL", "Whole Face", ""), *((name.upper(), name.title(), "") for name in REGIONS)]
 _SETTINGS_GROUPS = property_groups(SolveSettings())
 
 
 def options_of(context: Context) -> Any:
-    return context.scene.facewright  # type: ignore[attr-defined]
+    return context.scene.facewright
 
 
 def session_of(context: Context) -> Any:
-    return context.window_manager.facewright  # type: ignore[attr-defined]
+    return context.window_manager.facewright
 
 
 def current_face(context: Context) -> Object | None:
@@ -53,7 +51,7 @@ def current_face(context: Context) -> Object | None:
 
 
 def current_take(context: Context) -> storage.TakeInfo | None:
-    return next(iter(storage.take_infos(context.scene)), None)
+    return next(iter(storage.take_infos(scene_in(context))), None)
 
 
 def current_binding(context: Context) -> MarkerBinding | None:
@@ -142,7 +140,6 @@ class FACEWRIGHT_PG_options(PropertyGroup):
         "goes on an empty and the head stays still",
     )
     head_bone: StringProperty(name="Bone", description="The bone that gets the head's motion")
-    part_region: EnumProperty(name="Region", items=REGION_ITEMS, options=set())
     part_limited: BoolProperty(name="Limit Frames", description="Solve only a range of frames")
     part_start: IntProperty(name="First", default=1, options=set())
     part_end: IntProperty(name="Last", default=250, options=set())

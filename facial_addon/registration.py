@@ -3,11 +3,11 @@
 from typing import Any
 
 import bpy
-from bpy.props import PointerProperty
 
 from ..operators import binding, markers, sample, solving, takes
 from ..panels import main, marker_list, solve_options
 from . import overlay, properties
+from .settings_properties import pointer_to
 
 _CLASSES = (
     *properties.CLASSES,
@@ -28,10 +28,11 @@ def register() -> None:
     for each in _CLASSES:
         bpy.utils.register_class(each)
     for owner, group in _POINTERS.items():
-        owner.facewright = PointerProperty(type=group)
+        owner.facewright = pointer_to(group)
     bpy.types.TOPBAR_MT_file_import.append(_draw_import_entry)
     overlay.add()
-    _commands.append(bpy.utils.register_cli_command("facewright", _run_command))
+    add_command: Any = bpy.utils.register_cli_command  # its type stub has no return value
+    _commands.append(add_command("facewright", _run_command))
 
 
 def unregister() -> None:

@@ -14,16 +14,21 @@ def property_groups(defaults: Settings) -> list[type[PropertyGroup]]:
 
     Lists of names get no property: the panel has its own way to choose markers and controls.
     """
-    groups, properties = [], {}
+    groups: list[type[PropertyGroup]] = []
+    properties: dict[str, Any] = {}
     for entry in fields(defaults):
         default = getattr(defaults, entry.name)
         if isinstance(default, Settings):
             groups += property_groups(default)
-            properties[entry.name] = PointerProperty(type=groups[-1], name=entry.name.title())
+            properties[entry.name] = pointer_to(groups[-1])
         elif not isinstance(default, tuple):
             properties[entry.name] = _property(entry.name, default, entry.metadata)
     name = f"FACEWRIGHT_PG_{type(defaults).__name__}"
     return [*groups, type(name, (PropertyGroup,), {"__annotations__": properties})]
+
+
+def pointer_to(group: type[PropertyGroup]) -> Any:
+    return PointerProperty(type=group)
 
 
 def setting_values(group: Any) -> dict[str, Any]:

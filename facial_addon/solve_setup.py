@@ -9,7 +9,7 @@ from ..core.solve.binding import BindingGuide, MarkerBinding
 from ..core.solve.settings import SolveSettings
 from .properties import options_of
 from .scene import storage
-from .scene.face_parts import rig_to_world, transformed
+from .scene.face_parts import rig_to_world, scene_in, transformed
 from .scene.results import KeyOptions
 from .settings_properties import setting_values
 
@@ -34,7 +34,7 @@ def read_guide(
         each.name: transformed(to_rig, np.array(each.position)) for each in options.landmarks
     }
     return BindingGuide(
-        neutral_take=next(iter(storage.load_takes(context.scene, "NEUTRAL")), None),
+        neutral_take=next(iter(storage.load_takes(scene_in(context), "NEUTRAL")), None),
         neutral_frame=options.neutral_frame if options.neutral_frame >= 0 else None,
         landmarks=landmarks,
         previous=previous,

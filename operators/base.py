@@ -17,6 +17,7 @@ from ..core.progress import Steps, finish
 from ..core.solve.binding import MarkerBinding
 from ..facial_addon import properties
 from ..facial_addon.scene import storage
+from ..facial_addon.scene.face_parts import scene_in
 
 NAVIGATION = {
     *("MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE"),
@@ -51,7 +52,7 @@ def need_solve(context: Context) -> storage.SolveInfo:
 
 def loaded_take(context: Context) -> MarkerTake:
     need_take(context)
-    return storage.load_takes(context.scene)[0]
+    return storage.load_takes(scene_in(context))[0]
 
 
 def redraw(context: Context) -> None:

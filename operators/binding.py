@@ -12,6 +12,7 @@ from ..core.rig.face_rig import FaceRig
 from ..core.solve.binding import LOW_CONFIDENCE, MarkerBinding
 from ..facial_addon.properties import options_of, session_of
 from ..facial_addon.scene import storage
+from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.rig_reader import read_face, read_rig
 from ..facial_addon.solve_setup import read_guide, read_settings
 from ..formats.binding_file import read_binding, write_binding
@@ -107,7 +108,7 @@ class FACEWRIGHT_OT_load_binding(FileOperator):
 
         face, name = need_face(context), Path(self.path()).name
         binding = onto_rig(read_binding(self.path()), read_rig(face))
-        for take in storage.take_infos(context.scene):
+        for take in storage.take_infos(scene_in(context)):
             if not storage.is_same_marker_set(binding, take.names):
                 raise FacewrightError(
                     f"'{name}' binds other markers than those of '{take.name}'. "

@@ -20,8 +20,6 @@ from .base import NAVIGATION, FacewrightOperator, need_binding, need_face, need_
 
 
 class _MarkerOperator(FacewrightOperator):
-    needs = (need_face, need_binding)
-
     marker: StringProperty(
         name="Marker", description="By default the one selected in the list", options={"SKIP_SAVE"}
     )
@@ -89,8 +87,9 @@ def _clicked_point(context: Context, event: Event) -> Vector | None:
     for region in context.area.regions:
         x, y = event.mouse_x - region.x, event.mouse_y - region.y
         if region.type == "WINDOW" and 0 <= x < region.width and 0 <= y < region.height:
-            origin = view3d_utils.region_2d_to_origin_3d(region, region.data, (x, y))
-            direction = view3d_utils.region_2d_to_vector_3d(region, region.data, (x, y))
+            view: Any = region.data
+            origin = view3d_utils.region_2d_to_origin_3d(region, view, (x, y))
+            direction = view3d_utils.region_2d_to_vector_3d(region, view, (x, y))
             return pick_neutral_point(need_face(context), origin, direction)
     return None
 
@@ -100,6 +99,7 @@ class FACEWRIGHT_OT_move_marker(_PickOperator):
 
     bl_idname = "facewright.move_marker"
     bl_label = "Move Marker"
+    needs = (need_face, need_binding)
 
     def run(self, context: Context) -> str:
         from ..core.solve.binding_edits import move_marker
@@ -116,6 +116,7 @@ class FACEWRIGHT_OT_set_marker_role(_MarkerOperator):
 
     bl_idname = "facewright.set_marker_role"
     bl_label = "Set Marker Role"
+    needs = (need_face, need_binding)
 
     role: EnumProperty(
         name="Role",
@@ -140,6 +141,7 @@ class FACEWRIGHT_OT_set_marker_confidence(_MarkerOperator):
 
     bl_idname = "facewright.set_marker_confidence"
     bl_label = "Set Marker Confidence"
+    needs = (need_face, need_binding)
 
     confidence: FloatProperty(name="Confidence", default=1, soft_min=0, soft_max=1)
 

@@ -12,19 +12,24 @@ from bpy.types import Context, Event
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps, portion
-from ..core.rig.regions import control_regions
+from ..core.rig.regions import REGIONS, control_regions
 from ..core.settings import did_you_mean
 from ..core.solve.binding import BindingGuide
 from ..facial_addon.properties import (
     CONTROL_MODES,
-    REGION_ITEMS,
     current_binding,
     current_face,
     options_of,
 )
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.animation import read_curves
-from ..facial_addon.scene.face_parts import check_face, control_keys, face_parts, has_shapes
+from ..facial_addon.scene.face_parts import (
+    check_face,
+    control_keys,
+    face_parts,
+    has_shapes,
+    scene_in,
+)
 from ..facial_addon.scene.results import apply_result, apply_revision, check_applicable
 from ..facial_addon.scene.rig_reader import read_face, read_rig
 from ..facial_addon.solve_setup import read_guide, read_key_options, read_settings
@@ -41,6 +46,7 @@ from .base import (
 )
 from .binding import accept_binding, bind_steps
 
+_REGION_ITEMS = [("ALL", "Whole Face", ""), *((name.upper(), name.title(), "") for name in REGIONS)]
 _BIND_SHARE = 0.4  # of the progress bar
 
 
@@ -55,7 +61,7 @@ class FACEWRIGHT_OT_solve_take(LongOperator):
         yield Progress(0.0, "Reading the head")
         from ..core.solve.workflow import SolveInputs, solve_take_steps
 
-        scene, face, take = context.scene, need_face(context), loaded_take(context)
+        scene, face, take = scene_in(context), need_face(context), loaded_take(context)
         rig, warnings = read_face(face)
         keying = read_key_options(context, rig)
         check_applicable(scene, face, keying)
@@ -87,7 +93,7 @@ class FACEWRIGHT_OT_solve_part(LongOperator):
 
     region: EnumProperty(
         name="Region",
-        items=REGION_ITEMS,
+        items=_REGION_ITEMS,
         options={"SKIP_SAVE"},
     )
     frame_start: IntProperty(name="First Frame", options={"SKIP_SAVE"})
@@ -98,7 +104,7 @@ class FACEWRIGHT_OT_solve_part(LongOperator):
         from ..core.solve.partial import solve_part_steps
         from ..core.solve.workflow import SolveInputs
 
-        scene, face, take = context.scene, need_face(context), loaded_take(context)
+        scene, face, take = scene_in(context), need_face(context), loaded_take(context)
         rig, warnings = read_face(face)
         keying, timing = read_key_options(context, rig), need_solve(context).timing
         check_applicable(scene, face, keying)

@@ -9,6 +9,7 @@ from bpy.types import Context, Event
 from ..core.errors import FacewrightError
 from ..facial_addon.properties import current_solve, options_of
 from ..facial_addon.scene import storage
+from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.timing import Timing
 from ..formats.takes import TAKE_EXTENSIONS, read_take
 from .base import FacewrightOperator, FileOperator, need_take
@@ -33,9 +34,9 @@ class FACEWRIGHT_OT_import_take(FileOperator):
 
     def run(self, context: Context) -> str:
         take, options = read_take(self.path()), options_of(context)
-        storage.store_take(context.scene, take, self.use)
+        storage.store_take(scene_in(context), take, self.use)
         # A neutral frame counts in the neutral take if there is one, and otherwise in this take.
-        has_neutral_take = bool(storage.take_infos(context.scene, "NEUTRAL"))
+        has_neutral_take = bool(storage.take_infos(scene_in(context), "NEUTRAL"))
         if self.use == ("NEUTRAL" if has_neutral_take else "SOLVE"):
             options.neutral_frame = -1
         if self.use == "SOLVE":
@@ -52,8 +53,8 @@ class FACEWRIGHT_OT_remove_takes(FacewrightOperator):
     use: EnumProperty(name="Used As", items=_USES, options={"SKIP_SAVE"})
 
     def run(self, context: Context) -> str:
-        count = len(storage.take_infos(context.scene, self.use))
-        storage.remove_takes(context.scene, self.use)
+        count = len(storage.take_infos(scene_in(context), self.use))
+        storage.remove_takes(scene_in(context), self.use)
         if count and self.use == "NEUTRAL":
             options_of(context).neutral_frame = -1
         return f"Takes removed: {count}"
@@ -77,13 +78,13 @@ class FACEWRIGHT_OT_set_neutral_frame(FacewrightOperator):
     def invoke(self, context: Context, event: Event) -> Any:
         if not self.properties.is_property_set("frame"):
             take, solve = need_take(context), current_solve(context)
-            timing = solve.timing if solve else Timing.of(context.scene)
+            timing = solve.timing if solve else Timing.of(scene_in(context))
             seconds = timing.seconds(context.scene.frame_current_final)
             self.frame = int(np.clip(round(seconds * take.rate), 0, take.frame_count - 1))
         return self.execute(context)
 
     def run(self, context: Context) -> str:
-        take = next(iter(storage.take_infos(context.scene, "NEUTRAL")), need_take(context))
+        take = next(iter(storage.take_infos(scene_in(context), "NEUTRAL")), need_take(context))
         if self.frame >= take.frame_count:
             raise FacewrightError(
                 f"'{take.name}' has no frame {self.frame}. Choose 0 to {take.frame_count - 1}."

@@ -15,6 +15,7 @@ _MARGINS = 70
 
 
 class SidebarPanel(bpy.types.Panel):
+    layout: UILayout
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Facewright"

@@ -45,7 +45,7 @@ def _draw_solve(layout: UILayout, context: Context) -> None:
     button.scale_y = 1.8
     if session.progress_label:
         button.progress(factor=session.progress, text=session.progress_label)
-        layout.label(text="Esc cancels", icon="EVENT_ESC")
+        layout.label(text="Esc cancels")
         return
     button.operator("facewright.solve_take", icon="PLAY")
     if face is None or take is None:

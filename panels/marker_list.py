@@ -8,6 +8,7 @@ from bpy.types import Context, UILayout
 from ..core.solve.binding import LOW_CONFIDENCE, MarkerBinding, Role
 from ..facial_addon import properties
 from ..facial_addon.scene import storage
+from ..facial_addon.scene.face_parts import scene_in
 from .base import StagePanel, paragraph
 
 _LANDMARKS = 3
@@ -28,15 +29,17 @@ class FACEWRIGHT_UL_markers(bpy.types.UIList):
         icon: Any,
         active_data: Any,
         active_property: Any,
+        index: Any,
+        flt_flag: Any,
     ) -> None:
         face, binding = properties.current_face(context), properties.current_binding(context)
         if face is None or binding is None or item.name not in binding.names:
             layout.label(text=item.name, translate=False)
             return
-        index = binding.index(item.name)
+        marker = binding.index(item.name)
         row = layout.split(factor=0.68)
-        pin = "PINNED" if binding.placed[index] and binding.on_face[index] else None
-        row.label(text=item.name, icon=pin or _ROLE_ICONS[binding.roles[index]], translate=False)
+        pin: Any = "PINNED" if binding.placed[marker] and binding.on_face[marker] else None
+        row.label(text=item.name, icon=pin or _ROLE_ICONS[binding.roles[marker]], translate=False)
         solve = storage.load_solve(face) if properties.current_solve(context) else None
         if solve and item.name in solve.marker_residuals:
             figure = row.row()
@@ -62,7 +65,7 @@ class FACEWRIGHT_PT_markers(StagePanel):
             details.prop(options, name, toggle=True)
         if binding or unsure or options.landmarks or options.show_raw:
             _draw_list(layout, context)
-        if unsure or options.landmarks:
+        if unsure or options.landmarks or options.show_raw:
             _draw_landmarks(layout.box(), context, bool(unsure))
         if binding and (marker := properties.active_marker(context)):
             _draw_marker(layout, context, binding, marker)
@@ -80,7 +83,7 @@ class FACEWRIGHT_PT_actor(StagePanel):
     def draw(self, context: Context) -> None:
         layout, frame = self.layout, properties.options_of(context).neutral_frame
         binding = properties.current_binding(context)
-        neutral_takes = storage.take_infos(context.scene, "NEUTRAL")
+        neutral_takes = storage.take_infos(scene_in(context), "NEUTRAL")
         if neutral_takes or frame >= 0:
             row = layout.row()
             chosen = [take.name for take in neutral_takes] + [f"frame {frame}"] * (frame >= 0)
@@ -100,7 +103,7 @@ class FACEWRIGHT_PT_actor(StagePanel):
         row.operator("facewright.import_take", text="Take...", icon="IMPORT").use = "NEUTRAL"
 
         layout.separator()
-        training = storage.take_infos(context.scene, "TRAINING")
+        training = storage.take_infos(scene_in(context), "TRAINING")
         for take in training:
             layout.label(text=take.name, icon="FILE", translate=False)
         row = layout.row(align=True)
@@ -139,7 +142,10 @@ def _draw_landmarks(layout: UILayout, context: Context, unsure: bool) -> None:
         paragraph(layout, context, "Binding uses these landmarks.", "CHECKMARK")
     else:
         advice = "Select three markers far apart and click their places. Raw shows which is which."
-        paragraph(layout, context, f"The fit is unsure. {advice}" if unsure else advice, "ERROR")
+        if unsure:
+            paragraph(layout, context, f"The fit is unsure. {advice}", "ERROR")
+        else:
+            paragraph(layout, context, advice, "INFO")
     for landmark in landmarks:
         layout.label(text=landmark.name, icon="PINNED", translate=False)
     row = layout.row(align=True)

@@ -49,14 +49,12 @@ class FACEWRIGHT_PT_part(_SolvedPanel):
 
     def draw(self, context: Context) -> None:
         layout, options = self.form(), options_of(context)
-        layout.prop(options, "part_region")
         layout.prop(options, "part_limited")
         if options.part_limited:
             frames = layout.column(align=True)
             frames.prop(options, "part_start")
             frames.prop(options, "part_end")
-        button = layout.operator("facewright.solve_part", icon="FILE_REFRESH")
-        button.region = options.part_region
+        button = layout.operator_menu_enum("facewright.solve_part", "region", text="Solve Region")
         if options.part_limited:
             button.frame_start, button.frame_end = options.part_start, options.part_end
 

@@ -1,16 +1,25 @@
 """Control curves as actions on a face's shape keys, and back."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
-from bpy.types import Action, Object
+from bpy.types import Action, Key, Object
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.rig.curves import ControlCurves
 from ...core.rig.key_reduction import reduce_keys
 from ...core.settings import did_you_mean
-from .face_parts import check_face, control_keys, face_parts, free_keys, scene_of, value_path
+from .face_parts import (
+    check_face,
+    control_keys,
+    face_parts,
+    free_keys,
+    key_of,
+    scene_of,
+    value_path,
+)
 from .fcurves import (
     action_curves,
     check_animatable,
@@ -32,7 +41,7 @@ def check_keyable(face: Object, controls: Sequence[str] = ()) -> list[Object]:
     check_face(face)
     parts = face_parts(face)
     for part in parts:
-        check_animatable(part.data.shape_keys, part.name)
+        check_animatable(key_of(part), part.name)
     known = control_keys(parts)
     for name in controls:
         if name not in known:
@@ -97,7 +106,7 @@ def read_curves(
                 f"'{face.name}' has no slider '{name}'.{did_you_mean(name, keys)}"
             )
         block = keys[name]
-        curves = action_curves(block.id_data)
+        curves = action_curves(cast(Key, block.id_data))
         curve = curves.find(value_path(name)) if len(curves) else None
         sampled = block.value if curve is None or curve.mute else sample_curve(curve, frames)
         values[:, column] = np.clip(sampled, block.slider_min, block.slider_max)
@@ -120,7 +129,7 @@ def _write(
         keys[control] = at[kept], values[kept]
     actions = []
     for part in parts:
-        owner = part.data.shape_keys
+        owner = key_of(part)
         paths = {value_path(key.name): key.name for key in free_keys(part) if key.name in keys}
         if paths or part == parts[0]:
             title = name if part == parts[0] else f"{name} ({part.name})"

@@ -5,6 +5,7 @@ It therefore stays the same however the head moves.
 """
 
 from collections.abc import Iterable
+from typing import cast
 
 import bpy
 import numpy as np
@@ -15,6 +16,16 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 
 _REACH = 0.1  # how far from the face's bounds a part may be, as a share of their size
+
+
+def scene_in(context: Context) -> Scene:
+    """Return the context's scene, which Blender's type stubs call optional."""
+    return cast(Scene, context.scene)
+
+
+def key_of(part: Object) -> Key:
+    """Return the shape keys of a mesh that is known to have them."""
+    return cast(Key, part.data.shape_keys)
 
 
 def has_shapes(candidate: Object | None) -> bool:
@@ -44,7 +55,9 @@ def find_face(source: Context | Scene) -> Object:
     """Return the mesh with the most shape keys: in a context, among the active object's parts."""
     scene = source if isinstance(source, Scene) else source.scene
     active = None if isinstance(source, Scene) else source.view_layer.objects.active
-    candidates = face_parts(active) if has_shapes(active) else filter(has_shapes, scene.objects)
+    candidates = filter(
+        has_shapes, face_parts(active) if active and has_shapes(active) else scene.objects
+    )
     face = max(candidates, key=_likeness_to_a_face, default=None)
     if face is None:
         raise FacewrightError(
@@ -59,7 +72,7 @@ def face_parts(face: Object) -> list[Object]:
     names = set(key.key_blocks.keys()[1:])
     parts = {key: face}  # objects that share a mesh count once
     for other in sorted(filter(has_shapes, scene_of(face).objects), key=lambda found: found.name):
-        other_key = other.data.shape_keys
+        other_key = key_of(other)
         if other_key in parts or not other_key.use_relative or _is_another_face(other, face):
             continue
         related = not names.isdisjoint(other_key.key_blocks.keys()[1:]) or _follows(other_key, face)
@@ -79,7 +92,7 @@ def key_drivers(key: Key) -> dict[str, FCurve]:
 
 def free_keys(part: Object) -> list[ShapeKey]:
     """Return the shape keys that can be animated: all but the basis and the driven."""
-    key = part.data.shape_keys
+    key = key_of(part)
     driven = key_drivers(key)
     return [block for block in key.key_blocks[1:] if block.name not in driven]
 
@@ -100,7 +113,7 @@ def value_path(key_name: str) -> str:
 
 def scene_of(face: Object) -> Scene:
     """Return the scene that holds the face, the current one by preference."""
-    current = bpy.context.scene
+    current = scene_in(bpy.context)
     if current.objects.get(face.name) == face:
         return current
     return next(iter(face.users_scene), current)

@@ -1,18 +1,17 @@
 """Actions and F-curves, the same way in Blender 4.3 and with the slots of later versions."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action, FCurve
-from bpy_extras import anim_utils
+from bpy.types import Action, FCurve, Key, Object
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 
 _HAS_SLOTS = bpy.app.version >= (4, 4)
-_LINEAR = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items["LINEAR"].value
+_LINEAR = 1  # the number behind "LINEAR", as `foreach_set` takes it
 _KEY_FIELDS = {
     **dict.fromkeys(("co", "handle_left", "handle_right"), (np.float32, 2)),
     **dict.fromkeys(("amplitude", "back", "period"), (np.float32, 1)),
@@ -21,7 +20,7 @@ _KEY_FIELDS = {
 }
 
 
-def check_animatable(owner: ID, name: str) -> None:
+def check_animatable(owner: Key | Object, name: str) -> None:
     """Refuse data that cannot be given a new action. `name` is how the user knows it."""
     if owner.library:
         raise FacewrightError(f"'{name}' is linked from another file. Make it local to key it.")
@@ -31,7 +30,7 @@ def check_animatable(owner: ID, name: str) -> None:
         )
 
 
-def action_curves(owner: ID) -> Any:
+def action_curves(owner: Key | Object) -> Any:
     """Return the collection of F-curves that animate the owner; it may be an empty tuple."""
     animation = owner.animation_data
     if animation is None or animation.action is None:
@@ -39,11 +38,12 @@ def action_curves(owner: ID) -> Any:
     if not _HAS_SLOTS:
         return animation.action.fcurves
     slot = animation.action_slot
-    bag = slot and anim_utils.action_get_channelbag_for_slot(animation.action, slot)
+    strips = (strip for layer in animation.action.layers for strip in layer.strips)
+    bag = next((cast(Any, strip).channelbag(slot) for strip in strips), None) if slot else None
     return bag.fcurves if bag else ()
 
 
-def start_action(owner: ID, name: str, replacing: Collection[str]) -> Action:
+def start_action(owner: Key | Object, name: str, replacing: Collection[str]) -> Action:
     """Assign a new action that has the owner's present curves, except on these data paths.
 
     The old action is left as it was, with a fake user so that saving keeps it.
@@ -58,7 +58,7 @@ def start_action(owner: ID, name: str, replacing: Collection[str]) -> Action:
 
     action = old.copy()
     action.name, action.use_fake_user, action.use_frame_range = name, False, False
-    identifier = animation.action_slot.identifier if _HAS_SLOTS else None
+    identifier = animation.action_slot.identifier if _HAS_SLOTS else ""
     animation.action = action
     if _HAS_SLOTS:
         animation.action_slot = action.slots[identifier]
@@ -70,7 +70,7 @@ def start_action(owner: ID, name: str, replacing: Collection[str]) -> Action:
     return action
 
 
-def ensure_curve(owner: ID, path: str, index: int = 0) -> FCurve:
+def ensure_curve(owner: Key | Object, path: str, index: int = 0) -> FCurve:
     """Return the F-curve in the owner's action, making it, and the action's slot, if need be."""
     action = owner.animation_data.action
     if _HAS_SLOTS:

@@ -7,7 +7,7 @@ from bpy.types import Object
 
 from ...core.errors import FacewrightError
 from ...formats.output import whole_file
-from .face_parts import find_face
+from .face_parts import find_face, scene_in
 
 SCENE_EXTENSIONS = (".blend", ".glb", ".gltf", ".fbx")
 
@@ -16,7 +16,7 @@ def new_scene() -> bpy.types.Scene:
     """Replace the open file with an empty one, and return its scene."""
     # Not `read_factory_settings`: that would also disable the add-on that is running.
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    return bpy.context.scene
+    return scene_in(bpy.context)
 
 
 def open_rig(path: Path | str) -> Object:
@@ -45,7 +45,7 @@ def open_rig(path: Path | str) -> Object:
             "Save or export it again."
         ) from None
     try:
-        return find_face(bpy.context.scene)
+        return find_face(scene_in(bpy.context))
     except FacewrightError:
         raise FacewrightError(
             f"No mesh in '{path.name}' has shape keys. Choose a head with shape keys to solve onto."

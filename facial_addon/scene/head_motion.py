@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Action, Object
+from bpy.types import Action, ArmatureModifier, Object
 from mathutils import Euler, Matrix, Quaternion
 
 from ...core.arrays import Floats
@@ -113,7 +113,7 @@ def _is_driven(target: Object, bone: str) -> bool:
 
 
 def _deforms(armature: Object, face: Object) -> bool:
-    return any(each.type == "ARMATURE" and each.object == armature for each in face.modifiers)
+    return any(isinstance(m, ArmatureModifier) and m.object == armature for m in face.modifiers)
 
 
 def _with_loose_parts(target: Object, face: Object) -> list[Object | None]:
@@ -132,7 +132,7 @@ def _motion_empty(face: Object) -> Object:
         empty = record["head_empty"] = bpy.data.objects.new(f"{face.name} Motion", None)
         location, rotation, _ = face.matrix_world.decompose()
         empty.location, empty.rotation_euler = location, rotation.to_euler()
-        empty.empty_display_size = 0.1 * max(face.dimensions)
+        empty.empty_display_size = 0.1 * max(face.dimensions[:])
         scene.collection.objects.link(empty)
     return empty
 
@@ -145,7 +145,7 @@ def _put_at_rest(target: Object, bone: str, name: str) -> Action:
         posed.matrix_basis = Matrix.LocRotScale(None, None, posed.scale)
         return action
     fields = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion")
-    if _REST not in target:
+    if target.get(_REST) is None:
         target[_REST] = {field: list(getattr(target, field)) for field in fields}
     for field in fields:
         setattr(target, field, target[_REST][field].to_list())
@@ -168,7 +168,7 @@ def _channels(face: Object, target: Object, bone: str, motion: Floats) -> tuple[
     if target.rotation_mode == "QUATERNION":
         rest = target.delta_rotation_quaternion.normalized().to_matrix()
     else:
-        rest = Euler(target.delta_rotation_euler, target.rotation_mode).to_matrix()
+        rest = Euler(target.delta_rotation_euler[:], target.rotation_mode).to_matrix()
     return (
         (local @ origin)[:, :3] - np.array(target.location),
         _continuous(local[:, :3, :3] @ np.array(rest), target.rotation_mode),
@@ -182,7 +182,7 @@ def _continuous(rotations: Floats, mode: str) -> Floats:
     for rotation in rotations.tolist():
         turn = Matrix(rotation).to_quaternion()
         if mode == "QUATERNION":
-            last = -turn if turn.dot(last) < 0 else turn
+            last = turn * (-1.0 if turn.dot(last) < 0 else 1.0)
         else:
             last = turn.to_euler(mode, last)
         rows.append(last[:])

@@ -1,7 +1,7 @@
 """Each shape key's weight as a function of the controls, following drivers as Blender does."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import DriverVariable, FCurve, Key, ShapeKey
@@ -29,7 +29,7 @@ class KeyWeights:
     """Reads the weights of the shape keys on a face's parts."""
 
     def __init__(self, keys: Sequence[Key]) -> None:
-        self._drivers = {key: key_drivers(key) for key in keys}
+        self._drivers: dict[Any, dict[str, FCurve]] = {key: key_drivers(key) for key in keys}
 
     def is_driven(self, block: ShapeKey) -> bool:
         return block.name in self._drivers[block.id_data]
@@ -81,8 +81,8 @@ class KeyWeights:
 def _curve_mapping(curve: FCurve) -> Callable[[Floats], Floats]:
     """Return what the driver's F-curve does to the driver's value."""
     if not len(curve.keyframe_points):
-        modifiers = [modifier for modifier in curve.modifiers if not modifier.mute]
-        if not modifiers or (len(modifiers) == 1 and _is_identity(curve)):
+        modifiers: list[Any] = [modifier for modifier in curve.modifiers if not modifier.mute]
+        if not modifiers or (len(modifiers) == 1 and _is_identity(modifiers[0])):
             return lambda values: values
         # With no keys Blender passes the driver's value to the modifiers; `evaluate` passes 0.
         if modifiers[0].type not in {"GENERATOR", "FNGENERATOR"} or modifiers[0].use_additive:
@@ -95,8 +95,7 @@ def _curve_mapping(curve: FCurve) -> Callable[[Floats], Floats]:
     return mapping
 
 
-def _is_identity(curve: FCurve) -> bool:
-    modifier = next(modifier for modifier in curve.modifiers if not modifier.mute)
+def _is_identity(modifier: Any) -> bool:
     return (
         modifier.type == "GENERATOR"
         and modifier.mode == "POLYNOMIAL"

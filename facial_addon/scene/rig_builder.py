@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import cast
 
 import bpy
 import numpy as np
@@ -143,7 +144,7 @@ def _ramp_expression(ramp: Ramp, variable: str) -> str:
 
 
 def _add_driver(block: ShapeKey, expression: str, sources: Sequence[ShapeKey]) -> FCurve:
-    curve = block.driver_add("value")
+    curve = cast(FCurve, block.driver_add("value"))
     curve.keyframe_points.clear()
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)

@@ -18,6 +18,7 @@ from .face_parts import (
     control_keys,
     face_parts,
     find_face,
+    key_of,
     rig_to_world,
     transformed,
     update_transforms,
@@ -92,7 +93,7 @@ def _read_rules(
     parts: Sequence[Object], warnings: list[str]
 ) -> tuple[tuple[Control, ...], dict[tuple[str, ShapeRule], list[_Shape]]]:
     """Return the controls, and for each shape's name and rule the keys that make it up."""
-    reader = KeyWeights([part.data.shape_keys for part in parts])
+    reader = KeyWeights([key_of(part) for part in parts])
 
     def leave_out(part: int, block: ShapeKey, error: UnreadableDriverError) -> None:
         warnings.append(

@@ -1,5 +1,7 @@
 """Turn a click on the posed face into a point on its neutral."""
 
+from typing import Any
+
 import numpy as np
 from bpy.types import Object
 from mathutils import Matrix, Vector
@@ -17,7 +19,8 @@ def pick_neutral_point(face: Object, origin: Vector, direction: Vector) -> Vecto
     posed = rig.pose(np.array([keys[name].value for name in rig.control_names]))
     to_world = rig_to_world(face)
     to_rig = Matrix(np.linalg.inv(skeleton_motion(face) @ to_world).tolist())
-    tree = BVHTree.FromPolygons(posed.tolist(), rig.neutral.triangles.tolist(), all_triangles=True)
+    build: Any = BVHTree.FromPolygons  # its type stub has no return value
+    tree = build(posed.tolist(), rig.neutral.triangles.tolist(), all_triangles=True)
     hit, _, triangle, _ = tree.ray_cast(to_rig @ origin, to_rig.to_3x3() @ direction)
     if hit is None:
         return None

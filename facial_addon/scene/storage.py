@@ -75,7 +75,7 @@ class SolveInfo(NamedTuple):
 
 def stored_record(owner: ID, create: bool = True) -> Any:
     """Return the property group that holds our data on a face or a scene."""
-    if _RECORD not in owner:
+    if owner.get(_RECORD) is None:
         if not create:
             return {}
         owner[_RECORD] = {"version": VERSION}

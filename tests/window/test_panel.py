@@ -27,7 +27,7 @@ numpy.save(path, [vertex.co for vertex in face.data.vertices])
 
 
 def run_blender(resources, *arguments):
-    resources.mkdir()
+    resources.mkdir(exist_ok=True)
     done = subprocess.run(
         [BLENDER, "--factory-startup", *map(str, arguments)],
         cwd=ROOT,
@@ -93,6 +93,13 @@ def test_a_click_on_the_posed_face_moves_a_marker(seen):
 def test_every_panel_and_the_overlay_draw(seen):
     assert "Traceback" not in seen["log"]
     assert "rna_uiItem" not in seen["log"]  # an unknown property or operator in a layout
+
+
+def test_the_command_runs_through_blender(seen, folder):
+    enable = "import addon_utils; addon_utils.enable('bl_ext.user_default.facewright')"
+    command = ("-c", "facewright", "info", folder / "solved.blend", "--json")
+    log = run_blender(folder / "user", "--python-expr", enable, *command)
+    assert '"jawOpen"' in log
 
 
 def test_the_saved_file_plays_without_the_add_on(seen, folder):
