@@ -14,12 +14,12 @@ from ..core.rig.face_rig import FaceRig
 _BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data"
 DATA = Path(os.environ.get("FACEWRIGHT_DATA", _BESIDE_CHECKOUT))
 ICT_FRONT_VERTICES = 6706
-_CENTIMETRE = 0.01
+_CENTIMETER = 0.01
 
 
 @cache
 def ict_arrays() -> dict[str, np.ndarray]:
-    """Return the arrays of the ICT-FaceKit head as stored: centimetres, Y up, facing +Z."""
+    """Return the arrays of the ICT-FaceKit head as stored: centimeters, Y up, facing +Z."""
     with np.load(DATA / "rigs" / "ict_face.npz") as stored:
         return dict(stored)
 
@@ -30,11 +30,11 @@ def ict_rig(arkit_only: bool = False) -> FaceRig:
     names = [str(name) for name in stored["shape_names"]]
     extras = ("PupilDilate", "cheekRaiser") if arkit_only else ()
     kept = [index for index, name in enumerate(names) if not name.startswith(extras)]
-    positions = stored["neutral"].astype(np.float64) * _CENTIMETRE
+    positions = stored["neutral"].astype(np.float64) * _CENTIMETER
     mesh = Mesh(
         positions, stored["polygon_sizes"].astype(int), stored["corner_vertices"].astype(int)
     )
-    deltas = stored["deltas"][kept].astype(np.float32) * np.float32(_CENTIMETRE)
+    deltas = stored["deltas"][kept].astype(np.float32) * np.float32(_CENTIMETER)
     return FaceRig.linear(mesh, [names[index] for index in kept], deltas, "ICT head")
 
 

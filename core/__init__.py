@@ -1,1 +1,1 @@
-"""Solvers on numpy arrays: no bpy and no files. Metres and seconds throughout."""
+"""Solvers on numpy arrays: no bpy and no files. Meters and seconds throughout."""

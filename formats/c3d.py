@@ -12,7 +12,7 @@ from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from .c3d_parameters import BLOCK, MAX_DIMENSION, Parameters, Processor, Value, pack_parameters
 from .output import whole_file
-from .raw_take import METRES_PER_UNIT, MILLIMETRE, block_frames, finish_take, is_rate
+from .raw_take import METERS_PER_UNIT, MILLIMETER, block_frames, finish_take, is_rate
 from .reading import check_take_size, checked_file
 
 _MAGIC = 80
@@ -69,7 +69,7 @@ def read_c3d(path: Path | str) -> MarkerTake:
         check_take_size(source, frames, len(kept))
         rate = _rate(source, header, parameters, layout.processor)
         positions = _read_positions(file, layout, frames, kept)
-    unit = METRES_PER_UNIT.get("".join(parameters.strings("POINT:UNITS")[:1]).lower(), MILLIMETRE)
+    unit = METERS_PER_UNIT.get("".join(parameters.strings("POINT:UNITS")[:1]).lower(), MILLIMETER)
     scale = layout.scale if layout.scale > 0 else 1.0
     return finish_take(source, [labels[index] for index in kept], positions, unit * scale, rate)
 
@@ -175,7 +175,7 @@ def _read_positions(file: BinaryIO, layout: _Layout, frames: int, kept: list[int
 
 
 def write_c3d(path: Path | str, take: MarkerTake) -> None:
-    """Write the take as Intel floats in millimetres."""
+    """Write the take as Intel floats in millimeters."""
     for name in take.names:
         if len(name.encode()) > _MAX_LABEL_BYTES:
             raise FacewrightError(
@@ -195,7 +195,7 @@ def write_c3d(path: Path | str, take: MarkerTake) -> None:
         for start in range(0, take.frame_count, step):
             block = take.positions[start : start + step]
             stored = np.zeros((len(block), markers, 4), "<f4")
-            stored[..., :3] = block * np.float32(1 / MILLIMETRE)
+            stored[..., :3] = block * np.float32(1 / MILLIMETER)
             stored[np.isnan(block[..., 0])] = (0, 0, 0, -1)
             file.write(stored.tobytes())
         file.write(bytes(-file.tell() % BLOCK))

@@ -11,7 +11,7 @@ _CHANNELS = tuple(f"{kind}_{axis}" for kind in ("location", "rotation") for axis
 
 
 def write_head_motion(path: Path | str, head: HeadMotion) -> None:
-    """Write metres and XYZ Euler degrees, which turn about the rig's origin without jumps."""
+    """Write meters and XYZ Euler degrees, which turn about the rig's origin without jumps."""
     matrix = head.rotations.astype(np.float64)
     x = np.arctan2(matrix[:, 2, 1], matrix[:, 2, 2])
     # Z comes from what is left once X is undone, which stays exact when Y is a quarter turn.

@@ -16,14 +16,14 @@ from .reading import check_rig_size
 # From the surest sign of a neutral to the weakest: `neutral` wins over `nose_base_up`.
 _NEUTRAL_WORDS = ("neutral", "basis", "base", "rest", "default")
 _FILLER_WORDS = {"generic", "mesh", "head", "face", "pose", "shape", "geo"}
-_HEAD_METRES = 0.27
+_HEAD_METERS = 0.27
 _HEADS_IN_A_BODY = 7
 _INCH = 0.0254
-_HEAD_INCHES = (6, 13)  # too small to be a face in centimetres
+_HEAD_INCHES = (6, 13)  # too small to be a face in centimeters
 
 
 def read_obj_folder(folder: Path | str) -> FaceRig:
-    """Read Y-up meshes in any unit as a Z-up rig in metres, with one slider for each shape."""
+    """Read Y-up meshes in any unit as a Z-up rig in meters, with one slider for each shape."""
     folder = Path(folder)
     source = folder.resolve().name
     files = _obj_files(folder)
@@ -49,7 +49,7 @@ def read_obj_folder(folder: Path | str) -> FaceRig:
                 "keeping the vertex order, or move the file out of the folder."
             )
         delta[:] = _without_offset(_z_up(positions) - rest, size)
-    unit = _metres_per_unit(rest, deltas)
+    unit = _meters_per_unit(rest, deltas)
     deltas *= np.float32(unit)
     names = [file.stem for file in targets]
     return FaceRig.linear(replace(neutral, positions=rest * unit), names, deltas, source)
@@ -107,7 +107,7 @@ def _without_offset(delta: Floats, size: float) -> Floats:
     return delta - np.median(delta, axis=0)
 
 
-def _metres_per_unit(rest: Floats, deltas: Floats) -> float:
+def _meters_per_unit(rest: Floats, deltas: Floats) -> float:
     """Return the unit, an inch or a power of ten, that makes the head closest to life size."""
     _, depth, height = extent = np.ptp(rest, axis=0)
     size = float(extent.max())
@@ -117,4 +117,4 @@ def _metres_per_unit(rest: Floats, deltas: Floats) -> float:
         size = float(height) / _HEADS_IN_A_BODY
     if _HEAD_INCHES[0] < size < _HEAD_INCHES[1]:
         return _INCH
-    return float(10.0 ** round(math.log10(_HEAD_METRES / size)))
+    return float(10.0 ** round(math.log10(_HEAD_METERS / size)))

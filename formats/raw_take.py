@@ -8,19 +8,19 @@ from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake, Sample
 
-MILLIMETRE = 0.001
+MILLIMETER = 0.001
 _UNITS = {
-    MILLIMETRE: ("", "mm", "millimeter", "millimeters", "millimetre", "millimetres"),
+    MILLIMETER: ("", "mm", "millimeter", "millimeters", "millimetre", "millimetres"),
     0.01: ("cm", "centimeter", "centimeters", "centimetre", "centimetres"),
     0.1: ("dm",),
     1.0: ("m", "meter", "meters", "metre", "metres"),
     0.0254: ("in", "inch", "inches"),
     0.3048: ("ft", "foot", "feet"),
 }
-METRES_PER_UNIT = {word: metres for metres, words in _UNITS.items() for word in words}
+METERS_PER_UNIT = {word: meters for meters, words in _UNITS.items() for word in words}
 
 _MIN_RATE, _MAX_RATE = 0.01, 100_000.0
-_FARTHEST = 1e6  # metres; some exporters mark a gap with a huge number
+_FARTHEST = 1e6  # meters; some exporters mark a gap with a huge number
 _BLOCK_SAMPLES = 100_000
 
 
@@ -53,7 +53,7 @@ def marker_names(labels: Sequence[str]) -> tuple[str, ...]:
 
 
 def finish_take(
-    source: str, labels: Sequence[str], positions: Floats, metres_per_unit: float, rate: float
+    source: str, labels: Sequence[str], positions: Floats, meters_per_unit: float, rate: float
 ) -> MarkerTake:
     """Return the take, converting float32 `positions` (F, M, 3) in place to spare memory.
 

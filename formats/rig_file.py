@@ -34,7 +34,7 @@ _DAMAGE = (
 
 
 def write_rig(path: Path | str, rig: FaceRig) -> None:
-    """Write the rig in its own axes, in metres."""
+    """Write the rig in its own axes, in meters."""
     description = {
         "version": _VERSION,
         "controls": [

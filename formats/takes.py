@@ -12,7 +12,7 @@ TAKE_EXTENSIONS = tuple(_READERS)
 
 
 def read_take(path: Path | str) -> MarkerTake:
-    """Read a marker take, in metres and the recording's own axes."""
+    """Read a marker take, in meters and the recording's own axes."""
     path = Path(path)
     reader = _READERS.get(path.suffix.lower())
     if reader is None:

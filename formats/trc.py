@@ -15,7 +15,7 @@ from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from .number_table import format_rows
 from .output import whole_file
-from .raw_take import METRES_PER_UNIT, MILLIMETRE, block_frames, finish_take, is_rate
+from .raw_take import METERS_PER_UNIT, MILLIMETER, block_frames, finish_take, is_rate
 from .reading import MAX_FRAMES, check_take_size, checked_file, open_text
 from .spreadsheet_text import as_text, from_text
 
@@ -50,7 +50,7 @@ def read_trc(path: Path | str) -> MarkerTake:
         source = path.name
         header = _read_header(path)
         unit = header.fields.get("units", "")
-        if unit.lower() not in METRES_PER_UNIT:
+        if unit.lower() not in METERS_PER_UNIT:
             raise FacewrightError(
                 f"'{source}' gives its Units as '{unit}'. Change that to mm, cm, m or in."
             )
@@ -65,7 +65,7 @@ def read_trc(path: Path | str) -> MarkerTake:
                 positions[start : start + step] = table[:, _LEADING:].reshape(len(table), -1, 3)
     rate = _rate(source, header, clock[:, 1])
     positions = _with_dropped_frames(source, positions, clock, rate)
-    return finish_take(source, labels, positions, METRES_PER_UNIT[unit.lower()], rate)
+    return finish_take(source, labels, positions, METERS_PER_UNIT[unit.lower()], rate)
 
 
 def _rows(path: Path, after: int = 0) -> Iterator[Row]:
@@ -271,7 +271,7 @@ def write_trc(path: Path | str, take: MarkerTake) -> None:
             columns = [
                 (index + 1, 0),
                 (index / take.rate, 6),
-                (block.astype(float) / MILLIMETRE, 4),
+                (block.astype(float) / MILLIMETER, 4),
             ]
             file.write(format_rows(columns, "\t"))
 

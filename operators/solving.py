@@ -12,7 +12,8 @@ from bpy.types import Context, Event
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps, portion
-from ..core.rig.regions import REGIONS, control_regions
+from ..core.rig.names import REGIONS
+from ..core.rig.regions import control_regions
 from ..core.settings import did_you_mean
 from ..core.solve.binding import BindingGuide
 from ..facial_addon.properties import (

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import __version__
-from ..core.rig.regions import REGIONS
+from ..core.rig.names import REGIONS
 from .blender_access import open_blend_file
 
 _RIG = "a .blend, .glb, .gltf, .fbx or .npz file, or a folder of OBJs with one neutral"

@@ -20,6 +20,7 @@ _TAKE_WRITERS = {".c3d": write_c3d, ".trc": write_trc}
 def run(arguments: Namespace) -> Report:
     source, output = arguments.source, arguments.output
     check_exists(source)
+    warnings: tuple[str, ...] = ()
     if extension(source) in TAKE_EXTENSIONS:
         check_output(output, "a marker take", list(_TAKE_WRITERS), [source])
         _TAKE_WRITERS[extension(output)](output, read_take(source))
@@ -28,21 +29,24 @@ def run(arguments: Namespace) -> Report:
         write_curves(output, read_curves(source))
     elif is_rig(source) or extension(source) == ".obj":
         check_output(output, "a rig", [".npz", ".blend"], [source])
-        _convert_rig(source, output)
+        warnings = _convert_rig(source, output)
     else:
         known = either([*TAKE_EXTENSIONS, ".csv", *RIG_EXTENSIONS])
         raise FacewrightError(
             f"Facewright does not convert '{source.name}'. Give a {known} file or a folder of OBJs."
         )
-    return Report([f"Wrote {output}"])
+    return Report([f"Wrote {output}"], warnings=warnings)
 
 
-def _convert_rig(source: Path, output: Path) -> None:
+def _convert_rig(source: Path, output: Path) -> tuple[str, ...]:
+    """Return what the rig lost on the way."""
     if extension(output) == ".npz":
-        write_rig(output, open_rig(source).rig)
-        return
+        opened = open_rig(source)
+        write_rig(output, opened.rig)
+        return opened.warnings
     require_bpy(f"Writing '{output.name}'")
     from ..facial_addon.scene import files
 
     open_rig(source).in_scene()
     files.save_blend(output)
+    return ()

@@ -24,6 +24,7 @@ class OpenRig:
 
     rig: FaceRig
     face: "Object | None" = None
+    warnings: tuple[str, ...] = ()
 
     def in_scene(self) -> "tuple[Scene, Object]":
         """Return the scene and its face, built in a new scene if the rig came from elsewhere."""
@@ -61,4 +62,5 @@ def open_rig(path: Path) -> OpenRig:
     from ..facial_addon.scene import files, rig_reader
 
     face = files.open_rig(path)
-    return OpenRig(rig_reader.read_rig(face), face)
+    rig, warnings = rig_reader.read_face(face)
+    return OpenRig(rig, face, tuple(warnings))

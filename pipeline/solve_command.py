@@ -66,6 +66,7 @@ def run(arguments: Namespace) -> Report:
     lines = [result.summary(), *(f"Wrote {path}" for path in written)]
     if new_binding:
         lines.insert(0, f"There was no binding at {new_binding}, so a new one is saved there")
+    warnings = (*opened.warnings, *result.warnings)
     figures = {
         "frames": len(result.curves.times),
         "rate": take.rate,
@@ -76,9 +77,9 @@ def run(arguments: Namespace) -> Report:
         "binding": "refitted" if arguments.refit else "reused" if reuse else "new",
         "fit_confidence": float(result.binding.fit_confidence),
         "outputs": [str(path) for path in written],
-        "warnings": result.warnings,
+        "warnings": warnings,
     }
-    return Report(lines, figures, result.warnings)
+    return Report(lines, figures, warnings)
 
 
 def _check_request(arguments: Namespace, reuse: bool) -> None:

@@ -10,7 +10,7 @@ from ..arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Positions (V, 3) in metres, with polygons stored as Blender stores them."""
+    """Positions (V, 3) in meters, with polygons stored as Blender stores them."""
 
     positions: Floats
     polygon_sizes: Ints  # (P,)

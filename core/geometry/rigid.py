@@ -55,14 +55,14 @@ def fit_similarity(source: Floats, target: Floats) -> Similarity:
 def fit_rigid_frames(frames: Floats, target: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Return rotations (F, 3, 3) and translations (F, 3) that take each frame onto `target`.
 
-    `frames` (F, N, 3) must be finite; give absent points zero in `weights` (F, N).
+    `target` is (N, 3), or one per frame. All must be finite; give absent points zero in
+    `weights` (F, N).
     """
-    shares = (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)).astype(frames.dtype)
-    target = target.astype(frames.dtype)
-    centers = shares[:, None] @ frames
-    target_centers = shares @ target
-    weighted_targets = (target.T - target_centers[:, :, None]) * shares[:, None]
-    moments = weighted_targets @ frames - weighted_targets.sum(axis=2, keepdims=True) * centers
+    totals = np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+    shares = (weights / totals).astype(frames.dtype)[:, None]
+    weighted = np.swapaxes(target, -1, -2).astype(frames.dtype, order="C") * shares
+    centers, target_centers = shares @ frames, weighted.sum(axis=2)
+    moments = weighted @ frames - target_centers[..., None] * centers
     rotations = nearest_rotations(moments.astype(np.float64))
     return rotations, target_centers - (rotations @ centers.transpose(0, 2, 1))[..., 0]
 

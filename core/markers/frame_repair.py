@@ -12,6 +12,8 @@ from .settings import CleanSettings
 FEWEST_MARKERS = 4  # with fewer in sight, a frame does not show where the head is
 _SURPRISING = 8.0**2  # squared standard deviations
 _SMALLEST_SPIKE = 2.5 * MM
+# Until a model has seen the actor, skin that moves unlike the rig's must not count as spikes.
+UNTRAINED_TOLERANCE = 12 * MM
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +29,15 @@ class RepairedFrames:
 
 
 def repair_frames(
-    raw: Floats, inference: Inference, settings: CleanSettings = CleanSettings()
+    raw: Floats,
+    inference: Inference,
+    settings: CleanSettings = CleanSettings(),
+    tolerance: float = _SMALLEST_SPIKE,
 ) -> RepairedFrames:
-    """Return raw frames (F, M, 3), NaN where missing, stabilized to the prior and made whole."""
+    """Return raw frames (F, M, 3), NaN where missing, stabilized to the prior and made whole.
+
+    A sample within `tolerance` of where it is expected is never called a spike.
+    """
     missing = np.isnan(raw[..., 0])
     missing[(~missing).sum(axis=1) < FEWEST_MARKERS] = True
     raw = raw.astype(np.float32)
@@ -48,11 +56,13 @@ def repair_frames(
         own = np.arange(len(mean))
         if not settings.fix_swaps:
             sources = np.where(suspects[frames] & (sources != own), -1, own)
-        if not settings.fix_spikes:
-            taken = np.zeros(sources.shape, bool)
-            rows, columns = np.nonzero(sources >= 0)
-            taken[rows, sources[rows, columns]] = True
-            sources = np.where((sources < 0) & ~taken, own, sources)
+        taken = np.zeros(sources.shape, bool)
+        rows, columns = np.nonzero(sources >= 0)
+        taken[rows, sources[rows, columns]] = True
+        near = squared_lengths(offsets[frames] - filled[frames]) < tolerance**2
+        sources = np.where(
+            (sources < 0) & ~taken & (near | (not settings.fix_spikes)), own, sources
+        )
         relabeled = offsets[frames[:, None], sources] + mean[sources] - mean
         swapped[frames] = (sources >= 0) & (sources != own)
         spikes[frames] = (sources < 0) & ~missing[frames]
@@ -74,7 +84,7 @@ def repair_frames(
 def learn_prior(raw: Floats, prior: ShapePrior, confidences: Floats) -> ShapePrior:
     """Return the prior trained on raw frames (F, M, 3), once it has repaired them itself."""
     wary = prior.doubting(confidences)
-    repaired = repair_frames(raw, Inference(wary))
+    repaired = repair_frames(raw, Inference(wary), tolerance=UNTRAINED_TOLERANCE)
     tracked = repaired.positions[repaired.measured.any(axis=1)]
     return prior.trained(tracked).doubting(confidences) if len(tracked) else wary
 

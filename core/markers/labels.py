@@ -1,6 +1,6 @@
 """What a marker's name says about its place on the face.
 
-Places are boxes on the front of a typical face (see `Anatomy.chart`), in millimetres: out from
+Places are boxes on the front of a typical face (see `Anatomy.chart`), in millimeters: out from
 the midline, and above the line of the lips. They are wide, because layouts differ.
 """
 
@@ -104,7 +104,7 @@ def read_labels(names: Sequence[str]) -> LabelHints:
 
 def _meanings(name: str) -> set[str]:
     name = re.sub("(?i)fore_?head", "_forehead_", name.rpartition(":")[2])
-    meanings = set()
+    meanings: set[str] = set()
     for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name):
         # Words run together, as in `Leyebrow`, count only if every part is known.
         parts = re.findall(_LONGEST_FIRST, word.lower())

@@ -12,7 +12,7 @@ MM = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class ShapePrior:
-    """Markers are `mean` (M, 3) plus a draw from `covariance` (3M, 3M), in metres."""
+    """Markers are `mean` (M, 3) plus a draw from `covariance` (3M, 3M), in meters."""
 
     mean: Floats
     covariance: Floats
@@ -103,7 +103,7 @@ class Inference:
         return squared_lengths(whitened), whitened
 
     def distances(self, whitened: Floats, chosen: Bools) -> Floats:
-        """Return how far the chosen samples (F, M) are from their predictions, in metres."""
+        """Return how far the chosen samples (F, M) are from their predictions, in meters."""
         differences = self._unwhiten[np.nonzero(chosen)[1]] @ whitened[chosen][..., None]
         return np.sqrt(squared_lengths(differences[..., 0]))
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..errors import FacewrightError
 from ..geometry.rigid import fit_rigid_frames, move_frames, squared_lengths
-from .frame_repair import repair_frames
+from .frame_repair import UNTRAINED_TOLERANCE, repair_frames
 from .prior import MM, Inference, ShapePrior
 from .take import MarkerTake, Sample
 
@@ -21,13 +21,14 @@ UNIT_MISTAKES = (1.0, 1e-3, 1e-2, 0.1, 10.0, 25.4, 100.0, 1000.0)
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """Frames from all over a take, roughly stabilized, in true metres."""
+    """Frames from all over a take, roughly stabilized, in true meters."""
 
     frames: Ints  # (F,) into the take
     markers: Ints  # (M,) into the take
     raw: Floats  # (F, M, 3) as recorded, NaN where missing
     positions: Floats  # (F, M, 3), complete
     measured: Bools  # (F, M)
+    speeds: Floats  # (F,): how fast the liveliest markers move on the face
     unit_factor: float  # what the take's positions were multiplied by to be the size of a face
     span: float  # of all the markers, in the take's stated unit
 
@@ -35,7 +36,7 @@ class Survey:
 def surveyed_frames(take: MarkerTake) -> Ints:
     """Return evenly spread frames, and the opening ones, where an actor is often at rest."""
     spread = np.linspace(0, take.frame_count - 1, min(take.frame_count, _SURVEYED_FRAMES))
-    opening = np.arange(min(take.frame_count, round(0.25 * take.rate), 100))
+    opening = np.arange(min(take.frame_count, round(0.5 * take.rate), 60))
     return np.union1d(np.round(spread).astype(int), opening)
 
 
@@ -65,16 +66,31 @@ def survey_take(take: MarkerTake) -> Survey:
     kept = np.isfinite(raw[..., 0]).any(axis=0)
     raw = raw[:, kept]
     prior = _stiffened(raw, _median_pose(raw))
-    repaired = repair_frames(raw, Inference(prior))
+    repaired = repair_frames(raw, Inference(prior), tolerance=2 * UNTRAINED_TOLERANCE)
     return Survey(
         frames,
         markers[on_head][kept],
         raw,
         repaired.positions,
         repaired.measured,
+        _speeds(take, frames, markers[on_head][kept]) * unit_factor,
         unit_factor,
         span,
     )
+
+
+def _speeds(take: MarkerTake, frames: Ints, markers: Ints) -> Floats:
+    reach = max(round(0.08 * take.rate), 1)
+    first = np.clip(frames - reach, 0, max(take.frame_count - 1 - 2 * reach, 0))
+    before, after = (
+        take.positions[np.ix_(np.minimum(first + step, take.frame_count - 1), markers)]
+        for step in (0, 2 * reach)
+    )
+    both = np.isfinite(before[..., 0] + after[..., 0])
+    before, after = np.nan_to_num(before), np.nan_to_num(after)
+    moved = move_frames(before, *fit_rigid_frames(before, after, both.astype(np.float32)))
+    fastest = np.sort(squared_lengths(moved - after) * both, axis=1)[:, -3:]
+    return np.sqrt(fastest.mean(axis=1)) * take.rate / (2 * reach)
 
 
 def not_a_face(take: MarkerTake, span: float) -> FacewrightError:
@@ -85,7 +101,7 @@ def not_a_face(take: MarkerTake, span: float) -> FacewrightError:
 
 
 def pair_distances(raw: Floats) -> tuple[Floats, Floats]:
-    """Return each pair's median distance (M, M) and its usual change; NaN if never seen together."""
+    """Return each pair's median distance (M, M) and its usual change; NaN if unknown."""
     some = raw[:: max(len(raw) // 40, 1)].astype(np.float32)
     lengths = np.sqrt(squared_lengths(some[:, :, None] - some[:, None]))
     medians = _median_of_finite(lengths)

@@ -22,7 +22,7 @@ class MarkerTake:
     """Evenly timed samples in the recording's own axes. Names are unique."""
 
     names: tuple[str, ...]
-    positions: Floats  # (F, M, 3), float32 metres; NaN where missing
+    positions: Floats  # (F, M, 3), float32 meters; NaN where missing
     rate: float  # samples a second
     status: Ints  # (F, M), uint8 `Sample` values
     start_timecode: float | None = None  # seconds since midnight

@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..geometry.rigid import Similarity, rotation_matrices
 from .skin import Skin
 
-# A typical adult, in millimetres above the line of the lips or out from the midline.
+# A typical adult, in millimeters above the line of the lips or out from the midline.
 NOSE_TIP_HEIGHT, EYE_HEIGHT = 33.0, 70.0
 MOUTH_CORNER_WIDTH, EYE_WIDTH = 25.0, 32.0
 
@@ -18,7 +18,7 @@ MOUTH_CORNER_WIDTH, EYE_WIDTH = 25.0, 32.0
 class Anatomy:
     """A face's own frame: X to its left, Y up, Z forward, from the middle of the lips.
 
-    The frame's unit is a millimetre of a face scaled to human size.
+    The frame's unit is a millimeter of a face scaled to human size.
     """
 
     to_face: Similarity

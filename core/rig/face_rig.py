@@ -28,7 +28,7 @@ class FaceRig:
 
     neutral: Mesh
     shape_names: tuple[str, ...]
-    deltas: Floats  # (S, V, 3), float32 metres
+    deltas: Floats  # (S, V, 3), float32 meters
     controls: tuple[Control, ...]
     rules: tuple[ShapeRule, ...]  # one per shape
     name: str = "the rig"  # for messages

@@ -1,26 +1,42 @@
 """What a control's name says about it. Names only refine what geometry shows."""
 
 import re
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Iterator, Sequence
 
 _SIDES = {"l": "left", "r": "right"}
-_OPPOSITES = (
-    ("blink", "wide"),
-    ("smile", "frown"),
-    ("up", "down"),
-    ("in", "out"),
-    ("forward", "back"),
-    ("forward", "backward"),
-    ("puff", "suck"),
-)
+_OPPOSITES = {
+    "left": ["right"],
+    "blink": ["wide"],
+    "smile": ["frown"],
+    "up": ["down"],
+    "in": ["out"],
+    "forward": ["back", "backward"],
+    "puff": ["suck"],
+}
 _MOVES_SIDEWAYS = {"jaw", "mouth", "look", "tongue", "nose"}
+
+
+REGIONS = ("brows", "eyes", "nose", "cheeks", "mouth")
+# The jaw goes with the mouth: neither can be solved well while the other is held.
+_REGION_WORDS = {
+    "brows": {"brow", "brows", "eyebrow", "forehead"},
+    "cheeks": {"cheek", "cheeks"},
+    "nose": {"nose", "nostril", "sneer"},
+    "mouth": {"mouth", "lip", "lips", "jaw", "chin", "tongue", "smile"},
+    "eyes": {"eye", "eyes", "lid", "eyelid", "blink", "pupil", "look", "gaze"},
+}
 
 
 def name_words(name: str) -> list[str]:
     """Return the lowercase words of `eyeBlink_L`, `Eye_Blink_L` or `node.eyeBlinkLeft`."""
-    words = [word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
     return [_SIDES.get(word, word) for word in words]
+
+
+def named_region(name: str) -> str:
+    """Return the one of `REGIONS` that the name mentions, or an empty string."""
+    words = set(name_words(name))
+    return next((region for region, known in _REGION_WORDS.items() if words & known), "")
 
 
 def is_blink(name: str) -> bool:
@@ -33,27 +49,25 @@ def is_gaze(name: str) -> bool:
 
 def opposed_by_name(names: Sequence[str]) -> list[tuple[int, int]]:
     """Return the pairs of controls whose names differ only by opposite words."""
-    words = [name_words(name) for name in names]
-    pairs = []
-    for first, second in combinations(range(len(names)), 2):
-        if len(words[first]) != len(words[second]):
-            continue
-        differing = [
-            i
-            for i, pair in enumerate(zip(words[first], words[second], strict=True))
-            if len(set(pair)) > 1
-        ]
-        if len(differing) != 1:
-            continue
-        place = differing[0]
-        pair = {words[first][place], words[second][place]}
-        # `jawLeft` is a direction, where `mouthSmileLeft` is a side.
-        sideways = (
-            pair == {"left", "right"} and place and words[first][place - 1] in _MOVES_SIDEWAYS
-        )
-        if sideways or any(pair == set(opposites) for opposites in _OPPOSITES):
-            pairs.append((first, second))
-    return pairs
+    return [pair for pair, kind in _related(names) if kind == "opposed"]
+
+
+def mirrored_by_name(names: Sequence[str]) -> list[tuple[int, int]]:
+    """Return the pairs of controls that do the same on the two sides of the face."""
+    return [pair for pair, kind in _related(names) if kind == "mirrored"]
+
+
+def _related(names: Sequence[str]) -> Iterator[tuple[tuple[int, int], str]]:
+    by_words = {tuple(name_words(name)): index for index, name in enumerate(names)}
+    for words, first in by_words.items():
+        for place, word in enumerate(words):
+            for other in _OPPOSITES.get(word, ()):
+                second = by_words.get((*words[:place], other, *words[place + 1 :]))
+                # `jawLeft` is a direction, where `mouthSmileLeft` is a side.
+                is_side = word == "left" and not (place and words[place - 1] in _MOVES_SIDEWAYS)
+                if second is not None:
+                    pair = min(first, second), max(first, second)
+                    yield pair, "mirrored" if is_side else "opposed"
 
 
 def dependent_by_name(names: Sequence[str]) -> list[tuple[int, int]]:

@@ -1,29 +1,18 @@
-"""The region of the face that each control belongs to. Importing this loads no SciPy."""
+"""The region of the face that each control belongs to."""
 
 import numpy as np
 
+from .anatomy import find_anatomy
 from .face_rig import FaceRig
-from .names import name_words
-
-REGIONS = ("brows", "eyes", "nose", "cheeks", "mouth")
-# The jaw goes with the mouth: neither can be solved well while the other is held.
-_WORDS = {
-    "brows": {"brow", "brows", "eyebrow", "forehead"},
-    "cheeks": {"cheek", "cheeks"},
-    "nose": {"nose", "nostril", "sneer"},
-    "mouth": {"mouth", "lip", "lips", "jaw", "chin", "tongue", "smile"},
-    "eyes": {"eye", "eyes", "lid", "eyelid", "blink", "pupil", "look", "gaze"},
-}
+from .names import named_region
+from .skin import find_skin, stroke_controls
 
 
 def control_regions(rig: FaceRig) -> dict[str, str]:
     """Return each control's region, by its name or else by where it moves the skin most."""
-    regions = {name: _named_region(name) for name in rig.control_names}
+    regions = {name: named_region(name) for name in rig.control_names}
     unnamed = [index for index, region in enumerate(regions.values()) if not region]
     if unnamed:
-        from .anatomy import find_anatomy
-        from .skin import find_skin, stroke_controls
-
         skin = find_skin(rig)
         chart = find_anatomy(skin).chart(skin.positions)
         strokes = stroke_controls(rig)
@@ -32,11 +21,6 @@ def control_regions(rig: FaceRig) -> dict[str, str]:
             across, up = chart[travel >= 0.5 * travel.max()].T
             regions[rig.control_names[index]] = _region_at(np.median(np.abs(across)), np.median(up))
     return regions
-
-
-def _named_region(name: str) -> str:
-    words = set(name_words(name))
-    return next((region for region, known in _WORDS.items() if words & known), "")
 
 
 def _region_at(out: float, up: float) -> str:

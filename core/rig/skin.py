@@ -26,8 +26,8 @@ class Skin:
     normals: Floats  # (N, 3), outward
     strokes: Floats  # (N, 3, K) float32: the motion as each control goes from rest to a limit
     moving: Bools  # (N,)
+    exposed: Bools  # (N,): false in a fold, as between the lips or under a lid
     front: Floats  # (3,), the way the face looks
-    spacing: float
 
     @cached_property
     def tree(self) -> cKDTree:
@@ -38,6 +38,19 @@ class Skin:
         samples: Ints = self.tree.query(positions)[1]
         return samples
 
+    def outer(self) -> "Skin":
+        """Return the exposed samples alone."""
+        kept = self.exposed
+        return Skin(
+            self.points[kept],
+            self.positions[kept],
+            self.normals[kept],
+            self.strokes[kept],
+            self.moving[kept],
+            self.exposed[kept],
+            self.front,
+        )
+
     def moved(self, transform: Similarity) -> "Skin":
         """Return the same samples in another frame."""
         turn = (transform.scale * transform.rotation).astype(np.float32)
@@ -47,7 +60,6 @@ class Skin:
             normals=self.normals @ transform.rotation.T,
             strokes=turn @ self.strokes,
             front=transform.rotation @ self.front,
-            spacing=transform.scale * self.spacing,
         )
 
 
@@ -59,6 +71,11 @@ def stroke_controls(rig: FaceRig) -> Floats:
 
 def find_skin(rig: FaceRig) -> Skin:
     """Return the outwardly visible surface of the face, without teeth, eyes or inner mouth."""
+    return find_skin_with_folds(rig).outer()
+
+
+def find_skin_with_folds(rig: FaceRig) -> Skin:
+    """Return the outer surface and the skin tucked just behind it, which another face may show."""
     mesh = rig.neutral
     if not len(mesh.triangles):
         raise FacewrightError(f"'{rig.name}' has no faces, so there is no skin to bind markers to.")
@@ -67,7 +84,9 @@ def find_skin(rig: FaceRig) -> Skin:
     )
     strokes = np.tensordot(weights.astype(np.float32), rig.deltas, axes=1)
     areas = triangle_areas(mesh.positions, mesh.triangles)
-    vertex_areas = np.bincount(mesh.triangles.ravel(), np.repeat(areas, 3), len(mesh.positions))
+    vertex_areas = np.bincount(
+        mesh.triangles.ravel(), np.repeat(areas, 3), len(mesh.positions)
+    ).astype(float)
     activity = _facial_activity(rig, np.sqrt(squared_lengths(strokes)), vertex_areas)
 
     pieces = connected_pieces(mesh)
@@ -96,7 +115,13 @@ def find_skin(rig: FaceRig) -> Skin:
         raise FacewrightError(f"The shapes of '{rig.name}' move none of its outer surface.")
     front /= np.linalg.norm(front)
 
-    chosen = outside & (normals @ front > -0.45)
+    exposed = outside & (normals @ front > -0.45)
+    moving = sample_activity > 0.2
+    depths = cKDTree(positions[exposed]).query(
+        positions[moving & ~exposed], distance_upper_bound=4 * spacing
+    )[0]
+    chosen = exposed.copy()
+    chosen[moving & ~exposed] = np.isfinite(depths)
     points = points[chosen]
     by_vertex = np.ascontiguousarray(strokes.transpose(1, 2, 0)).reshape(len(mesh.positions), -1)
     sampled = np.zeros((len(points), by_vertex.shape[1]), np.float32)
@@ -107,9 +132,9 @@ def find_skin(rig: FaceRig) -> Skin:
         positions[chosen],
         normals[chosen],
         sampled.reshape(len(points), 3, -1),
-        sample_activity[chosen] > 0.2,
+        moving[chosen],
+        exposed[chosen],
         front,
-        spacing,
     )
 
 

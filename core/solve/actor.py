@@ -20,7 +20,7 @@ _LARGEST_LAYOUT_CHANGE = 0.08  # of the distances between markers
 
 
 def matched_take(take: MarkerTake, names: Sequence[str], neutral: Floats) -> MarkerTake:
-    """Return the take with exactly the named markers, in true metres.
+    """Return the take with exactly the named markers, in true meters.
 
     `neutral` (M, 3) is the layout to expect, NaN for markers that do not matter.
     """

@@ -13,21 +13,21 @@ from ..markers.take import MarkerTake
 from ..progress import Progress, Steps, finish, portion
 from ..rig.anatomy import find_anatomy
 from ..rig.face_rig import FaceRig
-from ..rig.skin import Skin, find_skin
+from ..rig.skin import Skin, find_skin_with_folds
 from ..settings import did_you_mean
 from .actor import chosen_neutral
 from .bind.clues import gather_clues
 from .bind.motion import key_frames
-from .bind.neutral import choose_neutral, rest_pose
-from .bind.orientation import OFF_SKIN, Orientation, orient
+from .bind.neutral import choose_neutral, rest_pose, settle_neutral
+from .bind.orientation import Orientation, on_skin, orient
 from .bind.placement import Performance, Placement
 from .binding import LOW_CONFIDENCE, BindingGuide, MarkerBinding, Role
 from .binding_edits import onto_rig
+from .range_map import motion_scale
 from .settings import BindSettings
 
 _PHASES, _ROUNDS = 3, 4
-_LARGEST_FACE_SPAN = 0.6  # metres, with headgear
-DEBUG = {}
+_LARGEST_FACE_SPAN = 0.6  # meters, with headgear
 
 
 def bind_markers(
@@ -56,21 +56,24 @@ def bind_markers_steps(
     yield Progress(0.0, "Surveying the take")
     survey = survey_take(take)
     yield Progress(0.1, "Finding the face")
-    rig_skin = find_skin(rig)
-    anatomy = find_anatomy(rig_skin)
+    rig_skin = find_skin_with_folds(rig)
+    anatomy = find_anatomy(rig_skin.outer())
     skin, chart = rig_skin.moved(anatomy.to_face), anatomy.chart(rig_skin.positions)
+    outer = skin.outer()
 
     yield Progress(0.25, "Orienting the take")
     actor = _Actor(take, survey, guide)
     clues = gather_clues(actor.names, actor.neutral, settings, guide, anatomy.to_face)
     eligible = clues.roles == Role.FACE
     _require_enough(take, survey, eligible)
-    orientation = orient(skin, chart, clues[eligible], actor.performance(40)[eligible])
+    orientation = orient(
+        outer, chart[skin.exposed], clues[eligible], actor.performance(40)[eligible]
+    )
     confidence = _confidence(orientation)
-    DEBUG.update(lead=orientation.lead, gap=orientation.gap, s0=orientation.to_face.scale)
+
     if confidence < LOW_CONFIDENCE and survey.span > _LARGEST_FACE_SPAN:
         raise not_a_face(take, survey.span)
-    near_skin = skin.tree.query(orientation.to_face.apply(actor.neutral))[0] < OFF_SKIN
+    near_skin = on_skin(outer, orientation.to_face.apply(actor.neutral))[0]
     on_face = eligible & (near_skin | clues.known)
     _require_enough(take, survey, on_face)
 
@@ -83,6 +86,10 @@ def bind_markers_steps(
         return spread
 
     to_rig = anatomy.to_face.inverse().after(placement.to_face)
+    scale = motion_scale(to_rig.scale / MM, 1 / (MM * anatomy.to_face.scale))
+    resting = to_rig.apply(actor.neutral)
+    center = resting[on_face].mean(axis=0)
+    resting = center + (resting - center) * scale * MM / to_rig.scale
     samples = skin.nearest(placement.to_face.apply(actor.neutral))
     samples[on_face] = placement.samples
     return MarkerBinding(
@@ -92,8 +99,8 @@ def bind_markers_steps(
         ),
         points=rig_skin.points[for_all(samples, 0)],
         anchors=rig_skin.positions[for_all(samples, 0)],
-        neutral=for_all(to_rig.apply(actor.neutral), np.nan),
-        scale=to_rig.scale / MM,
+        neutral=for_all(resting, np.nan),
+        scale=scale,
         confidences=for_all(clues.confidences, 1.0),
         placed=for_all(clues.placed, False),
         fit_confidence=confidence,
@@ -104,7 +111,7 @@ def bind_markers_steps(
 
 
 class _Actor:
-    """The surveyed frames and the neutral, in millimetres; both improve with the binding."""
+    """The surveyed frames and the neutral, in millimeters; both improve with the binding."""
 
     def __init__(self, take: MarkerTake, survey: Survey, guide: BindingGuide) -> None:
         self._take, self._survey, self._guide = take, survey, guide
@@ -135,13 +142,12 @@ class _Actor:
             )
             self.neutral = neutral / MM
             return
-        row = choose_neutral(
-            to_face.apply(self._positions[:, on_face]),
-            self._measured[:, on_face],
-            placement.fit(self.neutral[on_face]),
-            to_face.apply(self.neutral[on_face]),
-        )
+        positions, measured = to_face.apply(self._positions[:, on_face]), self._measured[:, on_face]
+        fit, guess = placement.fit(self.neutral[on_face]), to_face.apply(self.neutral[on_face])
+        row = choose_neutral(positions, measured, self._survey.speeds, fit, guess)
         self.neutral = rest_pose(self._positions, self._measured, row)
+        settled = settle_neutral(positions, measured, fit, to_face.apply(self.neutral[on_face]))
+        self.neutral[on_face] = to_face.inverse().apply(settled)
         self.neutral_frame = int(self._survey.frames[row])
 
 

@@ -32,7 +32,7 @@ class MarkerBinding:
     points: SurfacePoints  # each marker's place; the nearest skin for a head marker
     anchors: Floats  # (M, 3): `points` on the neutral, to follow a rig that is moved or scaled
     neutral: Floats  # (M, 3): the actor's markers at rest, in the rig's space; NaN if never seen
-    scale: float  # rig metres per take metre
+    scale: float  # rig meters per take meter
     confidences: Floats  # (M,) from 0 to 1: each marker's say in stabilizing and solving
     placed: Bools  # (M,): the user chose the place, so a refit keeps it
     fit_confidence: float  # from 0 to 1; below LOW_CONFIDENCE the user should give landmarks

@@ -25,6 +25,8 @@ def denoise(signals: Floats, rate: float, noise: Floats | float) -> Floats:
     Each octave of an undecimated wavelet transform is scaled by its local Wiener gain. The
     filters are symmetric, so nothing is delayed, and large detail passes unchanged.
     """
+    if not np.any(noise):
+        return signals
     bands = int(np.clip(np.round(np.log2(rate / 2 / _SLOWEST_JITTER)), 1, len(_WHITE_NOISE)))
     kept, coarse = np.zeros_like(signals), signals
     for band in range(bands):

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from ..markers.cleanup import CleanTake
+from ..markers.labels import read_labels
 from ..markers.prior import MM
-from .binding import LOW_CONFIDENCE, Role
+from .binding import LOW_CONFIDENCE, MarkerBinding, Role
 from .result import SolveResult
-from .sliders import SliderSolver
 
 _POOR_FIT = 2.5 * MM
 
 
 def findings(
-    result: SolveResult, clean: CleanTake, solver: SliderSolver, weights: Floats
+    result: SolveResult, clean: CleanTake, compressed: Bools, weights: Floats
 ) -> tuple[str, ...]:
-    """Return the warnings of a solve whose markers had these weights (M,)."""
+    """Return the warnings of a solve whose markers had `weights` (M,); `compressed` is (C,)."""
     binding = result.binding
     names = np.array(binding.names)
     found = []
@@ -31,21 +31,40 @@ def findings(
             f"The rig follows the markers poorly ({result.mean_residual / MM:.1f} mm). Check the "
             "neutral frame, and refit the binding if the dots were repainted."
         )
+    if _is_mirrored(binding):
+        found.append(
+            "Markers named left are on the character's right. If the labels are right, the take "
+            "was exported with one axis flipped."
+        )
     absent = (binding.roles != Role.EXCLUDED) & (binding.confidences > 0) & (weights == 0)
     lists = (
         ("Left out, being hardly seen or not on the head", names[np.isnan(binding.neutral[:, 0])]),
         ("Bound, but never seen in this take", names[absent]),
         ("Swapped labels were put right", names[clean.swapped > 0]),
-        (f"{clean.spikes.sum()} stray samples were replaced", names[clean.spikes > 0]),
+        ("Stray samples were replaced", names[clean.spikes > 0]),
         (
             "Scaled down to stay within limits",
-            np.array(result.curves.names)[solver.range_map.compressed],
+            np.array(result.curves.names)[compressed],
         ),
     )
     found += [f"{heading}: {_some(items.tolist())}." for heading, items in lists if len(items)]
     if clean.blank_frames:
-        found.append(f"{clean.blank_frames} frames had too few markers and were bridged in time.")
+        found.append(f"Frames with too few markers were bridged in time: {clean.blank_frames}.")
     return tuple(found)
+
+
+def _is_mirrored(binding: MarkerBinding) -> bool:
+    """Whether named left, up and the face's bulge form a left-handed frame."""
+    hints = read_labels(binding.names)[binding.on_face]
+    places = binding.anchors[binding.on_face] - binding.anchors[binding.on_face].mean(axis=0)
+    heights = hints.heights.mean(axis=1)
+    if np.count_nonzero(hints.sides) < 4 or np.ptp(heights[hints.sides != 0]) < 30:
+        return False
+    left = hints.sides @ places
+    up = ((heights - heights[hints.sides != 0].mean()) * (hints.sides != 0)) @ places
+    # The middle of a face stands out in front of its sides.
+    front = -np.square(places @ left) @ places
+    return bool(np.cross(left, up) @ front < 0)
 
 
 def _some(names: Sequence[str]) -> str:

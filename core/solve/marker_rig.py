@@ -1,5 +1,6 @@
-"""A rig as its markers see it, in the actor's millimetres."""
+"""A rig as its markers see it, in the actor's millimeters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from .binding import MarkerBinding
 from .control_fit import ControlFit
 from .head_free import HeadFreeSpace
 
-P = dict(ridge=0.1)
+_RIDGE = 0.05  # square millimeters a span: only enough to make the answer unique
 _BLOCK_FRAMES = 2048
 
 
@@ -24,15 +25,19 @@ class Targets:
     reachable: Floats
     remainder: Floats
 
+    def padded(self, count: int) -> "Targets":
+        """Return a copy with a zero target for each of `count` ties."""
+        return Targets(np.pad(self.reachable, ((0, 0), (0, count))), self.remainder)
+
 
 class MarkerRig:
     """The bound markers' motion under the controls, each marker with a weight (M,)."""
 
     def __init__(self, rig: FaceRig, binding: MarkerBinding, weights: Floats) -> None:
         self.rig, self.weights = rig, weights
-        self.millimetres = 1 / (MM * binding.scale)  # per rig metre
-        neutral = self.millimetres * resting_places(binding)
-        deltas = self.millimetres * binding.points.sample(rig.deltas) * binding.on_face[:, None]
+        self.millimeters = 1 / (MM * binding.scale)  # per rig meter
+        neutral = self.millimeters * resting_places(binding)
+        deltas = self.millimeters * binding.points.sample(rig.deltas) * binding.on_face[:, None]
         self.neutral, self.deltas = neutral, deltas.astype(np.float32)
         self.space = HeadFreeSpace(neutral, weights)
         rest = shape_weights(rig.rules, np.zeros(len(rig.controls)))
@@ -40,13 +45,27 @@ class MarkerRig:
         basis = self.space.project(deltas)
         _, sizes, axes = np.linalg.svd(basis, full_matrices=False)
         self._axes = axes[: max((sizes > 1e-6 * sizes[0]).sum(), 1)].T
-        lower, upper = rig.limits
-        ridge = P["ridge"] / np.square(np.maximum(np.maximum(upper, -lower), 1e-6))
-        self.fit = ControlFit(basis @ self._axes, rig.rules, ridge)
+        self._basis = basis @ self._axes
+        self.spans: Floats = np.maximum(np.abs(rig.limits).max(axis=0), 1e-6)
         self.freedoms = max(3 * int(np.count_nonzero(weights)) - 6, 1)
 
+    def fit(self, ties: Sequence[tuple[int, int]] = (), stiffness: float = 0.0) -> ControlFit:
+        """Return a solver for `targets`. Each tie draws two controls gently together.
+
+        A tie is one more coordinate, whose target is zero, of `stiffness` millimeters a span.
+        """
+        springs = np.zeros((len(self._basis), len(ties)))
+        own_shapes = {
+            rule.ramps[0].control: s for s, rule in enumerate(self.rig.rules) if rule.is_plain
+        }
+        for column, pair in enumerate(ties):
+            if own_shapes.keys() >= set(pair):
+                shapes = [own_shapes[control] for control in pair]
+                springs[shapes, column] = stiffness * np.array([1, -1]) / self.spans[list(pair)]
+        return ControlFit(np.hstack([self._basis, springs]), self.rig.rules, _RIDGE / self.spans**2)
+
     def targets(self, positions: Floats) -> Targets:
-        """Return the targets of stabilized frames (F, M, 3), given in the actor's metres."""
+        """Return the targets of stabilized frames (F, M, 3), given in the actor's meters."""
         axes = self._axes.astype(np.float32)
         reachable = np.empty((len(positions), axes.shape[1]), np.float32)
         remainder = np.empty(len(positions), np.float32)

@@ -6,10 +6,24 @@ import numpy as np
 
 from ..arrays import Bools, Floats
 
-OVERSHOOT = 2.0  # how far past its limits a control may go while the actor's range is measured
+OVERSHOOT = 3.0  # how far past its limits a control may go while the actor's range is measured
+_ADULT_SPREAD = 1.12
 _OVER = 1.02
-_KNEE = 0.7  # of the limit; motion below it is never scaled down
+_KNEE = 0.8  # of the limit; motion below it is never scaled down
 _SMALLEST_EXPANDED, _LARGEST_GAIN = 0.15, 3.0
+
+
+def motion_scale(size_ratio: float, character_size: float) -> float:
+    """Return how far the character moves for each meter that the actor's skin does.
+
+    `size_ratio` is the character's size over the actor's, and `character_size` its size over a
+    typical adult's. Among adults a larger face does not move much further, so a life-size
+    character copies the motion as it is, and any other copies it in proportion to its own size.
+    """
+    unit = 10.0 ** round(np.log10(character_size))  # a head modeled in centimeters is life-size
+    life_size = unit if abs(np.log(character_size / unit)) < 0.2 else character_size
+    scale = np.median([life_size, character_size, size_ratio])
+    return float(np.clip(scale, size_ratio / _ADULT_SPREAD, size_ratio * _ADULT_SPREAD))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +57,17 @@ class RangeMap:
             compressed[:, control] += limit * (bent - excess)
         return compressed
 
+    def bounds(self, compressed: Floats, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """Return bounds (F, C) that keep controls from climbing back above their bent values."""
+        bent = self.peaks > _OVER
+        knees = (np.where(bent, _KNEE, 1) * [lower, upper]).astype(np.float32)
+        floors = np.clip(np.minimum(compressed, knees[0]), lower.astype(np.float32), None)
+        return floors, np.clip(np.maximum(compressed, knees[1]), None, upper.astype(np.float32))
+
     def expand(self, values: Floats, amount: float) -> Floats:
         """Scale up ranges that fall short of the limits; an amount of 1 goes all the way."""
+        if not amount:
+            return values
         short = (self.peaks > _SMALLEST_EXPANDED) & (self.peaks < 1)
         gains = np.minimum(1 / np.where(short, self.peaks, 1), _LARGEST_GAIN) ** amount
         expanded: Floats = np.clip(values * np.where(values < 0, *gains), *self.limits)

@@ -20,14 +20,14 @@ class SolveResult:
     head: HeadMotion
     binding: MarkerBinding
     markers: MarkerTake  # cleaned and stabilized, in the rig's space and the binding's order
-    # (F, M) in the actor's metres: how far each marker is from where the curves put it.
+    # (F, M) in the actor's meters: how far each marker is from where the curves put it.
     # NaN where the sample was not measured or the marker is not on the face.
     residuals: Floats
     warnings: tuple[str, ...] = ()
 
     @property
     def mean_residual(self) -> float:
-        """The mean marker distance in metres."""
+        """The mean marker distance in meters."""
         measured = np.isfinite(self.residuals)
         return float(self.residuals.sum(where=measured, dtype=np.float64) / max(measured.sum(), 1))
 
@@ -38,7 +38,7 @@ class SolveResult:
 
     def summary(self) -> str:
         return (
-            f"Solved {len(self.curves.times)} frames from {self.binding.on_face.sum()} face markers: "
-            f"mean marker distance {1000 * self.mean_residual:.2f} mm, "
+            f"Solved {len(self.curves.times)} frames from {self.binding.on_face.sum()} "
+            f"face markers: mean marker distance {1000 * self.mean_residual:.2f} mm, "
             f"{self.mean_active_controls:.1f} controls active"
         )

@@ -1,10 +1,10 @@
 """Sparse, smooth control curves from cleaned markers.
 
 Each frame minimizes the squared marker error plus, for every control, a penalty
-`strength * variance * log(|x| + small)`. The variance is that of the local residual, so a
-control stays on only if it removes more error than the rig's own mismatch could account for.
+`strength * mismatch * log(|x| + small)`. The mismatch is the variance of the local residual, so a
+control stays on only if it removes more error than the rig's own shortcomings could account for.
 The logarithm is minimized as a sequence of L1 costs, taken from curves smoothed in time, which
-makes controls fade in and out instead of flickering.
+makes controls fade in and out instead of flickering. Lengths are the actor's millimeters.
 """
 
 from dataclasses import dataclass
@@ -13,17 +13,22 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ..arrays import Bools, Floats
-from ..geometry.rigid import squared_lengths
 from ..progress import Progress, Steps, finish
-from ..rig.names import is_blink, is_gaze
-from ..rig.rules import shape_weights
-from .denoise import denoise, noise_level
+from ..rig.names import is_blink, mirrored_by_name
+from .denoise import denoise
 from .exclusions import Exclusions
 from .marker_rig import MarkerRig, Targets
 from .range_map import OVERSHOOT, RangeMap
-from .settings import RangeSettings, SliderSettings
+from .settings import SolveSettings
+from .visibility import seen_controls
 
-P = dict(lam=1.5, passes=3, fade=0.06, small=1.0, gaze=8.0, seen=1.0, polish=0.5, usage=0.3)
+_STRENGTH = 1.3  # a control must then remove about five times the mismatch
+_REWEIGHTINGS = 2
+_FADE = 0.06  # seconds
+_NOISE_LEFT = 0.1  # the share of the noise's variance that outlasts smoothing
+_ROUGH = 1e-2  # tolerance of the passes that only find which controls are on
+_USUAL_ASYMMETRY = 0.15  # of a span
+_STIFFEST_TIE = 2.0  # millimeters a span, so that a wink stays a wink
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,126 +39,129 @@ class Held:
     values: Floats
 
     def bounds(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """Return the bounds with each held control pinned to its value."""
         if not self.controls.any():
             return lower, upper
-        lower, upper = lower.astype(np.float32), upper.astype(np.float32)
-        return np.where(self.controls, self.values, lower), np.where(
-            self.controls, self.values, upper
-        )
+        return self.over(lower), self.over(upper)
+
+    def over(self, values: Floats) -> Floats:
+        """Return the values (F, C) with the held controls' own in their place."""
+        return np.where(self.controls, self.values, values.astype(np.float32))
 
 
 class SliderSolver:
-    """Learns what holds for a whole take from a sample of its frames, then solves any part."""
+    """Learns what holds for a whole take from a sample of its frames, then solves any part.
+
+    `noise` is the standard deviation of the markers' jitter.
+    """
 
     def __init__(
-        self,
-        markers: MarkerRig,
-        sample: Targets,
-        held: Held,
-        settings: SliderSettings,
-        ranges: RangeSettings,
+        self, markers: MarkerRig, sample: Targets, held: Held, noise: float, settings: SolveSettings
     ) -> None:
-        self._markers, self._settings, self._ranges = markers, settings, ranges
         rig = markers.rig
+        self._settings, self._noise, self._freedoms = settings, noise, markers.freedoms
         self._exclusions = Exclusions(rig)
-        self._sizes = np.maximum(np.linalg.norm(markers.fit.linear_basis, axis=1), 1e-6).astype(
-            "f4"
-        )
-        lower, upper = rig.limits
-        dense = markers.fit.solve(sample.reachable, *held.bounds(lower, upper), tolerance=1e-2)
-        self._typical_variance = float(np.median(self._variances(sample, dense)))
+        self._fit, self._rank = markers.fit(), sample.reachable.shape[1]
+        self._sizes = np.maximum(np.linalg.norm(self._fit.linear_basis, axis=1), 1e-6).astype("f4")
+        dense = self._fit.solve(sample.reachable, *held.bounds(*rig.limits), tolerance=_ROUGH)
+        self._deviation = float(np.sqrt(np.median(self._mismatch(sample, dense))))
 
-        self.unseen: Bools = ~_seen_controls(markers, self._typical_variance**0.5) & ~held.controls
-        resting = self.unseen | np.isin(rig.control_names, settings.locked)
-        self._lower, self._upper = np.where(resting, 0, lower), np.where(resting, 0, upper)
+        free = seen_controls(markers, self._deviation)
+        free &= ~held.controls & ~np.isin(rig.control_names, settings.sliders.locked)
+        self._lower, self._upper = (np.where(free, limit, 0).astype("f4") for limit in rig.limits)
+        # Where the markers leave it open, the two sides of a face most likely do the same.
+        self._ties = [
+            pair for pair in mirrored_by_name(rig.control_names) if free[list(pair)].all()
+        ]
+        stiffness = min(np.hypot(self._deviation, noise) / _USUAL_ASYMMETRY, _STIFFEST_TIE)
+        self._fit = markers.fit(self._ties, stiffness)
+        sample = sample.padded(len(self._ties))
+
         # A blink is meant to pin at its limit: that is what shuts the eye.
-        may_overshoot = ranges.compress & ~np.array([is_blink(name) for name in rig.control_names])
-        self._room = np.where(may_overshoot, OVERSHOOT, 1.0)
-        self._usage = np.abs(dense).mean(axis=0)
-        values, _ = finish(self._sparse_steps(sample, held, 0.0))
-        self._usage = np.abs(values).mean(axis=0)
-        self.range_map = RangeMap.measure(values * ~held.controls, lower, upper)
+        blinks = np.array([is_blink(name) for name in rig.control_names])
+        self._room = np.where(settings.range.compress & ~blinks, OVERSHOOT, 1).astype("f4")
+        self._spans, self._usage = markers.spans, np.abs(dense).mean(axis=0)
+        roomy, _ = finish(self._sparse_steps(sample, held, fade=0))
+        self._usage = np.abs(roomy).mean(axis=0)
+        self.range_map = RangeMap.measure(roomy * free, *rig.limits)
+        self._true_excess = self._share_of_true_excess(sample, held, roomy)
 
     def solve_steps(self, targets: Targets, held: Held, rate: float) -> Steps[Floats]:
         """Return control values (F, C) for consecutive frames."""
-        fit, smoothing = self._markers.fit, self._settings.smoothing
-        noise = smoothing * noise_level(targets.reachable)
-        reachable = denoise(targets.reachable, rate, noise) if noise else targets.reachable
-        fade = P["fade"] * rate * smoothing**0.5
-        values, costs = yield from self._sparse_steps(
-            Targets(reachable, targets.remainder), held, fade
+        smoothing = self._settings.sliders.smoothing
+        reachable = denoise(targets.reachable, rate, smoothing * self._noise)
+        targets = Targets(reachable, targets.remainder).padded(len(self._ties))
+        roomy, costs = yield from self._sparse_steps(targets, held, _FADE * rate * smoothing**0.5)
+
+        yield Progress(0.75, "Solving sliders")
+        compressed = self.range_map.compress(roomy)
+        if self._true_excess:
+            bent = np.flatnonzero((compressed != roomy).any(axis=1))
+            excess = self._fit.predict(roomy[bent]) - self._fit.predict(compressed[bent])
+            targets.reachable[bent] -= self._true_excess * excess
+        floors, ceilings = self.range_map.bounds(compressed, self._lower, self._upper)
+        ceilings = self._exclusions.ceilings(compressed, ceilings)
+        values = self._fit.solve(
+            targets.reachable, *held.bounds(floors, ceilings), costs, compressed
         )
 
-        yield Progress(0.8, "Solving sliders")
-        compressed = np.where(held.controls, values, self.range_map.compress(values))
-        # Take the excess out of the targets too, or other controls would make up for it.
-        bent = np.flatnonzero((compressed != values).any(axis=1))
-        if len(bent):
-            reachable = reachable.copy()
-            reachable[bent] -= fit.predict(values[bent]) - fit.predict(compressed[bent])
-        ceilings = self._exclusions.ceilings(compressed, self._upper)
-        values = fit.solve(reachable, *held.bounds(self._lower, ceilings), costs, compressed)
-        if smoothing:
-            jitter = P["polish"] * smoothing * self._typical_variance**0.5 / self._sizes
-            values = denoise(values, rate, jitter)
-        values = np.clip(values, self._lower.astype(np.float32), self._upper.astype(np.float32))
-        values[np.abs(values) < 1e-3] = 0
-        if self._ranges.expand:
-            values = self.range_map.expand(values, self._ranges.expand)
-        values[:, held.controls] = held.values[:, held.controls]
+        # Controls that nearly replace each other still trade places by less than the residual.
+        values = denoise(values, rate, 0.5 * smoothing * self._deviation / self._sizes)
+        values = np.clip(values, self._lower, self._upper)
+        values[np.abs(values) < 1e-3 * self._spans] = 0
+        values = held.over(self.range_map.expand(values, self._settings.range.expand))
         self._exclusions.enforce(values)
-        values[:, held.controls] = held.values[:, held.controls]
-        return values
+        return held.over(values)
 
     def _sparse_steps(
         self, targets: Targets, held: Held, fade: float
     ) -> Steps[tuple[Floats, Floats]]:
         """Return values with room to overshoot, and the L1 costs that go with them."""
-        fit = self._markers.fit
         lower, upper = self._lower * self._room, self._upper * self._room
-        strength = np.float32(P["lam"] * self._settings.sparsity)
-        small = P["small"] * self._typical_variance**0.5 / self._sizes + P["usage"] * self._usage
-        costs = strength * self._typical_variance / (small + 0.2 * self._room)
-        values = fit.solve(targets.reachable, *held.bounds(lower, upper), costs, tolerance=1e-2)
-        variances = _blur(self._variances(targets, values), 2 * fade)[:, None]
-        for done in range(P["passes"]):
-            yield Progress(0.8 * done / P["passes"], "Solving sliders")
+        strength = _STRENGTH * self._settings.sliders.sparsity
+        # A control that the take uses a lot is cheaper to switch on in any one frame.
+        small = (self._deviation / self._sizes + 0.5 * self._usage).astype(np.float32)
+        costs = strength * self._deviation**2 / (small + 0.5 * self._spans)
+        values = self._fit.solve(
+            targets.reachable, *held.bounds(lower, upper), costs, tolerance=_ROUGH
+        )
+        prices = strength * self._mismatch(targets, values, 2 * fade)[:, None]
+        for done in range(_REWEIGHTINGS):
+            yield Progress(0.75 * (done + 1) / (_REWEIGHTINGS + 1), "Solving sliders")
             recent = _blur(np.abs(values), fade)
-            costs = strength * variances / (recent + small.astype(np.float32))
-            if done < P["passes"] - 1:
-                ceilings = self._exclusions.ceilings(recent, upper) if done else upper
-                bounds = held.bounds(lower, ceilings)
-                values = fit.solve(targets.reachable, *bounds, costs, values, tolerance=1e-2)
-        return values, costs
+            bounds = held.bounds(lower, self._exclusions.ceilings(recent, upper) if done else upper)
+            values = self._fit.solve(
+                targets.reachable, *bounds, prices / (recent + small), values, _ROUGH
+            )
+        return values, prices / (_blur(np.abs(values), fade) + small)
 
-    def _variances(self, targets: Targets, values: Floats) -> Floats:
-        """Return the residual's variance (F,) per coordinate, allowing for the controls in use."""
-        misses = targets.reachable - self._markers.fit.predict(values)
+    def _share_of_true_excess(self, sample: Targets, held: Held, roomy: Floats) -> float:
+        """Return how surely, from 0 to 1, overshooting controls are the actor going further.
+
+        Then the excess is taken out of the targets, or other controls would make up for it.
+        If room to overshoot hardly improves the fit, the rig just lacks the right shape, and
+        other controls should do what they can.
+        """
+        over = ((roomy < self._lower) | (roomy > self._upper))[:, ~held.controls].any(axis=1)
+        if not over.any():
+            return 0.0
+        bounds = Held(held.controls, held.values[over]).bounds(self._lower, self._upper)
+        frames = Targets(sample.reachable[over], sample.remainder[over])
+        bounded = self._fit.solve(frames.reachable, *bounds, tolerance=_ROUGH)
+        left = self._mismatch(frames, roomy[over]).sum() / self._mismatch(frames, bounded).sum()
+        return float(np.interp(left, [0.2, 0.5], [1, 0]))
+
+    def _mismatch(self, targets: Targets, values: Floats, blur: float = 0.0) -> Floats:
+        """Return the residual's variance (F,) per coordinate, less what smoothing removes."""
+        misses = (targets.reachable - self._fit.predict(values))[:, : self._rank]
         errors = np.einsum("fd,fd->f", misses, misses) + targets.remainder
-        freedoms = self._markers.freedoms
-        spare = np.maximum(freedoms - np.count_nonzero(values, axis=1), freedoms / 3)
-        return (errors / spare + 0.01**2).astype(np.float32)
+        spare = np.maximum(self._freedoms - np.count_nonzero(values, axis=1), self._freedoms / 3)
+        variances = _blur((errors / spare + 0.01**2).astype(np.float32), blur)
+        return np.maximum(variances - (1 - _NOISE_LEFT) * self._noise**2, _NOISE_LEFT * variances)
 
 
 def _blur(values: Floats, frames: float) -> Floats:
-    return (
-        gaussian_filter1d(values, frames, axis=0, mode="nearest", truncate=2.5)
-        if frames
-        else values
-    )
-
-
-def _seen_controls(markers: MarkerRig, deviation: float) -> Bools:
-    """Return which controls (C,) move some marker by enough to be told from the residual."""
-    rig = markers.rig
-    seen = np.zeros(len(rig.controls), bool)
-    # Gaze shows only through the lids, whose own motion is easily mistaken for it.
-    needed = deviation * np.array(
-        [P["gaze"] if is_gaze(name) else P["seen"] for name in rig.control_names]
-    )
-    for limits in rig.limits:
-        travel = (markers.travel(np.diag(limits)) * (markers.weights > 0)).max(axis=1)
-        weights = shape_weights(rig.rules, np.diag(limits)).astype(np.float32)
-        whole = np.sqrt(squared_lengths(np.tensordot(weights, rig.deltas, axes=1)).max(axis=1))
-        seen |= travel > np.maximum(needed, 0.08 * whole * markers.millimetres)
-    return seen
+    if frames < 0.2:
+        return values
+    blurred: Floats = gaussian_filter1d(values, frames, axis=0, mode="nearest", truncate=2.5)
+    return blurred

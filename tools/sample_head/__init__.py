@@ -1,1 +1,1 @@
-"""The steps of cut_sample_head.py. Metres, Z up, facing -Y; +X is the character's left."""
+"""The steps of cut_sample_head.py. Meters, Z up, facing -Y; +X is the character's left."""

@@ -13,7 +13,7 @@ from facewright.core.arrays import Floats, Ints
 
 MAKEHUMAN = "anny/data/mpfb2/"
 FACE_UNITS = "anny/data/faceunits01/targets/faceunits/"
-# From decimetres, Y up and facing +Z.
+# From decimeters, Y up and facing +Z.
 TO_BLENDER = 0.1 * np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
 
 

@@ -1,1 +1,1 @@
-"""The stages of the automatic binding. They work in the frame and millimetres of `Anatomy`."""
+"""The stages of the automatic binding. They work in the frame and millimeters of `Anatomy`."""

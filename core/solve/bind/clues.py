@@ -12,9 +12,9 @@ from ...markers.labels import LabelHints, read_labels
 from ..binding import BindingGuide, Role
 from ..settings import BindSettings
 
-_REPAINT_LEEWAY = 3.0  # millimetres that a repainted dot usually moves
+_REPAINT_LEEWAY = 3.0  # millimeters that a repainted dot usually moves
 _PLACED_LEEWAY = 0.3
-_RELABELED = 12.0  # millimetres: beyond this the old names belong to other dots
+_RELABELED = 12.0  # millimeters: beyond this the old names belong to other dots
 
 
 @dataclass(frozen=True, eq=False)

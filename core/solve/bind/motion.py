@@ -26,8 +26,8 @@ class StrokeFit:
     def __init__(self, strokes: Floats, neutral: Floats) -> None:
         self._space = HeadFreeSpace(neutral, np.ones(len(neutral)))
         self.basis = self._space.project(strokes.transpose(2, 0, 1))
-        hessian = self.basis @ self.basis.T
-        self._solver = BoxQP(hessian + 0.3 * np.eye(len(hessian)))
+        self._hessian = self.basis @ self.basis.T + 0.3 * np.eye(len(self.basis))
+        self._solver = BoxQP(self._hessian)
 
     def explain(self, offsets: Floats) -> Explanation:
         """Fit offsets (F, M, 3) from the neutral."""
@@ -35,6 +35,12 @@ class StrokeFit:
         bound = np.full(len(self.basis), _OVERSHOOT)
         weights = self._solver.solve(targets @ self.basis.T, 0 * bound, bound, tolerance=1e-2)
         return Explanation(weights, (targets - weights @ self.basis).reshape(offsets.shape))
+
+    def beyond_reach(self, offsets: Floats) -> Floats:
+        """Return the part of offsets (F, M, 3) that no weights, of any sign or size, explain."""
+        targets = self._space.project(offsets)
+        weights = np.linalg.solve(self._hessian, self.basis @ targets.T).T
+        return (targets - weights @ self.basis).reshape(offsets.shape)
 
     def explain_around_gaps(self, offsets: Floats, measured: Bools) -> tuple[Explanation, Floats]:
         """Fit the measured samples; also return the offsets with the others set by the fit."""
@@ -59,7 +65,11 @@ def key_frames(positions: Floats, count: int) -> Ints:
     return np.array(chosen)
 
 
-P = dict(neff=6.0, floor=0.03, kappa=0.0, full=0.0)
+def _systematic_variance(residuals: Floats) -> float:
+    """Return the variance per coordinate that stands out of the white noise in (F, M, 3)."""
+    rows = residuals.reshape(len(residuals), -1)
+    energies = np.linalg.eigvalsh(rows @ rows.T)[-min(rows.shape) :]
+    return float(np.maximum(energies - 4 * np.median(energies), 0).sum() / rows.size)
 
 
 def motion_costs(
@@ -75,13 +85,14 @@ def motion_costs(
     head = rigid_modes(neutral - neutral.mean(axis=0)).transpose(1, 2, 0)
     design = np.concatenate([strokes, head], axis=2)
     errors = squared_lengths(explanation.residuals).mean(axis=0) / 3
-    noise = (
-        0.5 * (errors + errors.mean())
-        + 0.05**2
-        + P["kappa"] ** 2 * squared_lengths(offsets).mean(axis=0) / 3
-    )
-    used = np.square(explanation.weights).mean(axis=0) + P["floor"] ** 2
+    travels = squared_lengths(offsets).mean(axis=0) / 3
+    unlikeness = np.sqrt(_systematic_variance(explanation.residuals) / (travels.mean() + 1e-6))
+    # Where the rig moves unlike the actor, a marker's error grows with its travel.
+    noise = (errors + errors.mean()) / 2 + min(unlikeness, 0.2) ** 2 * travels + 0.05**2
+    used = np.square(explanation.weights).mean(axis=0) + 0.03**2
     prior = np.diag(1 / np.concatenate([used, np.repeat([0.05**2, 5.0**2], 3)]))
+    # Frames repeat the same mismatch, so together they count as only a few observations.
+    observations = np.clip(0.15 / (unlikeness + 1e-6), 3, 8)
 
     flat = design.reshape(3 * marker_count, -1)
     weighted = flat / np.repeat(noise, 3)[:, None]
@@ -113,5 +124,5 @@ def motion_costs(
     cofactors = np.cross(spread[..., [1, 2, 0], :], spread[..., [2, 0, 1], :])
     determinants = np.einsum("...d,...d", cofactors[..., 0, :], spread[..., 0, :])
     misfit = np.einsum("...ij,...ij", cofactors, scatter) / determinants
-    costs: Floats = P["neff"] / 2 * (misfit + np.log(determinants))
+    costs: Floats = observations / 2 * (misfit + np.log(determinants))
     return costs

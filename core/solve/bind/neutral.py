@@ -4,42 +4,73 @@ import numpy as np
 
 from ...arrays import Bools, Floats
 from ...geometry.rigid import squared_lengths
-from .motion import StrokeFit, key_frames
+from .motion import StrokeFit
 
-P = dict(effort=0.3, first=0.05)
+_AT_REST = 2.0  # millimeters: a marker that the strokes move less is resting
 
 
 def rest_pose(positions: Floats, measured: Bools, frame: int) -> Floats:
     """Return the frame's pose (M, 3), averaged with the frames that only noise sets apart."""
-    distances = squared_lengths(positions - positions[frame])
     both = measured & measured[frame]
-    # The tenth-worst share of markers tells a blink from noise better than the mean does.
-    apart = np.square(distances * both).sum(axis=1) / np.maximum(both.sum(axis=1), 1)
-    nearest = np.partition(apart, min(2, len(apart) - 1))[min(2, len(apart) - 1)]
-    alike = apart <= min(3 * nearest, 1.0)
+    # Fourth powers let one blinking lid count for more than noise on every marker.
+    apart = np.square(squared_lengths(positions - positions[frame]) * both).sum(axis=1)
+    apart /= np.maximum(both.sum(axis=1), 1)
+    third = min(2, len(apart) - 1)
+    alike = (apart <= min(3 * np.partition(apart, third)[third], 1.0)) & both.any(axis=1)
+    alike[frame] = True
     weights = (measured[alike] + 1e-3)[..., None]
     pose: Floats = (positions[alike] * weights).sum(axis=0) / weights.sum(axis=0)
     return pose
 
 
-def choose_neutral(positions: Floats, measured: Bools, fit: StrokeFit, guess: Floats) -> int:
+def choose_neutral(
+    positions: Floats, measured: Bools, speeds: Floats, fit: StrokeFit, guess: Floats
+) -> int:
     """Return the frame from which the rig's strokes, which only add, best explain the others."""
-    typical = positions[key_frames(positions, 60)]
+    typical = positions[np.linspace(0, len(positions) - 1, min(len(positions), 64)).astype(int)]
     sizes = np.linalg.norm(fit.basis, axis=1)
-    candidates = _candidates(positions, fit, guess, sizes)
+    candidates = _candidates(positions, speeds, fit, guess, sizes)
     poses = np.array([rest_pose(positions, measured, frame) for frame in candidates])
-    offsets = typical - poses[:, None]
-    explanation = fit.explain(offsets.reshape(-1, *guess.shape))
-    errors = np.sqrt(squared_lengths(explanation.residuals)).reshape(len(poses), -1).mean(axis=1)
+    explanation = fit.explain((typical - poses[:, None]).reshape(-1, *guess.shape))
+    errors = (
+        squared_lengths(explanation.residuals).reshape(len(poses), len(typical), -1).mean(axis=1)
+    )
+    # A few markers that no neutral can explain must not outvote the rest.
+    floors = errors.min(axis=0)
+    trust = np.minimum(3 * np.median(floors) / (floors + 1e-9), 1)
+    # Noise and the rig's own shortcomings cost every candidate alike, and would hide the best.
+    common = squared_lengths(fit.beyond_reach(typical - typical.mean(axis=0))).mean(axis=0)
+    excess = np.maximum(((errors - 0.9 * common) * trust).mean(axis=1), 0) + 1e-3
+    # Least effort only settles what a rig unlike the actor leaves open.
+    thrift = 0.5 * min(excess.min() / 0.5, 1) ** 2
     efforts = (explanation.weights @ sizes).reshape(len(poses), -1).mean(axis=1)
-    scores = np.log(errors + 0.02) + P["effort"] * np.log(efforts + 1)
-    scores[0] -= P["first"]  # actors are asked to begin at rest
+    scores = np.log(excess) / 2 + thrift * np.log(efforts + 1)
+
+    scores[0] -= 0.05  # actors are asked to begin at rest
     return candidates[int(scores.argmin())]
 
 
-def _candidates(positions: Floats, fit: StrokeFit, guess: Floats, sizes: Floats) -> list[int]:
-    """Return the first frame, the frames that use the strokes least, and common poses."""
-    rows = (positions - guess).reshape(len(positions), -1)
+def settle_neutral(positions: Floats, measured: Bools, fit: StrokeFit, neutral: Floats) -> Floats:
+    """Return the neutral with each marker averaged over the frames in which nothing moves it.
+
+    Skin does not come back to exactly the same place, so any one frame is a little off.
+    """
+    some = slice(None, None, max(len(positions) // 300, 1))
+    positions, measured = positions[some], measured[some]
+    offsets = positions - neutral
+    moved = squared_lengths((fit.explain(offsets).weights @ fit.basis).reshape(offsets.shape))
+    weights = (measured / np.square(1 + moved / _AT_REST**2))[..., None]
+    drift = (weights * fit.beyond_reach(offsets)).sum(axis=0) / (weights.sum(axis=0) + 1)
+    # Leave alone what the strokes can make, so that they still rest in the chosen frame.
+    return neutral + fit.beyond_reach(drift[None])[0]
+
+
+def _candidates(
+    positions: Floats, speeds: Floats, fit: StrokeFit, guess: Floats, sizes: Floats
+) -> list[int]:
+    """Return the first frame, and still frames that use the strokes least or are common poses."""
+    still = np.flatnonzero(speeds <= np.quantile(speeds, 0.4))
+    rows = (positions[still] - guess).reshape(len(still), -1)
     hessian = fit.basis @ fit.basis.T
     signed = rows @ fit.basis.T @ np.linalg.inv(hessian + 10 * np.eye(len(hessian)))
     effort = np.abs(signed - np.quantile(signed, 0.02, axis=0)) @ sizes
@@ -47,5 +78,5 @@ def _candidates(positions: Floats, fit: StrokeFit, guess: Floats, sizes: Floats)
     chosen = [0]
     for measure in (effort, central):
         for part in np.array_split(np.arange(len(rows)), min(10, len(rows))):
-            chosen.append(int(part[measure[part].argmin()]))
+            chosen.append(int(still[part[measure[part].argmin()]]))
     return list(dict.fromkeys(chosen))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
 from ...geometry.rigid import Similarity, fit_similarity, squared_lengths
 from ...rig.skin import Skin
@@ -13,16 +13,21 @@ from .motion import StrokeFit
 from .placement import Performance
 from .surface_search import SurfaceSearch
 
-OFF_SKIN = 15.0  # millimetres; farther markers only track the head
-_ELSEWHERE = 30.0  # millimetres between placements that are different answers
-P = dict(motion=1.0)
+_ELSEWHERE = 30.0  # millimeters between placements that are different answers
 
 
 @dataclass(frozen=True, eq=False)
 class Orientation:
     to_face: Similarity
-    gap: float  # the markers' typical distance from the skin, millimetres
+    gap: float  # the markers' typical distance from the skin, millimeters
     lead: float  # how much worse the best different answer scores
+
+
+def on_skin(skin: Skin, markers: Floats) -> tuple[Bools, Ints]:
+    """Return which markers (M, 3) are near enough to be on the skin, and the nearest samples."""
+    distances, samples = skin.tree.query(markers, eps=0.1)
+    # Toward the hairline, a marker that stands off at all is more likely on a headband.
+    return distances < np.interp(markers[:, 1], [115, 150], [15, 4]), samples
 
 
 def orient(skin: Skin, chart: Floats, clues: Clues, performance: Performance) -> Orientation:
@@ -32,8 +37,8 @@ def orient(skin: Skin, chart: Floats, clues: Clues, performance: Performance) ->
 
     def score(placement: Similarity) -> float:
         markers = placement.apply(neutral)
-        distances, samples = skin.tree.query(markers, eps=0.1)
-        strokes = skin.strokes[samples] * (distances < OFF_SKIN)[:, None, None]
+        near, samples = on_skin(skin, markers)
+        strokes = skin.strokes[samples] * near[:, None, None]
         offsets = placement.turn(performance.frames - neutral)
         residuals = StrokeFit(strokes, markers).explain(offsets).residuals
         unexplained = np.sqrt(squared_lengths(residuals)[performance.measured].mean())
@@ -41,7 +46,7 @@ def orient(skin: Skin, chart: Floats, clues: Clues, performance: Performance) ->
         misplaced = np.linalg.norm(markers - clues.places, axis=1)[clues.known]
         return float(
             np.log(search.gap(placement))
-            + P["motion"] * np.log(unexplained / placement.scale + 0.1)
+            + np.log(unexplained / placement.scale + 0.1)
             + 0.3 * np.log1p(np.square(misnamed / 8)).mean()
             + np.log1p(np.square(misplaced / 10)).sum() / max(len(misplaced), 1)
         )

@@ -11,12 +11,13 @@ from .clues import Clues
 from .motion import StrokeFit, motion_costs
 from .warp import WarpBelief, mirror_pairs
 
-_CANDIDATES = 200  # the nearest samples of skin: those within about 13 mm
+_FOLD_COST = 5.0  # only motion that fits nowhere else puts a marker out of sight
+_CANDIDATES = 240  # the nearest samples of skin: those within about 13 mm
 
 
 @dataclass(frozen=True, eq=False)
 class Performance:
-    """Stabilized key frames (F, M, 3) and the neutral (M, 3), in the actor's millimetres."""
+    """Stabilized key frames (F, M, 3) and the neutral (M, 3), in the actor's millimeters."""
 
     frames: Floats
     measured: Bools
@@ -56,13 +57,12 @@ class Placement:
         means, precisions = self._belief.expectations(markers, skin.normals[self.samples])
         centers = np.where(clues.placed[:, None], clues.places, means)
         candidates = skin.tree.query(centers, min(_CANDIDATES, len(skin.positions)))[1]
-        places = skin.positions[candidates]
+        places, strokes = skin.positions[candidates], skin.strokes[candidates]
 
         arms = places - means[:, None]
         costs = np.einsum("mnd,mnd->mn", arms @ precisions, arms) / 2
-        costs += motion_costs(
-            offsets, markers, skin.strokes[self.samples], explanation, skin.strokes[candidates]
-        )
+        costs += motion_costs(offsets, markers, skin.strokes[self.samples], explanation, strokes)
+        costs += _FOLD_COST * ~skin.exposed[candidates]
         # Names can be wrong, so their pull fades with distance.
         costs += 3 * np.log1p(np.square(clues.hints.misfit(self._chart[candidates]) / 2))
         told = squared_lengths(places - clues.places[:, None]) / (2 * clues.leeway[:, None] ** 2)
@@ -71,5 +71,19 @@ class Placement:
         chances = np.exp(costs.min(axis=1, keepdims=True) - costs)
         chances /= chances.sum(axis=1, keepdims=True)
         self._belief.learn(means, precisions, places, chances)
-        self.samples = candidates[np.arange(len(candidates)), costs.argmin(axis=1)]
+        self.samples = _representative(candidates, chances, places, strokes)
         self.to_face = fit_similarity(performance.neutral, skin.positions[self.samples])
+
+
+def _representative(candidates: Ints, chances: Floats, places: Floats, strokes: Floats) -> Ints:
+    """Return each marker's likely candidate that is most like the average, in place and motion."""
+    likeliest = np.argpartition(-chances, min(30, chances.shape[1] - 1), axis=1)[:, :30]
+    each = np.arange(len(candidates))[:, None]
+    chances = chances[each, likeliest]
+    motions = strokes[each, likeliest].reshape(*likeliest.shape, -1)
+    traits = np.concatenate([places[each, likeliest], motions], axis=2)
+    average = np.einsum("mn,mnd->md", chances / chances.sum(axis=1, keepdims=True), traits)
+    unlike = np.square(traits - average[:, None]).sum(axis=2)
+    # Between two peaks, as on the two lips, the average is a place that neither supports.
+    unlike[chances < 0.1 * chances.max(axis=1, keepdims=True)] = np.inf
+    return candidates[each[:, 0], likeliest[each[:, 0], unlike.argmin(axis=1)]]

@@ -12,7 +12,7 @@ _MOST_PROBES = 60
 
 
 class SurfaceSearch:
-    """Robust point-to-plane ICP of a cloud (M, 3) in millimetres, from many starts at once."""
+    """Robust point-to-plane ICP of a cloud (M, 3) in millimeters, from many starts at once."""
 
     def __init__(self, skin: Skin, cloud: Floats) -> None:
         self._positions, self._normals = skin.positions[::10], skin.normals[::10]
@@ -82,7 +82,7 @@ class SurfaceSearch:
         ]
 
     def gap(self, placement: Similarity) -> float:
-        """Return the markers' typical distance from the skin, in the actor's millimetres."""
+        """Return the markers' typical distance from the skin, in the actor's millimeters."""
         points = placement.apply(self._probes + self._center)
         distances, nearest = self._tree.query(points)
         heights = np.einsum("nd,nd->n", points - self._positions[nearest], self._normals[nearest])

@@ -11,7 +11,10 @@ from ...arrays import Floats, Ints
 from ...geometry.rigid import fit_similarity, rigid_modes, squared_lengths
 
 _MIRROR = np.array([-1.0, 1.0, 1.0])
-P = dict(broad=3.0, fine=1.5, asym=1.0, iid=1.2, stretch=0.05, pair=3.0)
+# Standard deviations, in millimeters, of the ways in which two faces differ.
+_BROAD, _FINE, _LOPSIDED, _PER_MARKER = 2.3, 1.0, 1.0, 1.2
+_TWINS_DIFFER = 3.0
+_STRETCH = 0.05  # along each axis, as a share
 
 
 class WarpBelief:
@@ -31,8 +34,8 @@ class WarpBelief:
         pull = precision @ markers.ravel()
         blocks = precision.reshape(count, 3, count, 3)
         for first, second in (self._pairs.T, self._pairs.T[::-1]):
-            np.add.at(blocks, (first, slice(None), first), np.eye(3) / P["pair"] ** 2)
-            np.add.at(blocks, (first, slice(None), second), -np.diag(_MIRROR) / P["pair"] ** 2)
+            blocks[first, :, first] += np.eye(3) / _TWINS_DIFFER**2
+            blocks[first, :, second] -= np.diag(_MIRROR) / _TWINS_DIFFER**2
         blocks[each, :, each] += self._precisions
         covariance = np.linalg.inv(precision)
         means = (covariance @ (pull + self._pulls.ravel())).reshape(count, 3, 1)
@@ -57,19 +60,19 @@ class WarpBelief:
 def _warp_covariance(markers: Floats, normals: Floats) -> Floats:
     centered = markers - markers.mean(axis=0)
     pose = rigid_modes(centered) * np.repeat([0.1, 8.0], 3)[:, None, None]
-    stretch = P["stretch"] * centered * np.eye(3)[:, None]
+    stretch = _STRETCH * centered * np.eye(3)[:, None]
     standoff = 2.5 * normals  # markers are beads, all about as far off the skin
     modes = np.concatenate([pose, stretch, [0.08 * centered, standoff]]).reshape(11, -1)
 
     def bumps(squared_distances: Floats) -> tuple[Floats, Floats]:
         broad, fine = (np.exp(-squared_distances / (2 * width**2)) for width in (35, 14))
-        return broad, P["broad"] ** 2 * broad + P["fine"] ** 2 * fine
+        return broad, _BROAD**2 * broad + _FINE**2 * fine
 
     broad, both = bumps(squared_lengths(markers[:, None] - markers))
     _, mirrored = bumps(squared_lengths(markers[:, None] - markers * _MIRROR))
-    direct = both + P["asym"] ** 2 * broad + P["iid"] ** 2 * np.eye(len(markers))
-    covariance: Floats = np.kron(direct, np.eye(3)) + np.kron(mirrored, np.diag(_MIRROR))
-    return covariance + modes.T @ modes
+    direct = both + _LOPSIDED**2 * broad + _PER_MARKER**2 * np.eye(len(markers))
+    symmetric = np.kron(direct, np.eye(3)) + np.kron(mirrored, np.diag(_MIRROR))
+    return np.asarray(symmetric + modes.T @ modes)
 
 
 def mirror_pairs(markers: Floats) -> Ints:

@@ -88,7 +88,7 @@ def marker_layout(rig: FaceRig, count: int, random: np.random.Generator) -> Surf
 
 
 def surface_error(rig: FaceRig, solved: Floats, truth: Floats) -> float:
-    """Return the mean distance in metres between two performances, over the front of the face."""
+    """Return the mean distance in meters between two performances, over the front of the face."""
     differences = (solved - truth)[:: max(len(truth) // 500, 1)].astype(np.float32)
     offsets = np.tensordot(differences, rig.deltas[:, :ICT_FRONT_VERTICES], axes=1)
     return float(np.linalg.norm(offsets, axis=2).mean())

@@ -1,0 +1,55 @@
+"""Head motion and residuals, once the face's controls are known."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..geometry.rigid import Similarity, move_frames, squared_lengths, undoing
+from ..markers.cleanup import CleanTake
+from ..markers.prior import MM
+from ..markers.take import MarkerTake, Sample
+from ..rig.curves import HeadMotion
+from .binding import MarkerBinding
+from .marker_rig import MarkerRig
+
+_BLOCK_FRAMES = 1024
+
+
+def restabilize(
+    clean: CleanTake, markers: MarkerRig, binding: MarkerBinding, values: Floats
+) -> Floats:
+    """Correct the head's pose, in place, to suit the solved face; return the residuals (F, M)."""
+    positions, rotations, translations = clean.take.positions, clean.rotations, clean.translations
+    residuals = np.empty(positions.shape[:2], np.float32)
+    for first in range(0, len(values), _BLOCK_FRAMES):
+        block = slice(first, first + _BLOCK_FRAMES)
+        solved = markers.pose(values[block]) * np.float32(MM)
+        leftover = markers.space.head_motion((positions[block] - solved) / np.float32(MM))
+        turn, shift = undoing(leftover, markers.space.center)
+        positions[block] = move_frames(positions[block], turn, MM * shift)
+        rotations[block] = turn @ rotations[block]
+        translations[block] = (turn @ translations[block, :, None])[..., 0] + MM * shift
+        residuals[block] = np.sqrt(squared_lengths(positions[block] - solved))
+    residuals[clean.take.status != Sample.MEASURED] = np.nan
+    residuals[:, ~(binding.on_face & (markers.weights > 0))] = np.nan
+    return residuals
+
+
+def head_motion(
+    clean: CleanTake, resting: Similarity, scale: float, times: Floats, wanted: slice
+) -> HeadMotion:
+    """Return the head's motion away from its resting pose, over the wanted frames."""
+    # A rig point goes out to the stage by each frame's pose, and back by the resting one.
+    rotations = resting.rotation @ clean.rotations[wanted].transpose(0, 2, 1)
+    shifts = resting.translation - (rotations @ clean.translations[wanted, :, None])[..., 0]
+    return HeadMotion(times[wanted], rotations, scale * shifts)
+
+
+def in_rig_space(stabilized: MarkerTake, binding: MarkerBinding, wanted: slice) -> MarkerTake:
+    """Return the wanted frames at the rig's size. To spare memory this reuses the take's arrays."""
+    positions, status = stabilized.positions[wanted], stabilized.status[wanted]
+    positions *= binding.scale
+    never_seen = np.isnan(binding.neutral[:, 0])
+    positions[:, never_seen], status[:, never_seen] = np.nan, Sample.MISSING
+    return replace(stabilized, positions=positions, status=status)
