@@ -64,7 +64,7 @@ def finish_take(
     for start in range(0, len(positions), step):
         block = positions[start : start + step]
         with np.errstate(all="ignore"):
-            block *= np.float32(metres_per_unit)
+            block *= np.float32(meters_per_unit)
             size = np.abs(block)
             reach = size[..., 0] + size[..., 1] + size[..., 2]
             missing = ~((reach > 0) & (reach < _FARTHEST))
