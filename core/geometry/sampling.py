@@ -58,7 +58,7 @@ def open_views(points: Floats, normals: Floats, spacing: float) -> Floats:
     """
     pixel = 2.2 * spacing  # wide enough that the nearest layer leaves few pixels empty
     seen, possible = np.zeros(len(points)), np.zeros(len(points))
-    for direction in sphere_directions(48):
+    for direction in sphere_directions(36):
         across = np.linalg.svd(direction[None])[2][1:]
         cells = across @ points.T / pixel
         cells = (cells - cells.min(axis=1, keepdims=True)).astype(np.intp)

@@ -13,7 +13,7 @@ from .prior import Inference, ShapePrior
 from .settings import CleanSettings
 from .take import MarkerTake, Sample
 
-_BLOCK_SAMPLES = 150_000  # a block and its temporaries stay in the processor's cache
+_BLOCK_SAMPLES = 100_000  # a block and its temporaries stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)

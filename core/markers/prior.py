@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Bools, Floats
+from ..geometry.gaussian import inverse_covariance
 from ..geometry.rigid import rigid_modes, squared_lengths
 
 MM = 1e-3
@@ -59,7 +60,7 @@ class Inference:
         self.mean = prior.mean
         self.center = prior.mean.mean(axis=0)
         rigid = rigid_modes(prior.mean - self.center).reshape(6, -1)
-        precision = np.linalg.inv(prior.covariance)
+        precision = inverse_covariance(prior.covariance)
         # A loose bound on the head's motion keeps frames with few markers solvable.
         looseness = np.diag(np.repeat([1 / 0.3**2, 1 / 0.05**2], 3))
         to_rigid = np.linalg.solve(rigid @ precision @ rigid.T + looseness, rigid @ precision)
@@ -67,8 +68,9 @@ class Inference:
         own = precision.reshape(count, 3, count, 3)[np.arange(count), :, np.arange(count)]
         whiten = np.linalg.inv(np.linalg.cholesky(own))
         self._to_rigid = to_rigid.T.astype(np.float32)
-        self._precision = precision
-        self._precision32 = precision.astype(np.float32)
+        self._precision = precision.astype(np.float32)
+        # One marker's three coordinates to a row, since gathering rows beats gathering numbers.
+        self._precision_triples = precision.reshape(-1, 3)
         self._whitened = (whiten @ precision.reshape(count, 3, -1)).reshape(3 * count, -1).T
         self._whitened = self._whitened.astype(np.float32)
         self._unwhiten = whiten.transpose(0, 2, 1).astype(np.float32)
@@ -79,18 +81,23 @@ class Inference:
         filled = offsets.copy()
         filled[unknown] = 0
         flat = filled.reshape(len(filled), len(self._precision))
-        pulls = flat @ self._precision32
+        pulls = -(flat @ self._precision).reshape(filled.shape)
         counts = unknown.sum(axis=1)
         for count in np.unique(counts[counts > 0]):
             alike = np.flatnonzero(counts == count)
-            for frames in np.array_split(alike, 1 + len(alike) * count**2 // 200_000):
+            for frames in np.array_split(
+                alike, min(1 + len(alike) * count**2 // 20_000, len(alike))
+            ):
                 markers = np.nonzero(unknown[frames])[1].reshape(len(frames), count)
-                columns = (3 * markers[:, :, None] + np.arange(3)).reshape(len(frames), 3 * count)
-                systems = self._precision.take(
-                    columns[:, :, None] * len(self._precision) + columns[:, None]
+                rows = (3 * markers[:, :, None] + np.arange(3)).reshape(len(frames), -1, 1)
+                triples = rows * unknown.shape[1] + markers[:, None]
+                systems = self._precision_triples.take(triples, axis=0).reshape(
+                    len(frames), 3 * count, -1
                 )
-                known = -pulls[frames[:, None], columns].astype(np.float64)
-                flat[frames[:, None], columns] = np.linalg.solve(systems, known[..., None])[..., 0]
+                known = pulls[frames[:, None], markers].reshape(len(frames), -1, 1)
+                filled[frames[:, None], markers] = np.linalg.solve(systems, known).reshape(
+                    -1, count, 3
+                )
         return filled
 
     def surprises(self, offsets: Floats) -> tuple[Floats, Floats]:

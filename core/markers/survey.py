@@ -13,7 +13,7 @@ from .take import MarkerTake, Sample
 
 FEWEST_FACE_MARKERS = 8
 MOST_FACE_MARKERS = 600
-_SURVEYED_FRAMES = 1500
+_SURVEYED_FRAMES = 1200
 _RARELY_SEEN = 0.1  # of the frames, against the best-seen marker
 _FACE_RADIUS = 60 * MM  # a marker's typical distance from the middle of a face's set
 UNIT_MISTAKES = (1.0, 1e-3, 1e-2, 0.1, 10.0, 25.4, 100.0, 1000.0)
@@ -65,7 +65,8 @@ def survey_take(take: MarkerTake) -> Survey:
     raw, frames = raw[usable], frames[usable]
     kept = np.isfinite(raw[..., 0]).any(axis=0)
     raw = raw[:, kept]
-    prior = _stiffened(raw, _median_pose(raw))
+    wobble = wobble[np.ix_(on_head, on_head)][np.ix_(kept, kept)] * unit_factor
+    prior = _stiffened(_median_pose(raw), wobble)
     repaired = repair_frames(raw, Inference(prior), tolerance=2 * UNTRAINED_TOLERANCE)
     return Survey(
         frames,
@@ -164,9 +165,8 @@ def _median_pose(raw: Floats) -> Floats:
     return pose
 
 
-def _stiffened(raw: Floats, pose: Floats) -> ShapePrior:
+def _stiffened(pose: Floats, wobble: Floats) -> ShapePrior:
     """Return a smooth model in which the markers that keep their distances move the least."""
-    wobble = np.nan_to_num(pair_distances(raw)[1])
-    liveliness = np.quantile(wobble, 0.75, axis=1)
+    liveliness = np.quantile(np.nan_to_num(wobble), 0.75, axis=1)
     spread = np.repeat(np.clip(liveliness / max(np.median(liveliness), 0.05 * MM), 0.7, 1.5), 3)
     return ShapePrior(pose, ShapePrior.smooth(pose).covariance * np.outer(spread, spread))

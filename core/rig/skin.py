@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_matrix
 from scipy.spatial import cKDTree
 
 from ..arrays import Bools, Floats, Ints
@@ -31,7 +32,7 @@ class Skin:
 
     @cached_property
     def tree(self) -> cKDTree:
-        return cKDTree(self.positions)
+        return cKDTree(self.positions, balanced_tree=False)
 
     def nearest(self, positions: Floats) -> Ints:
         """Return the nearest sample to each position (..., 3)."""
@@ -117,16 +118,16 @@ def find_skin_with_folds(rig: FaceRig) -> Skin:
 
     exposed = outside & (normals @ front > -0.45)
     moving = sample_activity > 0.2
-    depths = cKDTree(positions[exposed]).query(
+    depths = cKDTree(positions[exposed], balanced_tree=False).query(
         positions[moving & ~exposed], distance_upper_bound=4 * spacing
     )[0]
     chosen = exposed.copy()
     chosen[moving & ~exposed] = np.isfinite(depths)
     points = points[chosen]
     by_vertex = np.ascontiguousarray(strokes.transpose(1, 2, 0)).reshape(len(mesh.positions), -1)
-    sampled = np.zeros((len(points), by_vertex.shape[1]), np.float32)
-    for corner in range(3):
-        sampled += by_vertex[points.triangles[:, corner]] * points.weights[:, [corner]].astype("f4")
+    entries = points.weights.astype(np.float32).ravel(), points.triangles.ravel()
+    blend = csr_matrix((*entries, 3 * np.arange(len(points) + 1)), (len(points), len(by_vertex)))
+    sampled = blend @ by_vertex
     return Skin(
         points,
         positions[chosen],

@@ -26,7 +26,8 @@ from .binding_edits import onto_rig
 from .range_map import motion_scale
 from .settings import BindSettings
 
-_PHASES, _ROUNDS = 3, 4
+# Places weighed for each marker in each round of each phase; the search narrows as it settles.
+_BREADTHS = ((160, 160, 120, 120), (120, 80, 80), (80, 60, 60))
 _LARGEST_FACE_SPAN = 0.6  # meters, with headgear
 
 
@@ -119,13 +120,14 @@ class _Actor:
         self._positions, self._measured = survey.positions / MM, survey.measured
         self.neutral: Floats = np.median(self._positions, axis=0).astype(float)
         self.neutral_frame, self.neutral_take = 0, take.name
+        self._prior = ShapePrior.smooth(MM * self.neutral)
 
     def performance(self, frame_count: int) -> Performance:
         keys = key_frames(self._positions, frame_count)
         return Performance(self._positions[keys], self._measured[keys], self.neutral)
 
-    def reconsider(self, placement: Placement, skin: Skin, on_face: Bools) -> None:
-        """Clean the frames with what the rig says about these places, and choose the neutral."""
+    def clean(self, placement: Placement, skin: Skin, on_face: Bools) -> None:
+        """Clean the frames with what the rig says about these places."""
         to_face = placement.to_face
         strokes = np.zeros((skin.strokes.shape[2], len(on_face), 3))
         strokes[:, on_face] = skin.strokes[placement.samples].transpose(2, 0, 1)
@@ -136,9 +138,14 @@ class _Actor:
         repaired = repair_frames(self._survey.raw, Inference(prior))
         self._positions, self._measured = repaired.positions / MM, repaired.measured
 
+        self._prior = prior
+
+    def find_neutral(self, placement: Placement, on_face: Bools) -> None:
+        """Take the user's neutral, or the one that suits these places best."""
+        to_face = placement.to_face
         if self._guide.has_neutral:
             neutral, self.neutral_frame, self.neutral_take = chosen_neutral(
-                self._take, self._guide, self.names, prior
+                self._take, self._guide, self.names, self._prior
             )
             self.neutral = neutral / MM
             return
@@ -153,12 +160,14 @@ class _Actor:
 
 def _refine(placement: Placement, actor: _Actor, skin: Skin, on_face: Bools) -> Steps[None]:
     """Alternate between the markers' places and the neutral, since each depends on the other."""
-    for phase in range(_PHASES):
+    for phase, breadths in enumerate(_BREADTHS):
         performance = actor.performance(120)[on_face]
-        for round_ in range(_ROUNDS):
-            yield Progress((phase + round_ / _ROUNDS) / _PHASES, "Placing markers")
-            placement.improve(performance)
-        actor.reconsider(placement, skin, on_face)
+        for round_, breadth in enumerate(breadths):
+            yield Progress((phase + round_ / len(breadths)) / len(_BREADTHS), "Placing markers")
+            placement.improve(performance, breadth)
+        if phase == 0:
+            actor.clean(placement, skin, on_face)
+        actor.find_neutral(placement, on_face)
 
 
 def _confidence(orientation: Orientation) -> float:

@@ -34,8 +34,14 @@ def denoise(signals: Floats, rate: float, noise: Floats | float) -> Floats:
         kernel[:: 2**band] = _BINOMIAL
         coarser = correlate1d(coarse, kernel, axis=0, mode="nearest")
         detail = coarse - coarser
-        energy = correlate1d(np.square(detail), kernel, axis=0, mode="nearest")
+        gains = correlate1d(np.square(detail), kernel, axis=0, mode="nearest")
         expected = np.square(2 * _WHITE_NOISE[band] * np.asarray(noise)).astype(signals.dtype)
-        kept += detail * np.maximum(1 - expected / (energy + 1e-20), 0)
+        # In place, 1 - expected / energy and no less than zero: these arrays can be huge.
+        np.maximum(gains, expected + 1e-20, out=gains)
+        np.divide(-expected, gains, out=gains)
+        gains += 1
+        gains *= detail
+        kept += gains
+        del detail, gains
         coarse = coarser
     return kept + coarse

@@ -61,6 +61,8 @@ class RangeMap:
         """Return bounds (F, C) that keep controls from climbing back above their bent values."""
         bent = self.peaks > _OVER
         knees = (np.where(bent, _KNEE, 1) * [lower, upper]).astype(np.float32)
+        if not bent.any():
+            return lower, upper
         floors = np.clip(np.minimum(compressed, knees[0]), lower.astype(np.float32), None)
         return floors, np.clip(np.maximum(compressed, knees[1]), None, upper.astype(np.float32))
 

@@ -26,7 +26,7 @@ _STRENGTH = 1.3  # a control must then remove about five times the mismatch
 _REWEIGHTINGS = 2
 _FADE = 0.06  # seconds
 _NOISE_LEFT = 0.1  # the share of the noise's variance that outlasts smoothing
-_ROUGH = 1e-2  # tolerance of the passes that only find which controls are on
+_ROUGH = 2e-2  # tolerance of the passes that only find which controls are on
 _USUAL_ASYMMETRY = 0.15  # of a span
 _STIFFEST_TIE = 2.0  # millimeters a span, so that a wink stays a wink
 
@@ -88,9 +88,21 @@ class SliderSolver:
 
     def solve_steps(self, targets: Targets, held: Held, rate: float) -> Steps[Floats]:
         """Return control values (F, C) for consecutive frames."""
+        values = yield from self._fit_steps(targets, held, rate)
+        # Controls that nearly replace each other still trade places by less than the residual.
+        jitter = 0.5 * self._settings.sliders.smoothing * self._deviation / self._sizes
+        values = np.clip(denoise(values, rate, jitter), self._lower, self._upper)
+        values[np.abs(values) < 1e-3 * self._spans] = 0
+        values = held.over(self.range_map.expand(values, self._settings.range.expand))
+        self._exclusions.enforce(values)
+        return held.over(values)
+
+    def _fit_steps(self, targets: Targets, held: Held, rate: float) -> Steps[Floats]:
+        """Return sparse values within the limits, the actor's range and the exclusions."""
         smoothing = self._settings.sliders.smoothing
         reachable = denoise(targets.reachable, rate, smoothing * self._noise)
         targets = Targets(reachable, targets.remainder).padded(len(self._ties))
+        del reachable  # long takes are short of memory here
         roomy, costs = yield from self._sparse_steps(targets, held, _FADE * rate * smoothing**0.5)
 
         yield Progress(0.75, "Solving sliders")
@@ -101,17 +113,8 @@ class SliderSolver:
             targets.reachable[bent] -= self._true_excess * excess
         floors, ceilings = self.range_map.bounds(compressed, self._lower, self._upper)
         ceilings = self._exclusions.ceilings(compressed, ceilings)
-        values = self._fit.solve(
-            targets.reachable, *held.bounds(floors, ceilings), costs, compressed
-        )
-
-        # Controls that nearly replace each other still trade places by less than the residual.
-        values = denoise(values, rate, 0.5 * smoothing * self._deviation / self._sizes)
-        values = np.clip(values, self._lower, self._upper)
-        values[np.abs(values) < 1e-3 * self._spans] = 0
-        values = held.over(self.range_map.expand(values, self._settings.range.expand))
-        self._exclusions.enforce(values)
-        return held.over(values)
+        del roomy
+        return self._fit.solve(targets.reachable, *held.bounds(floors, ceilings), costs, compressed)
 
     def _sparse_steps(
         self, targets: Targets, held: Held, fade: float

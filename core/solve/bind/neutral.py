@@ -11,13 +11,17 @@ _AT_REST = 2.0  # millimeters: a marker that the strokes move less is resting
 
 def rest_pose(positions: Floats, measured: Bools, frame: int) -> Floats:
     """Return the frame's pose (M, 3), averaged with the frames that only noise sets apart."""
-    both = measured & measured[frame]
+    glance = positions[:, :: max(positions.shape[1] // 12, 1)]
+    nearest = np.argsort(squared_lengths(glance - glance[frame]).sum(axis=1), kind="stable")[:100]
+    nearest = np.append(frame, nearest[nearest != frame])
+    positions, measured = positions[nearest], measured[nearest]
+    both = measured & measured[0]
     # Fourth powers let one blinking lid count for more than noise on every marker.
-    apart = np.square(squared_lengths(positions - positions[frame]) * both).sum(axis=1)
+    apart = np.square(squared_lengths(positions - positions[0]) * both).sum(axis=1)
     apart /= np.maximum(both.sum(axis=1), 1)
     third = min(2, len(apart) - 1)
     alike = (apart <= min(3 * np.partition(apart, third)[third], 1.0)) & both.any(axis=1)
-    alike[frame] = True
+    alike[0] = True
     weights = (measured[alike] + 1e-3)[..., None]
     pose: Floats = (positions[alike] * weights).sum(axis=0) / weights.sum(axis=0)
     return pose

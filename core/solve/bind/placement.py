@@ -46,8 +46,8 @@ class Placement:
     def fit(self, neutral: Floats) -> StrokeFit:
         return StrokeFit(self._skin.strokes[self.samples], self.to_face.apply(neutral))
 
-    def improve(self, performance: Performance) -> None:
-        """Weigh the places around each marker once, and move it to the best."""
+    def improve(self, performance: Performance, breadth: int) -> None:
+        """Weigh the `breadth` likeliest places around each marker, and move it to the best."""
         skin, clues = self._skin, self._clues
         markers = self.to_face.apply(performance.neutral)
         offsets = self.to_face.turn(performance.frames - performance.neutral)
@@ -57,17 +57,22 @@ class Placement:
         means, precisions = self._belief.expectations(markers, skin.normals[self.samples])
         centers = np.where(clues.placed[:, None], clues.places, means)
         candidates = skin.tree.query(centers, min(_CANDIDATES, len(skin.positions)))[1]
-        places, strokes = skin.positions[candidates], skin.strokes[candidates]
+        places = skin.positions[candidates]
 
         arms = places - means[:, None]
         costs = np.einsum("mnd,mnd->mn", arms @ precisions, arms) / 2
-        costs += motion_costs(offsets, markers, skin.strokes[self.samples], explanation, strokes)
-        costs += _FOLD_COST * ~skin.exposed[candidates]
+
         # Names can be wrong, so their pull fades with distance.
         costs += 3 * np.log1p(np.square(clues.hints.misfit(self._chart[candidates]) / 2))
         told = squared_lengths(places - clues.places[:, None]) / (2 * clues.leeway[:, None] ** 2)
         costs[clues.known] += told[clues.known]
 
+        # Motion is the dear part, so it is weighed only where the rest leaves a chance.
+        kept = np.arange(len(costs))[:, None], np.argsort(costs, axis=1)[:, :breadth]
+        candidates, places, costs = candidates[kept], places[kept], costs[kept]
+        strokes = skin.strokes[candidates]
+        costs += motion_costs(offsets, markers, skin.strokes[self.samples], explanation, strokes)
+        costs += _FOLD_COST * ~skin.exposed[candidates]
         chances = np.exp(costs.min(axis=1, keepdims=True) - costs)
         chances /= chances.sum(axis=1, keepdims=True)
         self._belief.learn(means, precisions, places, chances)

@@ -8,6 +8,7 @@ propagation: as the Gaussian that has the same effect on that marker.
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...geometry.gaussian import inverse_covariance
 from ...geometry.rigid import fit_similarity, rigid_modes, squared_lengths
 
 _MIRROR = np.array([-1.0, 1.0, 1.0])
@@ -30,14 +31,14 @@ class WarpBelief:
         """Return where the other markers expect each one: means (M, 3), precisions (M, 3, 3)."""
         count = len(markers)
         each = np.arange(count)
-        precision = np.linalg.inv(_warp_covariance(markers, normals))
+        precision = inverse_covariance(_warp_covariance(markers, normals))
         pull = precision @ markers.ravel()
         blocks = precision.reshape(count, 3, count, 3)
         for first, second in (self._pairs.T, self._pairs.T[::-1]):
             blocks[first, :, first] += np.eye(3) / _TWINS_DIFFER**2
             blocks[first, :, second] -= np.diag(_MIRROR) / _TWINS_DIFFER**2
         blocks[each, :, each] += self._precisions
-        covariance = np.linalg.inv(precision)
+        covariance = inverse_covariance(precision)
         means = (covariance @ (pull + self._pulls.ravel())).reshape(count, 3, 1)
         marginals = np.linalg.inv(covariance.reshape(count, 3, count, 3)[each, :, each])
         precisions = marginals - self._precisions
