@@ -15,16 +15,33 @@ def triangle_areas(positions: Floats, triangles: Ints) -> Floats:
     return areas
 
 
-def welded_vertices(positions: Floats) -> Ints:
-    """Return one label (V,) per position, shared by the copies that exporters make at seams."""
+def _welded_vertices(mesh: Mesh) -> Ints:
+    """Return one label (V,) per vertex, shared by the copies that exporters make at seams.
+
+    Only open edges are seams: a lash that is rooted on a lid is not part of it.
+    """
+    positions, count = mesh.positions, len(mesh.positions)
+    starts, ends = (
+        mesh.triangles.ravel().astype(np.int64),
+        np.roll(mesh.triangles, 1, axis=1).ravel(),
+    )
+    edges, uses = np.unique(
+        np.minimum(starts, ends) * count + np.maximum(starts, ends), return_counts=True
+    )
+    rim = np.union1d(*np.divmod(edges[uses == 1], count))
     step = 1e-6 * max(float(np.ptp(positions, axis=0).max()), 1e-30)
-    cells = np.round((positions - positions.min(axis=0)) / step).astype(np.int64)
-    return np.unique(cells @ np.array([1, 1 << 20, 1 << 40]), return_inverse=True)[1]
+    cells = np.round((positions[rim] - positions.min(axis=0)) / step).astype(np.int64)
+    _, first, same = np.unique(
+        cells @ [1, 1 << 20, 1 << 40], return_index=True, return_inverse=True
+    )
+    labels = np.arange(count)
+    labels[rim] = rim[first[same]]
+    return labels
 
 
 def connected_pieces(mesh: Mesh) -> Ints:
     """Return the connected piece (V,) of each vertex, across seams."""
-    welded = welded_vertices(mesh.positions)
+    welded = _welded_vertices(mesh)
     corners = welded[mesh.triangles]
     edges = (corners[:, :2].ravel(), corners[:, 1:].ravel())
     graph = coo_matrix((np.ones(len(edges[0]), bool), edges), shape=(len(welded), len(welded)))

@@ -13,6 +13,7 @@ from .prior import Inference, ShapePrior
 from .settings import CleanSettings
 from .take import MarkerTake, Sample
 
+_ERROR_LASTS = 0.5  # seconds
 _BLOCK_SAMPLES = 100_000  # a block and its temporaries stay in the processor's cache
 
 
@@ -67,6 +68,7 @@ def clean_take_steps(
         for values in (positions, rotations, translations):
             _bridge(values, tracked)
         rotations[~tracked] = nearest_rotations(rotations[~tracked])
+    _join_gaps(positions, measured, inference, take.rate)
     if settings.model_trust < 1:
         for marker in np.flatnonzero(measured.any(axis=0)):
             _bridge(positions[:, marker], measured[:, marker], 1 - settings.model_trust)
@@ -75,6 +77,33 @@ def clean_take_steps(
     status = ~measured * np.uint8(Sample.FILLED)
     cleaned = replace(take, positions=positions, status=status)
     return CleanTake(cleaned, rotations, translations, swapped, spikes, int((~tracked).sum()))
+
+
+def _join_gaps(positions: Floats, measured: Bools, inference: Inference, rate: float) -> None:
+    """Carry the model's error at each end of a gap into it, in place, so that nothing pops."""
+    ends = np.zeros_like(measured)
+    ends[:-1] = measured[:-1] & ~measured[1:]
+    ends[1:] |= measured[1:] & ~measured[:-1]
+    frames = np.flatnonzero(ends.any(axis=1))
+    if not len(frames):
+        return
+    mean = inference.mean.astype(np.float32)
+    blocks = np.array_split(frames, 1 + len(frames) // 1000)
+    errors = np.concatenate(
+        [
+            inference.differences(inference.surprises(positions[b] - mean)[1], ends[b])
+            for b in blocks
+        ]
+    )
+    end_frames, end_markers = np.nonzero(ends)
+    for marker in np.unique(end_markers):
+        own = end_markers == marker
+        gaps = np.flatnonzero(~measured[:, marker])
+        place = np.interp(gaps, end_frames[own], np.arange(own.sum()))
+        for side, share in ((np.floor, 1 - place % 1), (np.ceil, place % 1)):
+            end = side(place).astype(int)
+            fading = share * np.exp(-np.abs(gaps - end_frames[own][end]) / (_ERROR_LASTS * rate))
+            positions[gaps, marker] += fading[:, None] * errors[own][end]
 
 
 def _bridge(values: Floats, known: Bools, share: float = 1.0) -> None:

@@ -127,7 +127,7 @@ def _reject_outliers(filled: Floats, missing: Bools, inference: Inference) -> Bo
         scores, whitened = inference.surprises(filled[frames])
         worst = scores > np.maximum(_SURPRISING, 0.3 * scores.max(axis=1, keepdims=True))
         worst &= ~(missing[frames] | suspects[frames])
-        worst[worst] = inference.distances(whitened, worst) > _SMALLEST_SPIKE
+        worst[worst] = squared_lengths(inference.differences(whitened, worst)) > _SMALLEST_SPIKE**2
         # When a third of the face is surprising, the model is wrong rather than the markers.
         believable = (worst | suspects[frames]).sum(axis=1) <= (~missing[frames]).sum(axis=1) / 3
         found = worst.any(axis=1) & believable

@@ -104,15 +104,15 @@ class Inference:
         """Compare each sample with what the frame's other markers predict for it.
 
         Returns the squared number of standard deviations (F, M), and the whitened
-        differences (F, M, 3) for `distances`.
+        differences (F, M, 3) for `differences`.
         """
         whitened = (offsets.reshape(len(offsets), -1) @ self._whitened).reshape(offsets.shape)
         return squared_lengths(whitened), whitened
 
-    def distances(self, whitened: Floats, chosen: Bools) -> Floats:
-        """Return how far the chosen samples (F, M) are from their predictions, in meters."""
+    def differences(self, whitened: Floats, chosen: Bools) -> Floats:
+        """Return each of the chosen samples (F, M) less its prediction, (N, 3) in meters."""
         differences = self._unwhiten[np.nonzero(chosen)[1]] @ whitened[chosen][..., None]
-        return np.sqrt(squared_lengths(differences[..., 0]))
+        return differences[..., 0]
 
     def head_motion(self, offsets: Floats) -> Floats:
         """Return each frame's leftover turn about `center` and shift, (F, 6)."""

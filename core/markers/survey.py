@@ -97,7 +97,7 @@ def _speeds(take: MarkerTake, frames: Ints, markers: Ints) -> Floats:
 def not_a_face(take: MarkerTake, span: float) -> FacewrightError:
     return FacewrightError(
         f"'{take.name}' looks like a body or prop take: its markers span {span:.2g} m, and no "
-        "group of them has the shape of a face. Choose a facial take."
+        "group of them has the shape of a face. Choose a facial take, or give three landmarks."
     )
 
 

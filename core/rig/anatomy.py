@@ -5,13 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Floats
-from ..geometry.rigid import Similarity, rotation_matrices
+from ..arrays import Bools, Floats
+from ..geometry.rigid import Similarity
 from .skin import Skin
 
 # A typical adult, in millimeters above the line of the lips or out from the midline.
 NOSE_TIP_HEIGHT, EYE_HEIGHT = 33.0, 70.0
 MOUTH_CORNER_WIDTH, EYE_WIDTH = 25.0, 32.0
+
+
+_CHEEK_WIDTH = 67.0
+# Its profile, in the face's frame. The upper lid's edge lies a little above the pupil.
+_MOUTH, _NOSE = np.zeros(3), np.array([0, NOSE_TIP_HEIGHT, 17])
+_RIDGE, _LID = np.array([0, 48, 9.0]), np.array([0, 74, -14.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,42 +48,84 @@ class Anatomy:
 def find_anatomy(skin: Skin) -> Anatomy:
     """Return the face's frame. Features that the shapes do not reveal get typical places."""
     moving = skin.positions[skin.moving]
-    center = moving.mean(axis=0)
-    size = float(np.sqrt(moving.var(axis=0).sum()))
-    left, offset = mirror_plane(skin, center)
-    center = center + left * (offset - center @ left)
-    front = skin.front - left * (skin.front @ left)
-    front /= np.linalg.norm(front)
-    axes = np.array([left, np.cross(front, left), front])
+    left, offset = mirror_plane(skin, moving.mean(axis=0))
+    across = skin.positions @ left - offset
+    flat = skin.positions - across[:, None] * left  # as seen from the side
+    nose, ridge = _nose(skin, left, across, float(np.sqrt(moving.var(axis=0).sum())))
+    from_nose = np.linalg.norm(flat - nose, axis=1)
+    # A cone around the nose takes in the cheeks, but neither ears nor shoulders.
+    cheeks = from_nose < 1.2 * np.abs(across)
+    unit = float(np.quantile(np.abs(across[cheeks if cheeks.any() else ...]), 0.95)) / _CHEEK_WIDTH
 
-    parting = _parting(skin)
-    local = (skin.positions - center) @ axes.T
-    on_midline = (np.abs(local[:, 0]) < 0.08 * size) & (skin.normals @ front > 0)
-    if not on_midline.any():
-        on_midline[:] = True
-    lips = on_midline & (parting >= 0.6 * parting[on_midline].max())
-    mouth = np.median(local[lips], axis=0) * [0, 1, 1]
-    local -= mouth
-    center = center + mouth @ axes
-    if _is_upside_down(local, skin, size):
-        axes[:2] *= -1
-        local[:, :2] *= -1
+    parting = _parting(skin) / unit
+    near = from_nose < 90 * unit
+    lips = _tearing(parting, near & (np.abs(across) < 5 * unit), least=6)
+    mouth = np.median(flat[lips], axis=0) if lips.any() else None
+    upward = nose - mouth if mouth is not None else ridge - nose
+    upward /= np.linalg.norm(upward)
+    above = (flat - nose) @ upward > (-10 if mouth is not None else 25) * unit
+    lids = _tearing(parting, near & above & (np.abs(across) > 12 * unit), least=2.5)
+    eye = np.median(flat[lids], axis=0) if lids.any() else None
 
-    eye = _eye(local, skin, parting, size)
-    # Stand the face up: on a level head the eyes lie about 12 degrees behind the lips.
-    pitch = np.clip(np.arctan2(-eye[2], eye[1]) - np.radians(12), -0.5, 0.5)
-    turn = rotation_matrices(np.array([pitch, 0, 0]))
-    scale = EYE_HEIGHT / float((turn @ eye)[1])
-    to_face = Similarity(turn @ axes, -scale * turn @ axes @ center, scale)
+    if mouth is not None and eye is not None:
+        to_face = _frame(left, skin.front, (mouth, _MOUTH), (eye, _LID))
+    elif mouth is not None:
+        to_face = _frame(left, skin.front, (mouth, _MOUTH), (nose, _NOSE), 1 / unit)
+    elif eye is not None:
+        to_face = _frame(left, skin.front, (nose, _NOSE), (eye, _LID), 1 / unit)
+    else:
+        to_face = _frame(left, skin.front, (nose, _NOSE), (ridge, _RIDGE), 1 / unit)
 
-    x, y, z = to_face.apply(skin.positions).T
-    ridge = (np.abs(x) < 5) & (y > 18) & (y < 52)
-    nose = float(np.median(y[ridge & (z > z[ridge].max() - 1)])) if ridge.any() else NOSE_TIP_HEIGHT
-    seam = (np.abs(y) < 12) & (parting > 0.25 * np.median(parting[lips]))
-    corner = float(np.quantile(np.abs(x[seam]), 0.98)) if seam.any() else MOUTH_CORNER_WIDTH
+    x, y, _ = to_face.apply(skin.positions).T
+    corner = MOUTH_CORNER_WIDTH
+    if lips.any():
+        seam = (np.abs(y) < 12) & (parting > 0.25 * np.median(parting[lips]))
+        corner = float(np.quantile(np.abs(x[seam | lips]), 0.98))
+    eye_width = float(np.median(np.abs(x[lids]))) if lids.any() else EYE_WIDTH
     return Anatomy(
-        to_face, nose, float(np.clip(corner, 15, 45)), float(np.clip(scale * eye[0], 20, 55))
+        to_face,
+        float(np.clip(to_face.apply(nose)[1], 18, 52)),
+        float(np.clip(corner, 15, 45)),
+        float(np.clip(eye_width, 20, 55)),
     )
+
+
+def _frame(
+    left: Floats,
+    front: Floats,
+    lower: tuple[Floats, Floats],
+    upper: tuple[Floats, Floats],
+    scale: float | None = None,
+) -> Similarity:
+    """Return the frame that takes two points of the profile to their typical places."""
+    rise, typical = upper[0] - lower[0], upper[1] - lower[1]
+    scale = scale or float(np.linalg.norm(typical) / np.linalg.norm(rise))
+    rise, typical = rise / np.linalg.norm(rise), typical / np.linalg.norm(typical)
+    left = left * np.sign(np.cross(left, rise) @ front)
+    here = np.array([left, rise, np.cross(left, rise)])
+    there = np.array([[1, 0, 0], typical, np.cross([1, 0, 0], typical)])
+    rotation = there.T @ here
+    return Similarity(rotation, lower[1] - scale * rotation @ lower[0], scale)
+
+
+def _nose(skin: Skin, left: Floats, across: Floats, size: float) -> tuple[Floats, Floats]:
+    """Return the nose's tip and its ridge, which is the profile with the most air beside it."""
+    midline = np.argsort(np.abs(across))[: max(len(across) // 40, 3)]
+    profile = skin.positions[midline] - across[midline, None] * left
+    air = sum(skin.tree.query(profile + side * 0.35 * size * left)[0] for side in (-1, 1))
+    ridge = profile[air >= 0.95 * np.max(air)].mean(axis=0)
+    nose = profile[
+        (np.linalg.norm(profile - ridge, axis=1) < 0.42 * size) & (air >= 0.65 * np.max(air))
+    ]
+    reach = np.linalg.norm(nose - skin.positions.mean(axis=0), axis=1)
+    tip = nose[reach >= np.quantile(reach, 0.9)].mean(axis=0) if len(nose) else ridge
+    return tip, ridge if (ridge != tip).any() else tip + 0.1 * size * np.cross(skin.front, left)
+
+
+def _tearing(parting: Floats, zone: Bools, least: float) -> Bools:
+    """Return the zone's samples that part the most, or none if it parts less than `least`."""
+    most = np.quantile(parting[zone], 0.995) if zone.any() else 0.0
+    return np.asarray(zone & (parting >= 0.55 * most) & (most >= least))
 
 
 def mirror_plane(skin: Skin, center: Floats) -> tuple[Floats, float]:
@@ -123,23 +171,3 @@ def _parting(skin: Skin) -> Floats:
         apart = np.sqrt(np.einsum("ndk,ndk->nk", difference, difference).max(axis=1))
         parting[samples] = np.maximum(parting[samples], apart)
     return parting
-
-
-def _is_upside_down(local: Floats, skin: Skin, size: float) -> bool:
-    """The jaw is on the side of the lips that travels farther."""
-    near = np.linalg.norm(local, axis=1) < 0.6 * size
-    travel = np.linalg.norm(skin.strokes[near], axis=1).max(axis=1)
-    above = local[near, 1] > 0
-    return bool(above.any() and not above.all() and travel[above].mean() > travel[~above].mean())
-
-
-def _eye(local: Floats, skin: Skin, parting: Floats, size: float) -> Floats:
-    """Return the middle of the left eye's opening, from where the lids slide."""
-    zone = (local[:, 1] > 0.6 * size) & (np.abs(local[:, 0]) > 0.15 * size)
-    if not zone.any() or parting[zone].max() < 0.02 * size:
-        return np.array([0.5, 1.1, -0.23]) * size
-    lids = zone & (parting > 0.5 * np.quantile(parting[zone], 0.998))
-    places = np.column_stack([np.abs(local[lids, 0]), local[lids, 1:]])
-    # The upper lid's edge parts the most, and it lies a little above the pupil.
-    eye: Floats = np.median(places, axis=0) * [1, 0.94, 1]
-    return eye

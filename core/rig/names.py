@@ -62,10 +62,12 @@ def _related(names: Sequence[str]) -> Iterator[tuple[tuple[int, int], str]]:
     for words, first in by_words.items():
         for place, word in enumerate(words):
             for other in _OPPOSITES.get(word, ()):
-                second = by_words.get((*words[:place], other, *words[place + 1 :]))
+                partner = (*words[:place], other, *words[place + 1 :])
                 # `jawLeft` is a direction, where `mouthSmileLeft` is a side.
                 is_side = word == "left" and not (place and words[place - 1] in _MOVES_SIDEWAYS)
-                if second is not None:
+                if is_side and "look" in words:  # one eye turns in as the other turns out
+                    partner = tuple({"in": "out", "out": "in"}.get(part, part) for part in partner)
+                if (second := by_words.get(partner)) is not None:
                     pair = min(first, second), max(first, second)
                     yield pair, "mirrored" if is_side else "opposed"
 

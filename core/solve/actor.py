@@ -35,7 +35,7 @@ def matched_take(take: MarkerTake, names: Sequence[str], neutral: Floats) -> Mar
         absent = [name for name, lacks in zip(names, needed & (found < 0), strict=True) if lacks]
         raise FacewrightError(
             f"'{take.name}' lacks {len(absent)} of the {needed.sum()} bound markers, such as "
-            f"'{absent[0]}'. It has another marker set: bind it anew."
+            f"'{absent[0]}'. It has another marker set, and needs a binding of its own."
         )
     matched = replace(take.with_markers(found), names=tuple(names))
     if (found < 0).any():
@@ -52,7 +52,7 @@ def matched_take(take: MarkerTake, names: Sequence[str], neutral: Floats) -> Mar
     if np.median(np.abs(np.log(ratios / factor))) > _LARGEST_LAYOUT_CHANGE:
         raise FacewrightError(
             f"The markers of '{take.name}' have the bound names but not the bound layout. "
-            "It may be another actor, or the labels may differ: bind it anew."
+            "It may be another actor, or the labels may differ; it needs a binding of its own."
         )
     return matched if factor == 1 else replace(matched, positions=matched.positions * factor)
 
@@ -73,9 +73,10 @@ def chosen_neutral(
             f"The neutral frame {frame} is not in '{source.name}', whose frames run from 0 to "
             f"{source.frame_count - 1}."
         )
-    expected = np.where(Inference(prior).variances[:, None] < 1, prior.mean, np.nan)
-    excerpt = replace(source, positions=source.positions[frames], status=source.status[frames])
-    repaired = repair_frames(matched_take(excerpt, names, expected).positions, Inference(prior))
+    inference = Inference(prior)
+    expected = np.where(inference.variances[:, None] < 1, prior.mean, np.nan)
+    raw = matched_take(source, names, expected).positions[frames]
+    repaired = repair_frames(raw, inference)
     tracked = repaired.measured.any(axis=1)
     if frame is None:
         # The most ordinary frame of a take at rest is not a blink.

@@ -21,7 +21,7 @@ from .bind.motion import key_frames
 from .bind.neutral import choose_neutral, rest_pose, settle_neutral
 from .bind.orientation import Orientation, on_skin, orient
 from .bind.placement import Performance, Placement
-from .binding import LOW_CONFIDENCE, BindingGuide, MarkerBinding, Role
+from .binding import BindingGuide, MarkerBinding, Role
 from .binding_edits import onto_rig
 from .range_map import motion_scale
 from .settings import BindSettings
@@ -70,9 +70,7 @@ def bind_markers_steps(
     orientation = orient(
         outer, chart[skin.exposed], clues[eligible], actor.performance(40)[eligible]
     )
-    confidence = _confidence(orientation)
-
-    if confidence < LOW_CONFIDENCE and survey.span > _LARGEST_FACE_SPAN:
+    if not _could_be_a_face(orientation, survey):
         raise not_a_face(take, survey.span)
     near_skin = on_skin(outer, orientation.to_face.apply(actor.neutral))[0]
     on_face = eligible & (near_skin | clues.known)
@@ -104,7 +102,7 @@ def bind_markers_steps(
         scale=scale,
         confidences=for_all(clues.confidences, 1.0),
         placed=for_all(clues.placed, False),
-        fit_confidence=confidence,
+        fit_confidence=_confidence(orientation),
         neutral_frame=actor.neutral_frame,
         neutral_take=actor.neutral_take,
         vertex_count=len(rig.neutral.positions),
@@ -151,11 +149,12 @@ class _Actor:
             return
         positions, measured = to_face.apply(self._positions[:, on_face]), self._measured[:, on_face]
         fit, guess = placement.fit(self.neutral[on_face]), to_face.apply(self.neutral[on_face])
-        row = choose_neutral(positions, measured, self._survey.speeds, fit, guess)
-        self.neutral = rest_pose(self._positions, self._measured, row)
+        rows = choose_neutral(positions, measured, self._survey.speeds, fit, guess)
+        poses = [rest_pose(self._positions, self._measured, row) for row in rows]
+        self.neutral = np.average(poses, axis=0, weights=list(rows.values()))
         settled = settle_neutral(positions, measured, fit, to_face.apply(self.neutral[on_face]))
         self.neutral[on_face] = to_face.inverse().apply(settled)
-        self.neutral_frame = int(self._survey.frames[row])
+        self.neutral_frame = int(self._survey.frames[max(rows, key=rows.__getitem__)])
 
 
 def _refine(placement: Placement, actor: _Actor, skin: Skin, on_face: Bools) -> Steps[None]:
@@ -168,6 +167,18 @@ def _refine(placement: Placement, actor: _Actor, skin: Skin, on_face: Bools) -> 
         if phase == 0:
             actor.clean(placement, skin, on_face)
         actor.find_neutral(placement, on_face)
+
+
+def _could_be_a_face(orientation: Orientation, survey: Survey) -> bool:
+    """Almost any cloud lies roughly on a head somehow, so an odd one must fit convincingly."""
+    fits_one_way = orientation.lead > 0.3
+    unexplained = orientation.unexplained / max(orientation.motion, 1e-9)
+    if survey.span > _LARGEST_FACE_SPAN:
+        # Shrunk tenfold, a body is the size of a face and its limbs swing as far as a jaw.
+        moves_right = survey.unit_factor != 0.1 and unexplained < 0.65
+        return orientation.gap < 3.5 and (fits_one_way or moves_right)
+    odd = not 0.8 < orientation.to_face.scale < 1.25 or orientation.motion > 3
+    return fits_one_way or unexplained < 0.8 or not odd
 
 
 def _confidence(orientation: Orientation) -> float:

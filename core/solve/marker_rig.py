@@ -49,19 +49,20 @@ class MarkerRig:
         self.spans: Floats = np.maximum(np.abs(rig.limits).max(axis=0), 1e-6)
         self.freedoms = max(3 * int(np.count_nonzero(weights)) - 6, 1)
 
-    def fit(self, ties: Sequence[tuple[int, int]] = (), stiffness: float = 0.0) -> ControlFit:
+    def fit(self, ties: Sequence[tuple[int, int, float]] = ()) -> ControlFit:
         """Return a solver for `targets`. Each tie draws two controls gently together.
 
-        A tie is one more coordinate, whose target is zero, of `stiffness` millimeters a span.
+        A tie names the two and its stiffness in millimeters a span. It is one more coordinate,
+        whose target is zero.
         """
         springs = np.zeros((len(self._basis), len(ties)))
         own_shapes = {
             rule.ramps[0].control: s for s, rule in enumerate(self.rig.rules) if rule.is_plain
         }
-        for column, pair in enumerate(ties):
+        for column, (*pair, stiffness) in enumerate(ties):
             if own_shapes.keys() >= set(pair):
                 shapes = [own_shapes[control] for control in pair]
-                springs[shapes, column] = stiffness * np.array([1, -1]) / self.spans[list(pair)]
+                springs[shapes, column] = stiffness * np.array([1, -1]) / self.spans[pair]
         return ControlFit(np.hstack([self._basis, springs]), self.rig.rules, _RIDGE / self.spans**2)
 
     def targets(self, positions: Floats) -> Targets:

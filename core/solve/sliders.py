@@ -10,11 +10,11 @@ makes controls fade in and out instead of flickering. Lengths are the actor's mi
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d, uniform_filter1d
 
 from ..arrays import Bools, Floats
 from ..progress import Progress, Steps, finish
-from ..rig.names import is_blink, mirrored_by_name
+from ..rig.names import is_blink, is_gaze, mirrored_by_name
 from .denoise import denoise
 from .exclusions import Exclusions
 from .marker_rig import MarkerRig, Targets
@@ -70,11 +70,13 @@ class SliderSolver:
         free &= ~held.controls & ~np.isin(rig.control_names, settings.sliders.locked)
         self._lower, self._upper = (np.where(free, limit, 0).astype("f4") for limit in rig.limits)
         # Where the markers leave it open, the two sides of a face most likely do the same.
+        stiffness = min(float(np.hypot(self._deviation, noise)) / _USUAL_ASYMMETRY, _STIFFEST_TIE)
         self._ties = [
-            pair for pair in mirrored_by_name(rig.control_names) if free[list(pair)].all()
+            (first, second, stiffness * (4 if is_gaze(rig.control_names[first]) else 1))
+            for first, second in mirrored_by_name(rig.control_names)
+            if free[first] and free[second]
         ]
-        stiffness = min(np.hypot(self._deviation, noise) / _USUAL_ASYMMETRY, _STIFFEST_TIE)
-        self._fit = markers.fit(self._ties, stiffness)
+        self._fit = markers.fit(self._ties)
         sample = sample.padded(len(self._ties))
 
         # A blink is meant to pin at its limit: that is what shuts the eye.
@@ -92,6 +94,8 @@ class SliderSolver:
         # Controls that nearly replace each other still trade places by less than the residual.
         jitter = 0.5 * self._settings.sliders.smoothing * self._deviation / self._sizes
         values = np.clip(denoise(values, rate, jitter), self._lower, self._upper)
+        if self._noise and self._settings.sliders.sparsity:
+            values *= _stands_out(values, self._noise / self._sizes, rate)
         values[np.abs(values) < 1e-3 * self._spans] = 0
         values = held.over(self.range_map.expand(values, self._settings.range.expand))
         self._exclusions.enforce(values)
@@ -161,6 +165,14 @@ class SliderSolver:
         spare = np.maximum(self._freedoms - np.count_nonzero(values, axis=1), self._freedoms / 3)
         variances = _blur((errors / spare + 0.01**2).astype(np.float32), blur)
         return np.maximum(variances - (1 - _NOISE_LEFT) * self._noise**2, _NOISE_LEFT * variances)
+
+
+def _stands_out(values: Floats, noise: Floats, rate: float) -> Floats:
+    """Return 0 where a curve does nothing for seconds that noise (C,) could not, and else 1."""
+    second = round(rate) | 1
+    peaks = maximum_filter1d(np.abs(values), 6 * second + 1, axis=0) / noise
+    gates: Floats = uniform_filter1d(np.clip(peaks - 2.2, 0, 1), second, axis=0)
+    return np.minimum(gates, 1)
 
 
 def _blur(values: Floats, frames: float) -> Floats:

@@ -27,5 +27,8 @@ def seen_controls(markers: MarkerRig, deviation: float) -> Bools:
         weights = shape_weights(rig.rules, np.diag(limits)).astype(np.float32)
         strokes = np.tensordot(weights, rig.deltas, axes=1)
         whole = markers.millimeters * np.sqrt(squared_lengths(strokes).max(axis=1))
-        seen |= travel > np.maximum(needed * (1 + whole / 6), _SMALLEST_SEEN)
+        share = 0.2 * min(deviation / 0.4, 1)
+        seen |= travel > np.maximum(
+            np.maximum(needed * (1 + whole / 6), share * whole), _SMALLEST_SEEN
+        )
     return seen

@@ -87,6 +87,10 @@ def solve_take_steps(
     yield Progress(0.95, "Measuring the fit")
     residuals = restabilize(clean, markers, binding, values)
     wanted = slice(frames.start - padded.start, frames.stop - padded.start)
+    if not np.isfinite(residuals[wanted]).any():
+        raise FacewrightError(
+            f"The chosen frames of '{take.name}' show none of the face's markers."
+        )
     result = SolveResult(
         ControlCurves(rig.control_names, times[wanted], values[wanted], take.start_timecode),
         head_motion(clean, study.resting_head, binding.scale, times, wanted),

@@ -16,11 +16,11 @@ def rest_pose(positions: Floats, measured: Bools, frame: int) -> Floats:
     nearest = np.append(frame, nearest[nearest != frame])
     positions, measured = positions[nearest], measured[nearest]
     both = measured & measured[0]
+    squares = squared_lengths(positions - positions[0]) * both
     # Fourth powers let one blinking lid count for more than noise on every marker.
-    apart = np.square(squared_lengths(positions - positions[0]) * both).sum(axis=1)
-    apart /= np.maximum(both.sum(axis=1), 1)
-    third = min(2, len(apart) - 1)
-    alike = (apart <= min(3 * np.partition(apart, third)[third], 1.0)) & both.any(axis=1)
+    apart = np.square(squares).sum(axis=1) / np.maximum(both.sum(axis=1), 1)
+    noise = np.median(np.sort(np.median(squares, axis=1))[:4])
+    alike = (apart <= min(10 * noise**2, 1.0)) & both.any(axis=1)
     alike[0] = True
     weights = (measured[alike] + 1e-3)[..., None]
     pose: Floats = (positions[alike] * weights).sum(axis=0) / weights.sum(axis=0)
@@ -29,8 +29,10 @@ def rest_pose(positions: Floats, measured: Bools, frame: int) -> Floats:
 
 def choose_neutral(
     positions: Floats, measured: Bools, speeds: Floats, fit: StrokeFit, guess: Floats
-) -> int:
-    """Return the frame from which the rig's strokes, which only add, best explain the others."""
+) -> dict[int, float]:
+    """Return the frames from which the strokes, which only add, best explain the others.
+
+    Each comes with its share of the neutral."""
     typical = positions[np.linspace(0, len(positions) - 1, min(len(positions), 64)).astype(int)]
     sizes = np.linalg.norm(fit.basis, axis=1)
     candidates = _candidates(positions, speeds, fit, guess, sizes)
@@ -51,7 +53,13 @@ def choose_neutral(
     scores = np.log(excess) / 2 + thrift * np.log(efforts + 1)
 
     scores[0] -= 0.05  # actors are asked to begin at rest
-    return candidates[int(scores.argmin())]
+    # Averaging near ties keeps a small change to the rig from jumping to another frame.
+    shares = np.square(np.maximum(1 - (scores - scores.min()) / 0.1, 0))
+    return {
+        frame: float(share / shares.sum())
+        for frame, share in zip(candidates, shares, strict=True)
+        if share
+    }
 
 
 def settle_neutral(positions: Floats, measured: Bools, fit: StrokeFit, neutral: Floats) -> Floats:

@@ -21,6 +21,8 @@ class Orientation:
     to_face: Similarity
     gap: float  # the markers' typical distance from the skin, millimeters
     lead: float  # how much worse the best different answer scores
+    motion: float  # how far the markers typically move on the head, millimeters
+    unexplained: float  # how much of that the rig cannot make
 
 
 def on_skin(skin: Skin, markers: Floats) -> tuple[Bools, Ints]:
@@ -35,18 +37,28 @@ def orient(skin: Skin, chart: Floats, clues: Clues, performance: Performance) ->
     neutral = performance.neutral
     search = SurfaceSearch(skin, neutral)
 
-    def score(placement: Similarity) -> float:
+    def unexplained(placement: Similarity, reach: float = 1.0) -> float:
         markers = placement.apply(neutral)
         near, samples = on_skin(skin, markers)
-        strokes = skin.strokes[samples] * near[:, None, None]
+        strokes = reach * skin.strokes[samples] * near[:, None, None]
         offsets = placement.turn(performance.frames - neutral)
         residuals = StrokeFit(strokes, markers).explain(offsets).residuals
-        unexplained = np.sqrt(squared_lengths(residuals)[performance.measured].mean())
+        return float(
+            np.sqrt(squared_lengths(residuals)[performance.measured].mean()) / placement.scale
+        )
+
+    def described(placement: Similarity, lead: float) -> Orientation:
+        motion = unexplained(placement, reach=0)
+        return Orientation(placement, search.gap(placement), lead, motion, unexplained(placement))
+
+    def score(placement: Similarity) -> float:
+        markers = placement.apply(neutral)
+        samples = on_skin(skin, markers)[1]
         misnamed = clues.hints.misfit(chart[samples][:, None])[:, 0]
         misplaced = np.linalg.norm(markers - clues.places, axis=1)[clues.known]
         return float(
             np.log(search.gap(placement))
-            + np.log(unexplained / placement.scale + 0.1)
+            + np.log(unexplained(placement) + 0.1)
             + 0.3 * np.log1p(np.square(misnamed / 8)).mean()
             + np.log1p(np.square(misplaced / 10)).sum() / max(len(misplaced), 1)
         )
@@ -54,14 +66,14 @@ def orient(skin: Skin, chart: Floats, clues: Clues, performance: Performance) ->
     if clues.known.sum() >= 3:
         told = _from_known_places(neutral[clues.known], clues.places[clues.known])
         best = min([told, *search.settle([told])], key=score)
-        return Orientation(best, search.gap(best), np.inf)
+        return described(best, np.inf)
 
     scores = {start: score(start) for start in search.from_every_side(10)}
     for start in sorted(scores, key=scores.__getitem__)[:2]:
         scores |= {nearby: score(nearby) for nearby in search.around(start, 4)}
     best = min(scores, key=scores.__getitem__)
     rivals = [value for other, value in scores.items() if search.apart(best, other) > _ELSEWHERE]
-    return Orientation(best, search.gap(best), min(rivals, default=np.inf) - scores[best])
+    return described(best, min(rivals, default=np.inf) - scores[best])
 
 
 def _from_known_places(markers: Floats, places: Floats) -> Similarity:
