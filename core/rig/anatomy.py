@@ -47,24 +47,33 @@ class Anatomy:
 
 def find_anatomy(skin: Skin) -> Anatomy:
     """Return the face's frame. Features that the shapes do not reveal get typical places."""
-    moving = skin.positions[skin.moving]
-    left, offset = mirror_plane(skin, moving.mean(axis=0))
+    left, offset = mirror_plane(skin, skin.positions[skin.moving].mean(axis=0))
     across = skin.positions @ left - offset
     flat = skin.positions - across[:, None] * left  # as seen from the side
-    nose, ridge = _nose(skin, left, across, float(np.sqrt(moving.var(axis=0).sum())))
-    from_nose = np.linalg.norm(flat - nose, axis=1)
-    # A cone around the nose takes in the cheeks, but neither ears nor shoulders.
-    cheeks = from_nose < 1.2 * np.abs(across)
-    unit = float(np.quantile(np.abs(across[cheeks if cheeks.any() else ...]), 0.95)) / _CHEEK_WIDTH
+    nose, ridge = _nose(skin, left, across)
 
-    parting = _parting(skin) / unit
-    near = from_nose < 90 * unit
-    lips = _tearing(parting, near & (np.abs(across) < 5 * unit), least=6)
+    def around(nose: Floats) -> tuple[float, Floats]:
+        """Return the face's millimeter, and how far its samples part in that unit."""
+        distances = np.linalg.norm(flat - nose, axis=1)
+        # A cone around the nose takes in the cheeks, but neither ears nor shoulders.
+        cheeks = distances < 1.2 * np.abs(across)
+        unit = (
+            float(np.quantile(np.abs(across[cheeks if cheeks.any() else ...]), 0.95)) / _CHEEK_WIDTH
+        )
+        return unit, _parting(skin, (distances < 90 * unit) & (np.abs(across) < 60 * unit)) / unit
+
+    unit, parting = around(nose)
+    lips = _tearing(parting, np.abs(across) < 5 * unit, least=6)
     mouth = np.median(flat[lips], axis=0) if lips.any() else None
+    if (
+        mouth is not None
+        and (better := _believable_nose(skin, left, mouth, nose, unit)) is not nose
+    ):
+        nose, (unit, parting) = better, around(better)
     upward = nose - mouth if mouth is not None else ridge - nose
     upward /= np.linalg.norm(upward)
-    above = (flat - nose) @ upward > (-10 if mouth is not None else 25) * unit
-    lids = _tearing(parting, near & above & (np.abs(across) > 12 * unit), least=2.5)
+    above = (flat - nose) @ upward > (0 if mouth is not None else 25) * unit
+    lids = _tearing(parting, above & (np.abs(across) > 12 * unit), least=2.5)
     eye = np.median(flat[lids], axis=0) if lids.any() else None
 
     if mouth is not None and eye is not None:
@@ -108,22 +117,37 @@ def _frame(
     return Similarity(rotation, lower[1] - scale * rotation @ lower[0], scale)
 
 
-def _nose(skin: Skin, left: Floats, across: Floats, size: float) -> tuple[Floats, Floats]:
+def _nose(skin: Skin, left: Floats, across: Floats) -> tuple[Floats, Floats]:
     """Return the nose's tip and its ridge, which is the profile with the most air beside it."""
+    size = float(np.median(np.abs(across)))  # about 5 cm on an adult
     midline = np.argsort(np.abs(across))[: max(len(across) // 40, 3)]
     profile = skin.positions[midline] - across[midline, None] * left
-    air = sum(skin.tree.query(profile + side * 0.35 * size * left)[0] for side in (-1, 1))
+    air = sum(skin.tree.query(profile + side * 0.55 * size * left)[0] for side in (-1, 1))
     ridge = profile[air >= 0.95 * np.max(air)].mean(axis=0)
-    nose = profile[
-        (np.linalg.norm(profile - ridge, axis=1) < 0.42 * size) & (air >= 0.65 * np.max(air))
-    ]
-    reach = np.linalg.norm(nose - skin.positions.mean(axis=0), axis=1)
-    tip = nose[reach >= np.quantile(reach, 0.9)].mean(axis=0) if len(nose) else ridge
+    front = skin.normals[np.linalg.norm(skin.positions - ridge, axis=1) < 1.2 * size].sum(axis=0)
+    reach = np.where(np.linalg.norm(profile - ridge, axis=1) < 0.8 * size, profile @ front, -np.inf)
+    tip = profile[np.argsort(reach)[-5:]].mean(axis=0)
     return tip, ridge if (ridge != tip).any() else tip + 0.1 * size * np.cross(skin.front, left)
+
+
+def _believable_nose(skin: Skin, left: Floats, mouth: Floats, nose: Floats, unit: float) -> Floats:
+    """Return the nose, or a typical one for a stylized face on which the chin stands out more."""
+    near = np.linalg.norm(skin.positions - mouth, axis=1) < 35 * unit
+    front = skin.normals[near].sum(axis=0)
+    up = np.cross(front, left)
+    # The jaw is on the side of the lips that travels farther.
+    travel = np.linalg.norm(skin.strokes[near], axis=1).max(axis=1)
+    up *= -np.sign((travel - travel.mean()) @ (skin.positions[near] @ up)) / np.linalg.norm(up)
+    if 15 < (nose - mouth) @ up / unit < 55:
+        return nose
+    ahead = front - left * (front @ left)
+    typical: Floats = mouth + unit * (_NOSE[1] * up + _NOSE[2] * ahead / np.linalg.norm(ahead))
+    return typical
 
 
 def _tearing(parting: Floats, zone: Bools, least: float) -> Bools:
     """Return the zone's samples that part the most, or none if it parts less than `least`."""
+    zone = zone & (parting > 0)
     most = np.quantile(parting[zone], 0.995) if zone.any() else 0.0
     return np.asarray(zone & (parting >= 0.55 * most) & (most >= least))
 
@@ -160,9 +184,11 @@ def _refine_mirror(
     return float(np.linalg.norm(mirrored - skin.positions[nearest], axis=1).mean()), normal, offset
 
 
-def _parting(skin: Skin) -> Floats:
-    """Return how far (N,) any stroke tears each sample from its neighbors: lips and lids."""
-    samples = np.flatnonzero(skin.moving)
+def _parting(skin: Skin, zone: Bools) -> Floats:
+    """Return how far (N,) any stroke tears the zone's samples from their neighbors."""
+    samples = np.flatnonzero(zone)
+    if not len(samples):
+        return np.zeros(len(zone))
     positions, strokes = skin.positions[samples], skin.strokes[samples]
     neighbors = cKDTree(positions).query(positions, k=[6, 11, 16, 21])[1] % len(samples)
     parting = np.zeros(len(skin.positions))

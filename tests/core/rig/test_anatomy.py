@@ -56,6 +56,17 @@ def test_the_sample_heads_nose_is_found(studio):
     )
 
 
+def test_a_face_with_no_nose_keeps_its_frame(studio):
+    rig, mesh = studio.rig, studio.rig.neutral
+    to_face = find_anatomy(find_skin(rig)).to_face
+    local = to_face.apply(mesh.positions)
+    on_nose = (np.abs(local[:, 0]) < 22) & (local[:, 1] > 17) & (local[:, 1] < 66)
+    local[on_nose, 2] = np.minimum(local[on_nose, 2], -8)
+    flat = replace(rig, neutral=replace(mesh, positions=to_face.inverse().apply(local)))
+    moved = find_anatomy(find_skin(flat)).to_face.apply(studio.rest) - to_face.apply(studio.rest)
+    assert np.abs(moved).max() < 5
+
+
 def test_a_rig_whose_shapes_do_nothing_is_refused(studio):
     with pytest.raises(FacewrightError, match="None of the shapes"):
         find_skin(replace(studio.rig, deltas=0 * studio.rig.deltas))
@@ -72,5 +83,5 @@ def test_a_rig_with_few_shapes_gets_nearly_the_same_frame(request, studio, head,
     places = whole.inverse().apply(
         np.array([[0, 0, 0], [32, 70, -12], [0, 100, 0], [0, -40, -8.0]])
     )
-    assert np.abs(find_anatomy(few).to_face.apply(places) - whole.apply(places)).max() < 18
+    assert np.abs(find_anatomy(few).to_face.apply(places) - whole.apply(places)).max() < 12
     assert few.tree.query(places)[0].max() < 0.01
