@@ -1,23 +1,37 @@
 """Add everything to Blender, and take it out again."""
 
+import importlib
+import pkgutil
+from types import ModuleType
 from typing import Any
 
 import bpy
 
-from ..operators import binding, markers, sample, solving, takes
-from ..panels import main, marker_list, solve_options
+from .. import operators, panels
+from ..panels import main
 from . import overlay, properties
 from .settings_properties import pointer_to
 
-_CLASSES = (
-    *properties.CLASSES,
-    *(each for module in (sample, takes, binding, markers, solving) for each in module.CLASSES),
-    *(each for module in (main, marker_list, solve_options) for each in module.CLASSES),
-)
-_POINTERS: dict[Any, type] = {
-    bpy.types.Scene: properties.FACEWRIGHT_PG_options,
-    bpy.types.WindowManager: properties.FACEWRIGHT_PG_session,
-}
+
+def _modules_of(package: ModuleType) -> list[ModuleType]:
+    found = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    return [importlib.import_module(module.name) for module in found]
+
+
+def _gathered(name: str) -> list[Any]:
+    return [each for module in _MODULES for each in getattr(module, name, ())]
+
+
+# Each module may list its `CLASSES`, its `POINTERS` as (owner, attribute, property group), and its
+# `MENU_ENTRIES` as (menu, draw function). The main panel goes before the panels inside it.
+_MODULES = dict.fromkeys([properties, *_modules_of(operators), main, *_modules_of(panels)])
+_CLASSES = list(dict.fromkeys(_gathered("CLASSES")))
+_POINTERS = [
+    (bpy.types.Scene, "facewright", properties.FACEWRIGHT_PG_options),
+    (bpy.types.WindowManager, "facewright", properties.FACEWRIGHT_PG_session),
+    *_gathered("POINTERS"),
+]
+_MENU_ENTRIES = _gathered("MENU_ENTRIES")
 
 _commands: list[Any] = []  # empty while the add-on is not registered
 
@@ -27,9 +41,10 @@ def register() -> None:
         return
     for each in _CLASSES:
         bpy.utils.register_class(each)
-    for owner, group in _POINTERS.items():
-        owner.facewright = pointer_to(group)
-    bpy.types.TOPBAR_MT_file_import.append(_draw_import_entry)
+    for owner, attribute, group in _POINTERS:
+        setattr(owner, attribute, pointer_to(group))
+    for menu, draw in _MENU_ENTRIES:
+        menu.append(draw)
     overlay.add()
     add_command: Any = bpy.utils.register_cli_command  # its type stub has no return value
     _commands.append(add_command("facewright", _run_command))
@@ -40,16 +55,12 @@ def unregister() -> None:
         return
     bpy.utils.unregister_cli_command(_commands.pop())
     overlay.remove()
-    bpy.types.TOPBAR_MT_file_import.remove(_draw_import_entry)
-    for owner in _POINTERS:
-        del owner.facewright
+    for menu, draw in _MENU_ENTRIES:
+        menu.remove(draw)
+    for owner, attribute, _ in _POINTERS:
+        delattr(owner, attribute)
     for each in reversed(_CLASSES):
         bpy.utils.unregister_class(each)
-
-
-def _draw_import_entry(menu: Any, _: bpy.types.Context) -> None:
-    entry = menu.layout.operator("facewright.import_take", text="Facial Markers (.c3d/.trc)")
-    entry.use = "SOLVE"
 
 
 def _run_command(argv: list[str]) -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from bpy.props import EnumProperty, IntProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context, Event, Menu, TOPBAR_MT_file_import
 
 from ..core.errors import FacewrightError
 from ..facial_addon.properties import current_solve, options_of
@@ -95,4 +95,10 @@ class FACEWRIGHT_OT_set_neutral_frame(FacewrightOperator):
         return f"The next solve will use frame {self.frame} of '{take.name}' as the neutral"
 
 
+def _draw_import_entry(menu: Menu, _: Context) -> None:
+    entry = menu.layout.operator("facewright.import_take", text="Facial Markers (.c3d/.trc)")
+    entry.use = "SOLVE"
+
+
+MENU_ENTRIES = ((TOPBAR_MT_file_import, _draw_import_entry),)
 CLASSES = (FACEWRIGHT_OT_import_take, FACEWRIGHT_OT_remove_takes, FACEWRIGHT_OT_set_neutral_frame)
