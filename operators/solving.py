@@ -13,7 +13,6 @@ from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps, portion
 from ..core.rig.names import REGIONS
-from ..core.rig.regions import control_regions
 from ..core.settings import did_you_mean
 from ..core.solve.binding import BindingGuide
 from ..facial_addon.properties import (
@@ -102,6 +101,7 @@ class FACEWRIGHT_OT_solve_part(LongOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Reading the head")
+        from ..core.rig.regions import control_regions
         from ..core.solve.partial import solve_part_steps
         from ..core.solve.workflow import SolveInputs
 
