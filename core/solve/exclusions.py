@@ -4,8 +4,8 @@ import numpy as np
 
 from ..arrays import Floats
 from ..rig.face_rig import FaceRig
+from ..rig.likeness import stroke_products
 from ..rig.names import dependent_by_name, opposed_by_name
-from ..rig.rules import shape_weights
 
 _OPPOSED_COSINE = -0.85
 
@@ -14,13 +14,11 @@ class Exclusions:
     """Opposing pairs, and controls that may not exceed the one that they undo."""
 
     def __init__(self, rig: FaceRig) -> None:
-        lower, upper = rig.limits
+        lower = rig.limits[0]
         self._dependent = dependent_by_name(rig.control_names)
-        # Every few vertices tell whether two shapes cancel as well as all of them do.
-        deltas = rig.deltas[:, :: max(rig.deltas.shape[1] // 4000, 1)].reshape(len(rig.deltas), -1)
-        strokes = shape_weights(rig.rules, np.diag(upper)).astype(np.float32) @ deltas
-        strokes /= np.maximum(np.linalg.norm(strokes, axis=1, keepdims=True), 1e-20)
-        cosines = strokes @ strokes.T
+        products = stroke_products(rig)
+        sizes = np.sqrt(np.diag(products)) + 1e-20
+        cosines = products / np.outer(sizes, sizes)
         cancelling = [(int(a), int(b)) for a, b in np.argwhere(np.triu(cosines < _OPPOSED_COSINE))]
         # Names can mislead, so shapes that plainly move the same way stay free.
         named = [pair for pair in opposed_by_name(rig.control_names) if cosines[pair] < 0.3]
