@@ -6,8 +6,9 @@ from pathlib import PurePath
 
 from bpy.types import Object, Scene
 
+from ...core.errors import FacewrightError
 from ...core.markers.take import MarkerTake
-from ...core.rig.curves import ControlCurves
+from ...core.rig.curves import ControlCurves, HeadMotion
 from ...core.solve.result import SolveResult
 from . import storage
 from .animation import check_keyable, revise_curves, write_curves
@@ -45,29 +46,29 @@ def apply_result(
 
     The scene's end frame moves later if the take needs it. Its rate is never changed.
     """
-    options = options or KeyOptions()
-    curves = _without(result.curves, options.kept)
-    check_applicable(scene, face, options)
-    check_keyable(face, curves.names)
-    timing, name = Timing.of(scene, options.start_frame), _action_name(take)
-    write_head_motion(
-        face,
-        result.head,
-        name=f"{name} head",
-        target=options.head_target,
-        bone=options.head_bone,
-        start_frame=timing.start_frame,
-    )
-    write_curves(
-        face, curves, name=name, start_frame=timing.start_frame, key_tolerance=options.key_tolerance
-    )
+    timing = _key(scene, face, result.curves, result.head, _action_name(take), options)
     reused = storage.matching_binding(face, take.names) is not None
     storage.store_binding(face, result.binding, None if reused else take.name)
     if take not in storage.load_takes(scene):
         storage.store_take(scene, take)
-    scene.frame_end = max(scene.frame_end, math.ceil(timing.frames(curves.times)[-1]))
-    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
+
+
+def apply_curves(
+    scene: Scene,
+    face: Object,
+    curves: ControlCurves,
+    head: HeadMotion | None,
+    name: str,
+    options: KeyOptions | None = None,
+) -> None:
+    """Key curves that came from no markers, and the head's motion if there is any.
+
+    The scene's end frame moves later if they need it. The last marker solve is forgotten, since
+    its markers and residuals no longer describe the face.
+    """
+    _key(scene, face, curves, head, name, options)
+    storage.forget_solve(face)
 
 
 def apply_revision(
@@ -90,6 +91,38 @@ def apply_revision(
     )
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
+
+
+def _key(
+    scene: Scene,
+    face: Object,
+    curves: ControlCurves,
+    head: HeadMotion | None,
+    name: str,
+    options: KeyOptions | None,
+) -> Timing:
+    options = options or KeyOptions()
+    curves = _without(curves, options.kept)
+    if not len(curves.times):
+        raise FacewrightError(f"'{name}' has no samples to key. Choose another take.")
+    check_applicable(scene, face, options)
+    check_keyable(face, curves.names)
+    timing = Timing.of(scene, options.start_frame)
+    if head is not None:
+        write_head_motion(
+            face,
+            head,
+            name=f"{name} head",
+            target=options.head_target,
+            bone=options.head_bone,
+            start_frame=timing.start_frame,
+        )
+    write_curves(
+        face, curves, name=name, start_frame=timing.start_frame, key_tolerance=options.key_tolerance
+    )
+    scene.frame_end = max(scene.frame_end, math.ceil(timing.frames(curves.times)[-1]))
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    return timing
 
 
 def _action_name(take: MarkerTake) -> str:

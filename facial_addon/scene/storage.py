@@ -180,6 +180,12 @@ def store_solve(face: Object, result: SolveResult, take_token: str, timing: Timi
         _release(old)
 
 
+def forget_solve(face: Object) -> None:
+    if block := stored_record(face, create=False).get("solve"):
+        del stored_record(face)["solve"]
+        _release(block)
+
+
 def solve_info(face: Object) -> SolveInfo | None:
     block = stored_record(face, create=False).get("solve")
     if block is None:
