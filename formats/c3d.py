@@ -47,7 +47,7 @@ class _Layout:
         return frames[:, : 4 * self.points].reshape(-1, self.points, 4)
 
 
-def read_c3d(path: Path | str) -> MarkerTake:
+def read_c3d(path: Path | str, subject: str | None = None) -> MarkerTake:
     """Read the markers of a C3D file in any byte order and storage."""
     with checked_file(path) as path, path.open("rb") as file:
         source = path.name
@@ -71,7 +71,9 @@ def read_c3d(path: Path | str) -> MarkerTake:
         positions = _read_positions(file, layout, frames, kept)
     unit = METERS_PER_UNIT.get("".join(parameters.strings("POINT:UNITS")[:1]).lower(), MILLIMETER)
     scale = layout.scale if layout.scale > 0 else 1.0
-    return finish_take(source, [labels[index] for index in kept], positions, unit * scale, rate)
+    return finish_take(
+        source, [labels[index] for index in kept], positions, unit * scale, rate, subject=subject
+    )
 
 
 def _cut_off(source: str, evidence: str) -> FacewrightError:

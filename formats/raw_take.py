@@ -7,6 +7,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake, Sample
+from .reading import check_take_size
 
 MILLIMETER = 0.001
 _UNITS = {
@@ -19,9 +20,13 @@ _UNITS = {
 }
 METERS_PER_UNIT = {word: meters for meters, words in _UNITS.items() for word in words}
 
+DAY = 86_400.0
+GAP_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "-nan(ind)", "1.#qnan", "-1.#ind")
+
 _MIN_RATE, _MAX_RATE = 0.01, 100_000.0
 _FARTHEST = 1e6  # meters; some exporters mark a gap with a huge number
 _BLOCK_SAMPLES = 100_000
+_MOSTLY_DROPPED = 100  # frames for each row; past this a frame number is a slip, not a dropout
 
 
 def is_rate(rate: float) -> bool:
@@ -34,10 +39,48 @@ def block_frames(markers: int) -> int:
     return max(_BLOCK_SAMPLES // max(markers, 1), 1)
 
 
+def subject_of(label: str) -> str:
+    """Return the `Subject` of `Subject:Marker` or `Subject::Marker`, or an empty string."""
+    return label.rpartition(":")[0].rstrip(":").strip()
+
+
+def subjects_in(labels: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(subject_of, labels))))
+
+
+def subject_markers(source: str, labels: Sequence[str], subject: str) -> list[int]:
+    """Return which markers are the subject's. Letter case counts only if it has to."""
+    subjects, wanted = subjects_in(labels), subject.strip().rstrip(":")
+    alike = [each for each in subjects if each.casefold() == wanted.casefold()]
+    if wanted not in alike and len(alike) != 1:
+        known = ", ".join(f"'{each}'" for each in subjects)
+        remedy = f"Choose from {known}" if known else "It names none, so leave the subject out"
+        raise FacewrightError(f"'{source}' has no subject '{subject}'. {remedy}.")
+    wanted = wanted if wanted in alike else alike[0]
+    return [index for index, label in enumerate(labels) if subject_of(label) == wanted]
+
+
+def with_dropped_frames(source: str, positions: Floats, frames: Floats) -> Floats:
+    """Put each row at its frame, counted from 0, with gaps where no row is."""
+    count = int(frames[-1]) + 1
+    if count == len(positions):
+        return positions
+    check_take_size(source, count, positions.shape[1])
+    if count > _MOSTLY_DROPPED * len(positions):
+        row = int(np.diff(frames).argmax()) + 1
+        raise FacewrightError(
+            f"'{source}' jumps by {frames[row] - frames[row - 1]:,.0f} frames after row {row:,}. "
+            "Correct the next row's frame and time, or split the file there."
+        )
+    spread = np.full((count, *positions.shape[1:]), np.nan, np.float32)
+    spread[frames.astype(int)] = positions
+    return spread
+
+
 def marker_names(labels: Sequence[str]) -> tuple[str, ...]:
     """Return unique names. A `Subject:` prefix is dropped unless it tells subjects apart."""
     names = [label.strip() for label in labels]
-    if len({name.rpartition(":")[0] for name in names if ":" in name}) == 1:
+    if len(subjects_in(names)) == 1:
         names = [name.rpartition(":")[2].strip() for name in names]
     names = [name or f"Marker_{index + 1}" for index, name in enumerate(names)]
     taken, copies = set(names), dict[str, int]()
@@ -53,12 +96,21 @@ def marker_names(labels: Sequence[str]) -> tuple[str, ...]:
 
 
 def finish_take(
-    source: str, labels: Sequence[str], positions: Floats, meters_per_unit: float, rate: float
+    source: str,
+    labels: Sequence[str],
+    positions: Floats,
+    meters_per_unit: float,
+    rate: float,
+    start_timecode: float | None = None,
+    subject: str | None = None,
 ) -> MarkerTake:
     """Return the take, converting float32 `positions` (F, M, 3) in place to spare memory.
 
     A sample is missing if a coordinate is not a sane number, or if it is exactly 0, 0, 0.
     """
+    if subject:
+        kept = subject_markers(source, labels, subject)
+        labels, positions = [labels[index] for index in kept], np.take(positions, kept, axis=1)
     status = np.empty(positions.shape[:2], np.uint8)
     step = block_frames(len(labels))
     for start in range(0, len(positions), step):
@@ -75,4 +127,4 @@ def finish_take(
             f"'{source}' has no valid points: every sample is marked as missing. "
             "Reconstruct and label the markers, then export again."
         )
-    return MarkerTake(marker_names(labels), positions, float(rate), status, name=source)
+    return MarkerTake(marker_names(labels), positions, float(rate), status, start_timecode, source)

@@ -15,7 +15,15 @@ from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from .number_table import format_rows
 from .output import whole_file
-from .raw_take import METERS_PER_UNIT, MILLIMETER, block_frames, finish_take, is_rate
+from .raw_take import (
+    GAP_WORDS,
+    METERS_PER_UNIT,
+    MILLIMETER,
+    block_frames,
+    finish_take,
+    is_rate,
+    with_dropped_frames,
+)
 from .reading import MAX_FRAMES, check_take_size, checked_file, open_text
 from .spreadsheet_text import as_text, from_text
 
@@ -24,7 +32,6 @@ _MAX_HEADER_ROWS = 50
 _MAX_LINE = 1_000_000
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?\d')
 _AXIS_LABELS = re.compile(r'[\s"]*X', re.IGNORECASE)
-_BLANK_CELLS = ("", "na", "n/a", "#n/a", "null", "-nan(ind)", "1.#qnan", "-1.#ind")
 
 Row = tuple[int, str]  # a line's number in the file, and its text
 
@@ -44,7 +51,7 @@ class _Header:
         return value if math.isfinite(value) else 0.0
 
 
-def read_trc(path: Path | str) -> MarkerTake:
+def read_trc(path: Path | str, subject: str | None = None) -> MarkerTake:
     """Read a TRC file. The rows decide its size, since the header's counts can be wrong."""
     with checked_file(path) as path:
         source = path.name
@@ -65,7 +72,9 @@ def read_trc(path: Path | str) -> MarkerTake:
                 positions[start : start + step] = table[:, _LEADING:].reshape(len(table), -1, 3)
     rate = _rate(source, header, clock[:, 1])
     positions = _with_dropped_frames(source, positions, clock, rate)
-    return finish_take(source, labels, positions, METERS_PER_UNIT[unit.lower()], rate)
+    return finish_take(
+        source, labels, positions, METERS_PER_UNIT[unit.lower()], rate, subject=subject
+    )
 
 
 def _rows(path: Path, after: int = 0) -> Iterator[Row]:
@@ -212,7 +221,7 @@ def _parse_row(source: str, row: Row, labels: list[str]) -> list[float]:
         try:
             values[column] = float(cell.replace(",", "."))
         except ValueError:
-            if cell.strip().lower() not in _BLANK_CELLS:
+            if cell.strip().lower() not in GAP_WORDS:
                 marker = (column - _LEADING) // 3
                 where = f"marker '{labels[marker] or marker + 1}'" if marker >= 0 else "its time"
                 raise FacewrightError(
@@ -239,15 +248,11 @@ def _with_dropped_frames(source: str, positions: Floats, clock: Floats, rate: fl
         agreed = (np.abs(times * rate - numbers) < 0.5 + 1e-3 * numbers).all()
         if not (agreed and (steps >= 1).all() and (steps >= 2).any()):
             return positions
-    frames = int(numbers[-1]) + 1
-    check_take_size(source, frames, positions.shape[1])
-    spread = np.full((frames, *positions.shape[1:]), np.nan, np.float32)
-    spread[numbers.astype(int)] = positions
-    return spread
+    return with_dropped_frames(source, positions, numbers)
 
 
 def write_trc(path: Path | str, take: MarkerTake) -> None:
-    """Write the take in millimetres, with empty cells for gaps."""
+    """Write the take in millimeters, with empty cells for gaps."""
     path, frames, markers = Path(path), take.frame_count, len(take.names)
     rate = f"{take.rate:.10g}"
     keys = "DataRate CameraRate NumFrames NumMarkers Units"
@@ -277,4 +282,5 @@ def write_trc(path: Path | str, take: MarkerTake) -> None:
 
 
 def _cell(name: str) -> str:
-    return as_text(re.sub(r"[\t\r\n]", " ", name))
+    """Return the name as one line that no reader will split and no spreadsheet will run."""
+    return as_text(re.sub(r"[\x00-\x1f\x85\u2028\u2029]", " ", name).strip())
