@@ -1,0 +1,241 @@
+"""Export an animated face: glTF, FBX and USD as shapes and bones, Alembic and PC2 as points.
+
+The face is sampled in one temporary scene and rebuilt in another, which Blender's exporters write.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Modifier, Object, Scene
+
+from ...core.arrays import Floats
+from ...core.errors import FacewrightError
+from ...formats.output_set import whole_files
+from ...formats.pc2 import write_pc2
+from . import export_writers as writers
+from .export_baking import add_stand_in, bake_rig
+from .export_sampling import Sampler, exported_meshes, go_to_frame, temporary, world_positions
+from .export_timeline import Timeline, timeline_of
+from .face_parts import check_face, scene_of
+
+_GLTF, _USD = (".glb", ".gltf"), (".usd", ".usda", ".usdc")
+EXPORT_EXTENSIONS = (*_GLTF, ".fbx", *_USD, ".abc", ".pc2")
+
+_TOLERANCE = 4e-5  # meters; this leaves room for the file's rounding within 0.05 mm
+_MAX_MULTIPLE = 8  # of the take's rate, in formats that need even spacing
+_CHECKED_POSES = 12
+
+
+def check_exportable(path: Path | str) -> None:
+    """Refuse a kind of file that this Blender cannot write."""
+    kind = Path(path).suffix.lower()
+    if kind not in EXPORT_EXTENSIONS:
+        raise FacewrightError(
+            f"Cannot export '{Path(path).name}'. End its name in {', '.join(EXPORT_EXTENSIONS)}."
+        )
+    built: Any = bpy.app.build_options
+    if (kind in _USD and not built.usd) or (kind == ".abc" and not built.alembic):
+        raise FacewrightError(
+            f"This Blender was built without {'USD' if kind in _USD else 'Alembic'}. "
+            "Export glTF, FBX or PC2, or use a Blender from blender.org."
+        )
+
+
+def export_animation(scene: Scene, face: Object, path: Path | str) -> tuple[str, ...]:
+    """Write the face's present animation in the format that the path names, and return warnings.
+
+    The file's time zero is the take's first sample. The scene is left as it was.
+    """
+    path = Path(path)
+    kind = path.suffix.lower()
+    check_exportable(path)
+    check_face(face)
+    for view_layer in scene_of(face).view_layers:
+        if (active := view_layer.objects.active) and active.mode == "EDIT":
+            raise FacewrightError(f"'{active.name}' is in Edit Mode. Leave it, then export.")
+    meshes = exported_meshes(face)
+    timeline = timeline_of(scene, face, meshes)
+    write = {".pc2": _export_pc2, ".abc": _export_alembic}.get(kind, _export_rig)
+    with whole_files(path) as staged, ExitStack() as cleanup:
+        return tuple(write(cleanup, scene, meshes, timeline, staged))
+
+
+def _export_rig(
+    cleanup: ExitStack, scene: Scene, meshes: Sequence[Object], timeline: Timeline, path: Path
+) -> list[str]:
+    kind, fps = path.suffix.lower(), timeline.timing.fps
+    sampler = Sampler(cleanup, scene, meshes, timeline.timing, lambda m: m.type == "ARMATURE")
+    warnings = _left_out(meshes)
+    times, stage_fps = timeline.all_times(), math.ceil(timeline.rate)
+    if kind == ".fbx":
+        multiple = _rate_multiple(sampler, timeline, warnings)
+        # Blender's importer mistimes a file whose rate is not whole, so keys go between frames.
+        times, stage_fps = timeline.samples(multiple), math.ceil(timeline.rate * multiple)
+    # The USD exporter visits only whole frames, so each time gets one, and is moved afterward.
+    frames = np.arange(len(times), dtype=float) if kind in _USD else times * stage_fps
+    stage = cleanup.enter_context(_stage(cleanup, path.stem, stage_fps, frames[-1]))
+    stand_ins = bake_rig(cleanup, stage, sampler, times, frames, strict=kind in _USD)
+    warnings += _baking_errors(stage, sampler, stand_ins, times, frames)
+    if kind in _USD:
+        writers.write_usd(path, times * fps, fps)
+    elif kind in _GLTF:
+        writers.write_gltf(path)
+    else:
+        writers.write_fbx(path, frames[1])
+    return warnings
+
+
+def _export_alembic(
+    cleanup: ExitStack, scene: Scene, meshes: Sequence[Object], timeline: Timeline, path: Path
+) -> list[str]:
+    warnings: list[str] = []
+    cages = Sampler(cleanup, scene, meshes, timeline.timing, _is_not_subdivision)
+    multiple = _rate_multiple(cages, timeline, warnings)
+    times = timeline.samples(multiple)
+    scratch = Path(cleanup.enter_context(TemporaryDirectory(dir=path.parent)))
+    stage = cleanup.enter_context(
+        _stage(cleanup, path.stem, timeline.rate * multiple, len(times) - 1)
+    )
+    for index, mesh in enumerate(meshes):
+        # Playing a cache moves whatever the modifiers do onto the stage's own clock.
+        sampler = Sampler(cleanup, scene, [mesh], timeline.timing, lambda _: True)
+        _write_cache(scratch / f"{index}.pc2", sampler, times, timeline, 1.0)
+        evaluated = sampler.evaluated(mesh)
+        data = bpy.data.meshes.new_from_object(evaluated)
+        stand_in = add_stand_in(cleanup, stage, mesh, data)
+        stand_in.shape_key_clear()
+        if evaluated.matrix_world.is_negative:
+            data.flip_normals()
+        player: Any = stand_in.modifiers.new("Cache", "MESH_CACHE")
+        player.cache_format, player.filepath = "PC2", str(scratch / f"{index}.pc2")
+    writers.write_alembic(path, stage)
+    return warnings
+
+
+def _export_pc2(
+    cleanup: ExitStack, scene: Scene, meshes: Sequence[Object], timeline: Timeline, path: Path
+) -> list[str]:
+    warnings, used = [], set()
+    for mesh in meshes:
+        target = path
+        if mesh != meshes[0]:
+            name = bpy.path.clean_name(mesh.name)
+            while name.lower() in used:
+                name += "_"
+            used.add(name.lower())
+            target = path.with_stem(f"{path.stem}.{name}")
+            warnings.append(f"PC2 holds one mesh, so '{mesh.name}' is in '{target.name}'.")
+        sampler = Sampler(cleanup, scene, [mesh], timeline.timing, _is_not_subdivision)
+        _write_cache(target, sampler, timeline.samples(), timeline, sampler.meters)
+    return warnings
+
+
+def _write_cache(
+    path: Path, sampler: Sampler, times: Floats, timeline: Timeline, unit: float
+) -> None:
+    count = len(sampler.positions(0.0))
+    blocks = (_positions(sampler, time, count)[None] / unit for time in times)
+    start, fps = timeline.timing
+    write_pc2(path, blocks, len(times), count, start_frame=start, frame_step=times[1] * fps)
+
+
+def _positions(sampler: Sampler, time: float, count: int) -> Floats:
+    if len(positions := sampler.positions(time)) != count:
+        raise FacewrightError(
+            f"A modifier changes the number of vertices of '{sampler.meshes[0].name}' or its parts "
+            f"at {time:.2f} s, which a point cache cannot hold. Turn that modifier off."
+        )
+    return positions
+
+
+def _is_not_subdivision(modifier: Modifier) -> bool:
+    return modifier.type not in ("SUBSURF", "MULTIRES")
+
+
+@contextmanager
+def _stage(cleanup: ExitStack, name: str, fps: float, last_frame: float) -> Iterator[Scene]:
+    """Make an empty scene the context's, since that is the one that exporters write."""
+    stage = temporary(cleanup, bpy.data.scenes.new(name))
+    stage.render.fps = math.ceil(fps)
+    stage.render.fps_base = stage.render.fps / fps
+    stage.frame_start, stage.frame_end = 0, math.ceil(last_frame - 1e-6)
+    if stage.frame_end < last_frame - 1:
+        raise FacewrightError("The take is longer than Blender's timeline. Export it in parts.")
+    context: Any = bpy.context
+    with ExitStack() as switch:
+        if window := context.window:
+            switch.callback(setattr, window, "view_layer", window.view_layer)
+            switch.callback(setattr, window, "scene", window.scene)
+            window.scene = stage
+        with context.temp_override(scene=stage, view_layer=stage.view_layers[0]):
+            yield stage
+
+
+def _rate_multiple(sampler: Sampler, timeline: Timeline, warnings: list[str]) -> int:
+    """Return the least multiple of the take's rate at which straight lines match scene frames."""
+    count = len(sampler.positions(0.0))
+
+    def error(time: float, multiple: int) -> float:
+        rate = timeline.rate * multiple
+        sample, share = divmod(time * rate, 1)
+        before, after = (_positions(sampler, at / rate, count) for at in (sample, sample + 1))
+        return _distance(before + share * (after - before), _positions(sampler, time, count))
+
+    errors = np.array([error(time, 1) for time in timeline.between])
+    worst = {1: errors.max(initial=0.0)}
+    suspects = timeline.between[errors > _TOLERANCE / 2]
+    for multiple in range(2, _MAX_MULTIPLE + 1):
+        if worst[multiple - 1] > _TOLERANCE:
+            worst[multiple] = max(error(time, multiple) for time in suspects)
+        else:
+            break
+    best = min(worst, key=worst.__getitem__)
+    if worst[best] > _TOLERANCE:
+        warnings.append(
+            f"Between the take's samples, the file is up to {1000 * worst[best]:.2f} mm from the "
+            "scene. glTF and USD can hold the scene's frames too."
+        )
+    return best
+
+
+def _baking_errors(
+    stage: Scene, sampler: Sampler, stand_ins: Sequence[Object], times: Floats, frames: Floats
+) -> list[str]:
+    """Compare the stand-ins with the face in a few poses, and name those that differ."""
+    worst = dict.fromkeys(stand_ins, 0.0)
+    for index in np.linspace(len(times) - 1, 0, _CHECKED_POSES).astype(int):
+        sampler.go_to(times[index])
+        go_to_frame(stage, frames[index])
+        graph = bpy.context.evaluated_depsgraph_get()
+        for mesh, stand_in in zip(sampler.meshes, stand_ins, strict=True):
+            wanted = sampler.meters * world_positions(sampler.evaluated(mesh))
+            error = _distance(world_positions(stand_in.evaluated_get(graph)), wanted)
+            worst[stand_in] = max(worst[stand_in], error)
+    return [
+        f"'{stand_in.name}' differs from the scene by {1000 * error:.2f} mm or more: this format "
+        "has no Preserve Volume, bendy bones, envelopes, second armature or shear. Alembic has."
+        for stand_in, error in worst.items()
+        if error > _TOLERANCE
+    ]
+
+
+def _left_out(meshes: Sequence[Object]) -> list[str]:
+    warnings = []
+    for mesh in meshes:
+        names = [f"'{m.name}'" for m in mesh.modifiers if m.show_viewport and m.type != "ARMATURE"]
+        if names:
+            warnings.append(
+                f"'{mesh.name}' is exported as its cage, without {', '.join(names)}, so that its "
+                "shapes survive. Alembic keeps modifiers."
+            )
+    return warnings
+
+
+def _distance(first: Floats, second: Floats) -> float:
+    return math.sqrt(((first - second) ** 2).sum(axis=1).max(initial=0.0))

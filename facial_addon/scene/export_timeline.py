@@ -1,0 +1,104 @@
+"""The times at which an export samples a face: the take's own, which often lie between frames."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import Key, Object, Scene
+
+from ...core.arrays import Floats
+from ...core.errors import FacewrightError
+from ...formats.reading import MAX_FRAMES
+from . import storage
+from .fcurves import action_curves
+from .timing import Timing
+
+_SAME = 2e-5  # seconds between two times that count as one
+_ON_GRID = 0.05  # how far a key may be from a sample, in samples
+_MAX_RATE = 1000.0
+
+
+class Timeline(NamedTuple):
+    """Evenly spaced samples, and the other times that matter. Times are seconds from the first."""
+
+    timing: Timing
+    rate: float
+    count: int
+    between: Floats  # scene frames and keys that fall on no sample
+
+    def samples(self, multiple: int = 1) -> Floats:
+        """Return the samples' times, at a multiple of the take's rate."""
+        return np.arange((self.count - 1) * multiple + 1) / (self.rate * multiple)
+
+    def all_times(self) -> Floats:
+        return np.sort(np.concatenate([self.samples(), self.between]))
+
+
+def timeline_of(scene: Scene, face: Object, meshes: Sequence[Object]) -> Timeline:
+    """Return the span of the face's present keys, at the rate of the take that they came from."""
+    fps = Timing.of(scene).fps
+    keys = _key_frames(mesh.data.shape_keys for mesh in meshes)
+    if len(keys) < 2:  # a face that moves by bones or properties alone
+        keys = _key_frames({owner for mesh in meshes for owner in _movers(mesh)})
+    if len(keys) < 2:  # moved by NLA strips or drivers, if at all
+        keys = np.array([scene.frame_start, max(scene.frame_end, scene.frame_start + 1)], float)
+    origin, step = _solved_grid(face, keys) or (keys[0], _key_spacing(keys, fps))
+    first = math.floor((keys[0] - origin) / step + _ON_GRID)
+    count = max(math.ceil((keys[-1] - origin) / step - _ON_GRID) - first, 1) + 1
+    if count > MAX_FRAMES:
+        raise FacewrightError(
+            f"The keys of '{face.name}' span {count:,} samples, past the limit of {MAX_FRAMES:,}. "
+            "Delete stray keys, or export it in parts."
+        )
+    timing, rate = Timing(float(origin + first * step), fps), float(fps / step)
+    rate = float(round(rate)) if math.isclose(rate, round(rate), rel_tol=1e-6) else rate
+    frames = np.union1d(keys, np.arange(math.ceil(keys[0]), math.floor(keys[-1]) + 1))
+    times = (frames - timing.start_frame) / fps
+    # Keys are single precision, so far along the timeline they sit a little off their samples.
+    same = max(_SAME, 2 * float(np.spacing(np.float32(np.abs(frames).max()))) / fps)
+    times = times[np.abs(times - np.round(times * rate) / rate) > same]
+    times = times[(times > 0) & (times < (count - 1) / rate)]
+    return Timeline(timing, rate, count, times[np.diff(times, prepend=-1.0) > same])
+
+
+def _movers(mesh: Object) -> list[Object | None]:
+    key = mesh.data.shape_keys
+    drivers = key.animation_data.drivers if key and key.animation_data else ()
+    targets = (t.id for curve in drivers for v in curve.driver.variables for t in v.targets)
+    return [mesh, mesh.parent, mesh.find_armature(), *(t for t in targets if isinstance(t, Object))]
+
+
+def _key_frames(owners: Iterable[Key | Object | None]) -> Floats:
+    found = [np.empty(0, np.float32)]
+    for curve in (curve for owner in owners if owner for curve in action_curves(owner)):
+        points = np.empty(2 * len(curve.keyframe_points), np.float32)
+        curve.keyframe_points.foreach_get("co", points)
+        if not curve.mute:
+            found.append(points[::2])
+    return np.unique(np.concatenate(found)).astype(np.float64)
+
+
+def _solved_grid(face: Object, keys: Floats) -> tuple[float, float] | None:
+    """Return the last solve's first frame and frames per sample, if these keys came from it."""
+    info, solve = storage.solve_info(face), storage.load_solve(face)
+    if info is None or solve is None or len(solve.times) < 2:
+        return None
+    step = float(solve.times[-1] - solve.times[0]) / (len(solve.times) - 1) * info.timing.fps
+    places = (keys - info.timing.start_frame) / step
+    on_grid = np.abs(places - np.round(places)) < _ON_GRID
+    same_end = np.abs(places - (len(solve.times) - 1)).min() < _ON_GRID
+    return (info.timing.start_frame, step) if same_end and on_grid.mean() > 0.75 else None
+
+
+def _key_spacing(keys: Floats, fps: float) -> float:
+    """Return the frames per sample that these keys suggest, some of them having been dropped."""
+    if np.abs(keys - np.round(keys)).max() < _SAME * fps:
+        return 1.0
+    gaps = np.diff(keys)
+    small = np.quantile(gaps, 0.1, method="lower")
+    step = max(float(gaps[np.abs(gaps - small) <= 0.3 * small].mean()), fps / _MAX_RATE)
+    if step > fps / 10:  # too sparse for a capture
+        step = 1.0
+    span = float(keys[-1] - keys[0])
+    return span / max(round(span / step), 1)

@@ -1,0 +1,104 @@
+"""Blender's own exporters, each set up to keep a baked stage's times and shapes."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Scene
+
+from ...core.arrays import Floats
+from ...core.errors import FacewrightError
+
+
+def write_gltf(path: Path) -> None:
+    """Write the keys as they are. The stage's rate must be whole: glTF misreads `fps_base`."""
+    _run(
+        bpy.ops.export_scene.gltf,
+        path,
+        export_format="GLB" if path.suffix.lower() == ".glb" else "GLTF_SEPARATE",
+        export_texture_dir=_texture_folder(path),
+        use_active_scene=True,
+        export_animation_mode="ACTIVE_ACTIONS",
+        export_nla_strips_merged_animation_name=path.stem,
+        export_force_sampling=False,  # sampling visits only whole frames
+        export_optimize_animation_size=False,
+        export_all_influences=True,
+    )
+
+
+def write_fbx(path: Path, frame_step: float) -> None:
+    _run(
+        bpy.ops.export_scene.fbx,
+        path,
+        add_leaf_bones=False,
+        use_mesh_modifiers=False,
+        bake_anim_step=frame_step,
+        bake_anim_simplify_factor=0.0,
+        bake_anim_use_all_actions=False,
+        bake_anim_use_nla_strips=False,
+        path_mode="COPY",
+        embed_textures=True,
+    )
+
+
+def write_alembic(path: Path, stage: Scene) -> None:
+    _run(
+        bpy.ops.wm.alembic_export,
+        path,
+        start=stage.frame_start,
+        end=stage.frame_end,
+        init_scene_frame_range=False,
+        as_background_job=False,
+        face_sets=True,
+        normals=False,  # they would be stored for every corner of every sample
+        orcos=False,
+    )
+
+
+def write_usd(path: Path, time_codes: Floats, fps: float) -> None:
+    """Write the stage's frames 0, 1, 2... and then move them to these time codes."""
+    _run(bpy.ops.wm.usd_export, path, export_animation=True, allow_unicode=True)
+    if expose := getattr(bpy.utils, "expose_bundled_modules", None):  # from Blender 4.4
+        expose()
+    from pxr import Sdf, UsdUtils  # type: ignore[import-not-found]
+
+    layer = Sdf.Layer.OpenAsAnonymous(str(path))
+    paths: list[Any] = []
+    layer.Traverse(layer.pseudoRoot.path, paths.append)
+    for attribute in filter(lambda found: found.IsPropertyPath(), paths):
+        frames = layer.ListTimeSamplesForPath(attribute)
+        values = [layer.QueryTimeSample(attribute, frame) for frame in frames]
+        for frame in reversed(frames):
+            layer.EraseTimeSample(attribute, frame)
+        for frame, value in zip(frames, values, strict=True):
+            layer.SetTimeSample(attribute, float(time_codes[round(frame)]), value)
+    layer.timeCodesPerSecond = layer.framesPerSecond = fps
+    layer.startTimeCode, layer.endTimeCode = float(time_codes[0]), float(time_codes[-1])
+    # A folder named just "textures" may be the user's own.
+    if (textures := path.with_name("textures")).is_dir():
+        folder = textures.rename(path.with_name(_texture_folder(path))).name
+        UsdUtils.ModifyAssetPaths(layer, lambda old: old.replace("./textures/", f"./{folder}/", 1))
+    if not layer.Export(str(path)):
+        raise FacewrightError(f"Cannot write '{path.name}'. Check that the disk has room.")
+
+
+def _texture_folder(path: Path) -> str:
+    return f"{path.stem}_textures"
+
+
+def _run(exporter: Any, path: Path, **options: Any) -> None:
+    # Some exporters change an extension that is not in lower case.
+    written = path.with_suffix(path.suffix.lower())
+    try:
+        finished = "FINISHED" in exporter(filepath=str(written), **options)
+    except AttributeError:
+        raise FacewrightError(
+            f"Blender's {written.suffix} exporter is turned off. Enable it in Preferences > Add-ons."
+        ) from None
+    except RuntimeError as error:
+        lines = [line for line in str(error).splitlines() if line and "Location:" not in line]
+        reason = lines[-1].removeprefix("Error: ").rstrip(".") if lines else "no reason given"
+        raise FacewrightError(f"Blender could not export '{path.name}': {reason}.") from error
+    if not finished or not written.is_file():
+        raise FacewrightError(f"Blender could not export '{path.name}'. See its console.")
+    written.replace(path)
