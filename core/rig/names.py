@@ -25,6 +25,18 @@ _REGION_WORDS = {
     "mouth": {"mouth", "lip", "lips", "jaw", "chin", "tongue", "smile"},
     "eyes": {"eye", "eyes", "lid", "eyelid", "blink", "pupil", "look", "gaze"},
 }
+# Oculus and VRChat, Character Creator 4, and VRoid mark their visemes.
+_MARKED_VISEME = re.compile(
+    r"(?i:viseme)|(?:^|[.:|_ ])(?i:v_[a-z]|fcl_mth_[aiueo]$)|(?:^|_)MTH_[AIUEO]$"
+)
+# VRM and MMD, Oculus, Preston Blair, and Character Creator 3 and its phoneme pairs do not.
+_BARE_VISEMES = {
+    *("a", "i", "u", "e", "o", "aa", "ih", "ou", "ee", "oh", "あ", "い", "う", "え", "お"),
+    *("sil", "pp", "ff", "th", "dd", "kk", "ch", "ss", "nn", "rr"),
+    *("ai", "fv", "l", "mbp", "wq", "etc"),
+    *("explosive", "dentallip", "tighto", "affricate"),
+    *("ae", "ah", "er", "r", "woo", "sz", "chj", "tldn", "bmp", "kghng"),
+}
 
 
 def name_words(name: str) -> list[str]:
@@ -45,6 +57,16 @@ def is_blink(name: str) -> bool:
 
 def is_gaze(name: str) -> bool:
     return bool({"look", "gaze", "pupil"} & set(name_words(name)))
+
+
+def is_viseme(name: str) -> bool:
+    """Return whether the name is a usual one for a speech shape."""
+    if _MARKED_VISEME.search(name):
+        return True
+    bare = re.sub(r"[\W_]", "", name.lower())
+    # A node's name may come first, but then a lone `L` or `R` is a side.
+    ending = re.split(r"[.:|]", name.lower())[-1]
+    return bare in _BARE_VISEMES or ending in _BARE_VISEMES - {"l", "r"}
 
 
 def opposed_by_name(names: Sequence[str]) -> list[tuple[int, int]]:

@@ -4,13 +4,15 @@ import numpy as np
 
 from .anatomy import find_anatomy
 from .face_rig import FaceRig
+from .name_matching import label_controls
 from .names import named_region
 from .skin import find_skin, stroke_controls
 
 
 def control_regions(rig: FaceRig) -> dict[str, str]:
-    """Return each control's region, by its name or else by where it moves the skin most."""
+    """Return each control's region, by a preset, by its name, or by where it moves the skin."""
     regions = {name: named_region(name) for name in rig.control_names}
+    regions |= {name: label.region for name, label in label_controls(rig.control_names).items()}
     unnamed = [index for index, region in enumerate(regions.values()) if not region]
     if unnamed:
         skin = find_skin(rig)

@@ -1,0 +1,180 @@
+"""Captured curves onto a rig, by name or through geometry. The panel and the command share it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import FacewrightError
+from ..rig.capture import GAZE_SHAPES, Capture, head_rotations
+from ..rig.curves import ControlCurves, HeadMotion
+from ..rig.face_rig import FaceRig
+from ..rig.head_frame import head_frame
+from ..rig.name_matching import NameMap, NameMatch, Unmatched, listed, match_names, recognize
+from ..rig.names import is_viseme
+from .binding import LOW_CONFIDENCE
+from .retarget_channels import mirrored, with_gains, with_gaze, without_neutral
+from .retarget_geometry import solve_through_geometry
+
+METHODS = ("auto", "names", "geometry")
+_LARGEST_GAIN = 100
+
+
+@dataclass(frozen=True)
+class RetargetSettings:
+    """How a capture is adjusted, and how it reaches the rig's controls."""
+
+    mirror: bool = False
+    gains: Mapping[str, float] = field(default_factory=dict)  # by channel, before mirroring
+    neutral_frame: int | None = None  # counted from 0; in the neutral recording if there is one
+    method: str = "auto"  # through geometry only if few names match
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise FacewrightError(f"There is no method '{self.method}'. Use {', '.join(METHODS)}.")
+        for name, gain in self.gains.items():
+            if not isinstance(gain, int | float) or not abs(gain) <= _LARGEST_GAIN:
+                raise FacewrightError(
+                    f"The gain of '{name}' must be a number from -{_LARGEST_GAIN} to "
+                    f"{_LARGEST_GAIN}, not {gain!r}."
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class RetargetResult:
+    """Curves for all the rig's controls, one row per captured sample."""
+
+    curves: ControlCurves
+    head: HeadMotion | None
+    unmatched: Unmatched
+    preset: str  # the naming convention of the rig's controls, if it has a known one
+    residual: float | None = None  # through geometry: the virtual markers' mean miss, in meters
+    warnings: tuple[str, ...] = ()
+
+    def summary(self) -> str:
+        count = len(self.curves.names)
+        if self.residual is not None:
+            way = f"through geometry: mean marker distance {1000 * self.residual:.2f} mm"
+        else:
+            way = (
+                f"by name{f' ({self.preset})' if self.preset else ''}: "
+                f"{count - len(self.unmatched.controls)} of {count} controls driven"
+            )
+        return f"Retargeted {len(self.curves.times)} samples ({self.curves.duration:.1f} s) {way}"
+
+
+def retarget_capture(
+    rig: FaceRig,
+    capture: Capture,
+    settings: RetargetSettings = RetargetSettings(),
+    *,
+    neutral: Capture | None = None,
+    name_map: NameMap | None = None,
+    reference: FaceRig | None = None,
+) -> RetargetResult:
+    """Return the rig's curves and head motion for a capture.
+
+    `neutral` is a recording of the actor at rest. `reference` is any face with ARKit's shapes,
+    which performs the capture for a rig whose names say too little.
+    """
+    capture = _adjusted(capture, settings, neutral)
+    source, warnings = capture.curves, list(capture.warnings)
+    match = match_names(source.names, rig.control_names, name_map)
+    values, unmatched, residual = _driven(rig, source, match), match.unmatched, None
+
+    wanted = settings.method == "auto" and not name_map and _too_few(match, rig)
+    if settings.method == "geometry" or (wanted and reference and recognize(source.names).shapes):
+        values, unmatched, residual, notes = _through_geometry(rig, capture, match, reference)
+        warnings += notes
+    elif not match.weights.any():
+        raise FacewrightError(
+            f"No channel of '{capture.name}' ({listed(source.names, 3)}) matches a control of "
+            f"'{rig.name}' ({listed(rig.control_names, 3)}). Give a name map."
+        )
+    elif unmatched.controls:
+        warnings.append(f"No channel drives these controls: {listed(unmatched.controls)}.")
+    if unmatched.channels:
+        warnings.append(f"No control matches these channels: {listed(unmatched.channels)}.")
+    if source.values.size and np.abs(source.values).max() > 20 and rig.limits[1].max() <= 1:
+        warnings.append(
+            f"The weights of '{capture.name}' reach {np.abs(source.values).max():.0f}, and were "
+            "clipped. If they are percentages, divide them by 100."
+        )
+
+    head = None
+    if capture.head is not None:
+        try:
+            head = _head_motion(rig, source.times, capture.head)
+        except FacewrightError as error:
+            warnings.append(f"The head's rotation is left out. {error}")
+    curves = replace(source, names=rig.control_names, values=values)
+    preset = match.preset.name if match.preset and residual is None else ""
+    return RetargetResult(curves, head, unmatched, preset, residual, tuple(warnings))
+
+
+def _adjusted(capture: Capture, settings: RetargetSettings, neutral: Capture | None) -> Capture:
+    capture = with_gaze(capture)
+    if neutral is not None or settings.neutral_frame is not None:
+        capture = without_neutral(capture, with_gaze(neutral or capture), settings.neutral_frame)
+    capture = with_gains(capture, settings.gains)
+    return mirrored(capture) if settings.mirror else capture
+
+
+def _driven(rig: FaceRig, source: ControlCurves, match: NameMatch) -> Floats:
+    return np.clip(source.values @ match.weights, *rig.limits)
+
+
+def _too_few(match: NameMatch, rig: FaceRig) -> bool:
+    """Names are enough if they place half of either side, as on a rig that only blinks."""
+    if match.preset and match.preset.expressions:
+        return False
+    idle = sum(not is_viseme(name) for name in match.unmatched.controls)
+    driven = len(rig.controls) - len(match.unmatched.controls)
+    return 2 * len(match.unmatched.channels) > len(match.weights) and (idle > driven or not driven)
+
+
+def _through_geometry(
+    rig: FaceRig, capture: Capture, match: NameMatch, reference: FaceRig | None
+) -> tuple[Floats, Unmatched, float, list[str]]:
+    """Return values, what is left over, the residual and warnings. Names still count."""
+    source = capture.curves
+    if reference is None:
+        raise FacewrightError("Solving through geometry needs a reference face. Give one.")
+    shown = match_names(source.names, reference.control_names)
+    if not shown.weights.any():
+        raise FacewrightError(
+            f"'{capture.name}' has no channel that stands for an ARKit shape, so there is no "
+            "telling what it looks like. Give a name map and match by name."
+        )
+    named = match.weights.any(axis=0)
+    names = tuple(name for name, known in zip(rig.control_names, named, strict=True) if known)
+    known = ControlCurves(names, source.times, _driven(rig, source, match)[:, named])
+    try:
+        result = solve_through_geometry(rig, reference, _driven(reference, source, shown), known)
+    except FacewrightError as error:
+        raise FacewrightError(
+            f"The curves cannot be solved onto the geometry of '{rig.name}'. Give a name map and "
+            f"match by name. The cause: {error}"
+        ) from None
+
+    warnings = []
+    if result.binding.fit_confidence < LOW_CONFIDENCE:
+        warnings.append(f"'{rig.name}' is unlike a human face. Check the result, or map its names.")
+    shapes = recognize(source.names).shapes
+    unseen = [row for name in (*np.ravel(GAZE_SHAPES), "tongueOut") for row in shapes.get(name, [])]
+    lost = {*shown.unmatched.channels, *(source.names[row] for row in unseen)}
+    channels = tuple(name for name in match.unmatched.channels if name in lost)
+    values = np.clip(result.curves.values, *rig.limits)
+    still = tuple(
+        name
+        for name in match.unmatched.controls
+        if not values[:, rig.control_names.index(name)].any()
+    )
+    return values, Unmatched(channels, still), result.mean_residual, warnings
+
+
+def _head_motion(rig: FaceRig, times: Floats, angles: Floats) -> HeadMotion:
+    axes, pivot = head_frame(rig)
+    rotations = axes.T @ head_rotations(angles) @ axes
+    return HeadMotion(times, rotations, pivot - rotations @ pivot)

@@ -1,0 +1,202 @@
+"""Tables with a column of times or timecodes and a column for each curve, however saved."""
+
+import csv
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import FacewrightError
+from .reading import MAX_FRAMES, MAX_SAMPLES, checked_file, open_text
+from .spreadsheet_text import from_text
+
+TIME, TIMECODE = "time", "timecode"
+SEPARATORS = ",;\t"
+BLOCK_CELLS = 100_000
+MAX_CURVES = 5_000
+MAX_TITLE_ROWS = 50
+MAX_LINE = 1_000_000  # characters
+_LARGEST = 1e9
+# While it sees no face, Live Link Face writes a timecode and a count of zero.
+_NO_FACE = re.compile(r'"?\d+:\d+:\d+[:;]\d+([.,]\d+)?"?[,;\t]0[,;\t]*\n')
+
+
+class HeaderLine(NamedTuple):
+    text: str
+    number: int
+    separator: str
+    key: str  # `TIME` or `TIMECODE`
+
+
+@dataclass(frozen=True, eq=False)
+class CurveTable:
+    names: tuple[str, ...]
+    values: Floats  # (F, C)
+    times: Floats  # (F,), zero in a table of timecodes
+    timecodes: list[str]  # empty in a table of times
+    line_numbers: list[int]
+
+
+@dataclass(frozen=True)
+class _Header:
+    cells: list[str]
+    separator: str
+    time_column: int
+    last_line: int
+    time_is_text: bool
+
+
+def find_header(file: TextIO, keys: tuple[str, ...]) -> HeaderLine | None:
+    """Read up to the first row in which one of the keys names a column among others."""
+    for number in range(1, MAX_TITLE_ROWS + 1):
+        line = file.readline(MAX_LINE)
+        for separator in SEPARATORS:
+            words = [cell.strip(' "\n').lower() for cell in line.split(separator)]
+            for key in keys:
+                if key in words and len(words) > 1 and not _is_title(words):
+                    return HeaderLine(line, number, separator, key)
+    return None
+
+
+def _is_title(words: list[str]) -> bool:
+    """A row such as `Time,14:05` above the table says when it was recorded."""
+    others = [word for word in words if word and word not in (TIME, TIMECODE)]
+    return bool(others) and all(re.fullmatch(r"\d+(:\d+)+([.;]\d+)*", word) for word in others)
+
+
+def read_table(path: Path | str, key: str) -> CurveTable:
+    """Read the table whose header has a column named `key`."""
+    with checked_file(path) as path, open_text(path) as file:
+        source = path.name
+        if not (start := find_header(file, (key,))):
+            raise FacewrightError(
+                f"'{source}' is not a table of curves: it has no header like '{key},jawOpen,…'. "
+                "Add one, and save it as UTF-8 CSV."
+            )
+        header = _parse_header(file, source, start)
+        width, blocks, line_numbers, timecodes = len(header.cells), [], list[int](), list[str]()
+        check_curves_size(source, 0, width - 1)
+        rows = (
+            (number, line)
+            for number, line in enumerate(file, header.last_line + 1)
+            if line.strip(f' \n"{SEPARATORS}') and not (width > 2 and _NO_FACE.fullmatch(line))
+        )
+        while block := list(islice(rows, max(BLOCK_CELLS // width, 1))):
+            line_numbers += [number for number, _ in block]
+            check_curves_size(source, len(line_numbers), width - 1)
+            blocks.append(_parse(source, header, block))
+            if header.time_is_text:
+                timecodes += [_time_cell(header, line) for _, line in block]
+    if not blocks:
+        raise FacewrightError(f"'{source}' has a header but no rows. Export it again.")
+    table, column = np.concatenate(blocks), header.time_column
+    names = (*header.cells[:column], *header.cells[column + 1 :])
+    values = np.delete(table, column, axis=1)
+    return CurveTable(names, values, table[:, column].copy(), timecodes, line_numbers)
+
+
+def check_curves_size(source: str, rows: int, curves: int) -> None:
+    """Refuse curves that are past the limits."""
+    if curves > MAX_CURVES:
+        raise FacewrightError(
+            f"'{source}' has {curves:,} curves, past the limit of {MAX_CURVES:,}. "
+            "Export only the face's."
+        )
+    if rows > MAX_FRAMES or rows * curves > MAX_SAMPLES:
+        raise FacewrightError(
+            f"'{source}' is past the limit of {MAX_FRAMES:,} rows or {MAX_SAMPLES:,} "
+            "values. Split it into parts."
+        )
+
+
+def check_rising(source: str, times: Floats, line_numbers: list[int]) -> None:
+    """Refuse rows that are out of order."""
+    if (backward := np.flatnonzero(np.diff(times) <= 0)).size:
+        row = backward[0] + 1
+        raise FacewrightError(
+            f"Line {line_numbers[row]} of '{source}' has the time {times[row]:g} after "
+            f"{times[row - 1]:g}. Sort the rows by time and remove repeated ones."
+        )
+
+
+def _time_cell(header: _Header, line: str) -> str:
+    if '"' in line:
+        return next(csv.reader([line], delimiter=header.separator))[header.time_column]
+    return line.split(header.separator, header.time_column + 1)[header.time_column]
+
+
+def _parse_header(file: TextIO, source: str, start: HeaderLine) -> _Header:
+    line, number, separator, key = start
+    reader = csv.reader(chain([line], file), delimiter=separator, skipinitialspace=True)
+    try:
+        cells = next(reader)
+    except csv.Error as error:
+        raise FacewrightError(f"The header of '{source}' cannot be read: {error}.") from None
+    cells = [from_text(cell if '"' in line else cell.strip()) for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    words = [cell.strip().lower() for cell in cells]
+    if key not in words or len(cells) < 2:
+        raise FacewrightError(f"The header of '{source}' has a stray quotation mark. Remove it.")
+    if "" in cells:
+        raise FacewrightError(
+            f"Column {cells.index('') + 1} of '{source}' has no name. Name it or remove it."
+        )
+    time_column = words.index(key)
+    name, copies = Counter(cells[:time_column] + cells[time_column + 1 :]).most_common(1)[0]
+    if copies > 1:
+        raise FacewrightError(f"'{source}' has {copies} columns named '{name}'. Keep only one.")
+    return _Header(cells, separator, time_column, number + reader.line_num - 1, key == TIMECODE)
+
+
+def _parse(source: str, header: _Header, rows: list[tuple[int, str]]) -> Floats:
+    lines = [line if header.separator == "," else line.replace(",", ".") for _, line in rows]
+    try:
+        skipped = {header.time_column: lambda _: 0.0} if header.time_is_text else None
+        table = np.loadtxt(
+            lines, delimiter=header.separator, comments=None, converters=skipped, ndmin=2
+        )
+        if table.shape[1] == len(header.cells) and (np.abs(table) <= _LARGEST).all():
+            return table
+    except ValueError:
+        pass
+    return np.array([_parse_row(source, header, number, line) for number, line in rows])
+
+
+def _parse_row(source: str, header: _Header, number: int, line: str) -> list[float]:
+    """Read one row cell by cell: the slow way, which copes with more and names what is wrong."""
+    width = len(header.cells)
+    try:
+        cells = next(csv.reader([line.rstrip("\n")], delimiter=header.separator))
+    except csv.Error as error:
+        raise FacewrightError(f"Line {number} of '{source}' cannot be read: {error}.") from None
+    if not line.endswith("\n") and not "".join(cells[width - 1 :]):
+        raise FacewrightError(
+            f"'{source}' is cut off: it ends in the middle of line {number}. "
+            "Copy or export it again."
+        )
+    if len(cells) < width or "".join(cells[width:]).strip():
+        raise FacewrightError(
+            f"Line {number} of '{source}' has {len(cells)} cells, but the header has {width}. "
+            "Fix or remove that line."
+        )
+    values = []
+    for column, (name, cell) in enumerate(zip(header.cells, cells, strict=False)):
+        is_text = header.time_is_text and column == header.time_column
+        try:
+            value = 0.0 if is_text else float(cell.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not abs(value) <= _LARGEST:
+            found = f"'{cell.strip()[:40]}'" if cell.strip() else "nothing"
+            raise FacewrightError(
+                f"Line {number} of '{source}' has {found} under '{name}'. Put a plain number there."
+            )
+        values.append(value)
+    return values
