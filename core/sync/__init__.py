@@ -1,0 +1,1 @@
+"""Finding the clap that lines up recordings without timecode."""
