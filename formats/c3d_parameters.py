@@ -93,6 +93,13 @@ class Parameters:
         low, high = self._processor.words(record.data[:4]).tolist()
         return int(low + (high << 16))
 
+    def words(self, key: str) -> list[int]:
+        """Return every value of an array of unsigned integers."""
+        record = self._records.get(key)
+        if record is None or record.kind != _WORD:
+            return []
+        return list(self._processor.words(record.data[: len(record.data) // 2 * 2]).tolist())
+
     def strings(self, key: str) -> list[str]:
         """Return a list of text, with its continuation in `KEY2`, `KEY3` and so on."""
         found: list[str] = []
@@ -119,6 +126,10 @@ def _record_at(section: bytes, at: int) -> _Record | None:
     return _Record(kind, dimensions, section[start : start + size])
 
 
+class Column(tuple[int, ...]):
+    """Words stored with the dimensions (N, 1), as one entry of a list."""
+
+
 Value = int | float | str | tuple[int, ...] | list[str]
 
 
@@ -140,6 +151,10 @@ def _pack_record(name: str, group: int, value: bytes) -> bytes:
 
 
 def _pack_value(value: Value) -> bytes:
+    if isinstance(value, bool):
+        return struct.pack("<bBB", _BYTE, 0, value)
+    if isinstance(value, Column):
+        return struct.pack(f"<bBBB{len(value)}H", _WORD, 2, len(value), 1, *value)
     if isinstance(value, int):
         return struct.pack("<bBH", _WORD, 0, value)
     if isinstance(value, float):

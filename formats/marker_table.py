@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.errors import FacewrightError
 from .raw_take import GAP_WORDS, METERS_PER_UNIT, block_frames
-from .reading import MAX_FRAMES, MAX_SAMPLES, check_take_size, open_text
+from .reading import MAX_FRAMES, MAX_SAMPLES, check_take_size, cut_off, open_text
 
 SEPARATORS = ",;\t "  # the last stands for any run of spaces
 _FILLER = SEPARATORS + '"\n'
@@ -119,10 +119,6 @@ def time_of_day(text: str) -> float | None:
         return None
     hours = int(found[1]) % 12 + 12 * (found[4] == "p") if found[4] else int(found[1])
     return 3600 * hours + 60 * int(found[2]) + number_in(found[3])
-
-
-def cut_off(source: str, evidence: str) -> FacewrightError:
-    return FacewrightError(f"'{source}' is cut off: {evidence}. Copy or export it again.")
 
 
 def read_body(path: Path, layout: Layout) -> Body:

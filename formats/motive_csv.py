@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from ..core.errors import FacewrightError
-from .marker_table import Layout, Row, cut_off, meters_per, number_in, time_of_day
+from .marker_table import Layout, Row, meters_per, number_in, time_of_day
 from .raw_take import is_rate
+from .reading import cut_off
 
 _RATES = ("export frame rate", "capture frame rate")
 _UNLABELED = re.compile(r"^(unlabeled):", re.IGNORECASE)  # is not a subject

@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from ..core.errors import FacewrightError
-from .marker_table import Layout, Row, cut_off, number_in, time_of_day
+from .marker_table import Layout, Row, number_in, time_of_day
 from .raw_take import MILLIMETER, is_rate
+from .reading import cut_off
 from .spreadsheet_text import from_text
 
 _KEYS = ("no_of_frames", "marker_names")

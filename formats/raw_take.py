@@ -20,7 +20,6 @@ _UNITS = {
 }
 METERS_PER_UNIT = {word: meters for meters, words in _UNITS.items() for word in words}
 
-DAY = 86_400.0
 GAP_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "-nan(ind)", "1.#qnan", "-1.#ind")
 
 _MIN_RATE, _MAX_RATE = 0.01, 100_000.0

@@ -37,6 +37,10 @@ def checked_file(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> Iterator[
         raise FacewrightError(f"Cannot read '{path}': {error.strerror or error}.") from error
 
 
+def cut_off(source: str, evidence: str) -> FacewrightError:
+    return FacewrightError(f"'{source}' is cut off: {evidence}. Copy or export it again.")
+
+
 def open_text(path: Path) -> TextIO:
     """Open UTF-8 text with any line ends; a stray byte in a comment does no harm."""
     return path.open(encoding="utf-8-sig", errors="replace")

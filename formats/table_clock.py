@@ -19,16 +19,15 @@ def row_frames(source: str, body: Body, layout: Layout) -> tuple[Floats, float |
         _check_rising(source, body, body.frames, "frame", strictly=True)
         counted = np.rint(body.frames - body.frames[0])
         _check_rising(source, body, counted, "frame", strictly=True)
+    stride = _stride(counted)
     if layout.time_column is None or len(counted) == 1:
-        stride = _stride(counted)
         return counted / stride, layout.rate and layout.rate / stride
     _check_rising(source, body, body.times, "time", strictly=layout.frame_column is None)
     unit = layout.seconds_per_unit or 1.0
     times, rounding = (body.times - body.times[0]) * unit, _rounding(body.times) * unit
-    if layout.rate and layout.frame_column is not None:
-        if np.abs(times - counted / layout.rate).max() < 0.5 / layout.rate + rounding:
-            return counted / _stride(counted), layout.rate / _stride(counted)
-    frames, rate = _fit(source, body, times, counted / _stride(counted), layout)
+    if layout.rate and np.abs(times - counted / layout.rate).max() < 0.5 / layout.rate + rounding:
+        return counted / stride, layout.rate / stride
+    frames, rate = _fit(source, body, times, counted / stride, layout)
     rate = _round_rate(rate, frames, times, rounding)
     if not is_rate(rate) or (layout.seconds_per_unit is None and rate < _SLOWEST_IN_SECONDS):
         raise FacewrightError(

@@ -10,11 +10,12 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
+from ..core.timecode import DAY
 from .marker_table import SEPARATORS, Layout, head_of, read_body
 from .motive_csv import is_motive, motive_layout
 from .plain_table import is_plain_table, plain_layout
 from .qualisys_tsv import is_qualisys, qualisys_layout
-from .raw_take import DAY, METERS_PER_UNIT, finish_take, with_dropped_frames
+from .raw_take import METERS_PER_UNIT, finish_take, with_dropped_frames
 from .reading import checked_file
 from .table_clock import row_frames
 from .vicon_csv import is_vicon, vicon_layout

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import FacewrightError
-from .marker_table import Layout, Row, cut_off, head_of, lines_of, meters_per, number_in
+from .marker_table import Layout, Row, head_of, lines_of, meters_per, number_in
 from .raw_take import MILLIMETER, is_rate
+from .reading import cut_off
 
 _TITLE = re.compile(r'[\s"]*trajectories[\s",;]*', re.IGNORECASE)
 

@@ -1,18 +1,26 @@
-"""Bring takes in, and choose the neutral."""
+"""Bring takes in, choose the neutral, and send the cleaned markers out."""
 
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path, PurePath
 from typing import Any
 
+import bpy
 import numpy as np
-from bpy.props import EnumProperty, IntProperty, StringProperty
-from bpy.types import Context, Event, Menu, TOPBAR_MT_file_import
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.types import Context, Event, Menu, TOPBAR_MT_file_export, TOPBAR_MT_file_import
 
 from ..core.errors import FacewrightError
+from ..core.markers.take import MarkerTake
+from ..core.progress import Steps
 from ..facial_addon.properties import current_solve, options_of
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.scene_markers import sample_markers_steps, selected_markers
 from ..facial_addon.scene.timing import Timing
-from ..formats.takes import TAKE_EXTENSIONS, read_take
-from .base import FacewrightOperator, FileOperator, need_take
+from ..formats.takes import TABLE_EXTENSIONS, TAKE_EXTENSIONS, read_take, subjects_of, write_take
+from .base import FacewrightOperator, FileOperator, LongOperator, need_face, need_solve, need_take
 
 _USES = [
     ("SOLVE", "Take to Solve", "The performance"),
@@ -21,27 +29,104 @@ _USES = [
 ]
 
 
+def _keep(context: Context, take: MarkerTake, use: storage.TakeUse) -> str:
+    options = options_of(context)
+    storage.store_take(scene_in(context), take, use)
+    # A neutral frame counts in the neutral take if there is one, and otherwise in this take.
+    has_neutral_take = bool(storage.take_infos(scene_in(context), "NEUTRAL"))
+    if use == ("NEUTRAL" if has_neutral_take else "SOLVE"):
+        options.neutral_frame = -1
+    if use == "SOLVE":
+        options.landmarks.clear()
+    return f"Imported '{take.name}': {len(take.names)} markers, {take.duration:.1f} s"
+
+
+@lru_cache(maxsize=1)
+def _subjects_in_file(path: Path, _modified: float) -> tuple[str, ...]:
+    with suppress(FacewrightError):  # importing will say why
+        return subjects_of(read_take(path, warn=lambda _: None))
+    return ()
+
+
+def _search_subjects(operator: Any, _context: Context, _text: str) -> tuple[str, ...]:
+    path = Path(bpy.path.abspath(operator.filepath))
+    return _subjects_in_file(path, path.stat().st_mtime) if path.is_file() else ()
+
+
 class FACEWRIGHT_OT_import_take(FileOperator):
-    """Read a facial marker take from a C3D or TRC file"""
+    """Read a facial marker take: C3D, TRC, Motive or Vicon CSV, Qualisys TSV or a plain table"""
 
     bl_idname = "facewright.import_take"
     bl_label = "Import Take"
 
     filter_glob: StringProperty(
-        default=";".join(f"*{extension}" for extension in TAKE_EXTENSIONS), options={"HIDDEN"}
+        default=";".join(f"*{extension}" for extension in TAKE_EXTENSIONS + TABLE_EXTENSIONS),
+        options={"HIDDEN"},
     )
     use: EnumProperty(name="Use As", items=_USES, options={"SKIP_SAVE"})
+    subject: StringProperty(
+        name="Subject",
+        description="Whose markers to read from a file with several subjects. Empty reads all",
+        search=_search_subjects,
+        options={"SKIP_SAVE"},
+    )
+    rate: FloatProperty(
+        name="Rate",
+        description="Frames a second, for a table with no rate or time column. 0 assumes 60",
+        min=0,
+        options={"SKIP_SAVE"},
+    )
 
     def run(self, context: Context) -> str:
-        take, options = read_take(self.path()), options_of(context)
-        storage.store_take(scene_in(context), take, self.use)
-        # A neutral frame counts in the neutral take if there is one, and otherwise in this take.
-        has_neutral_take = bool(storage.take_infos(scene_in(context), "NEUTRAL"))
-        if self.use == ("NEUTRAL" if has_neutral_take else "SOLVE"):
-            options.neutral_frame = -1
-        if self.use == "SOLVE":
-            options.landmarks.clear()
-        return f"Imported '{take.name}': {len(take.names)} markers, {take.duration:.1f} s"
+        warnings: list[str] = []
+        rate = float(f"{self.rate:.7g}") or None  # 59.94, not its nearest 32-bit float
+        take = read_take(self.path(), self.subject or None, rate=rate, warn=warnings.append)
+        if subjects := subjects_of(take):
+            warnings.append(
+                f"'{take.name}' has the subjects {', '.join(subjects)}, and all were read. "
+                "To keep one, import it again and choose the Subject."
+            )
+        message = _keep(context, take, self.use)
+        self.warn(warnings)
+        return message
+
+
+class FACEWRIGHT_OT_take_from_selection(LongOperator):
+    """Use the motion of the selected empties or bones over the scene's frames as a marker take"""
+
+    bl_idname = "facewright.take_from_selection"
+    bl_label = "Take from Selection"
+    needs = (selected_markers,)
+
+    use: EnumProperty(name="Use As", items=_USES, options={"SKIP_SAVE"})
+
+    def steps(self, context: Context) -> Steps[str]:
+        markers, moving = selected_markers(context), self.use != "NEUTRAL"
+        take = yield from sample_markers_steps(context, markers, must_move=moving)
+        return _keep(context, take, self.use)
+
+
+class FACEWRIGHT_OT_export_markers(FileOperator):
+    """Write the last solve's markers, cleaned and without head motion, as TRC or C3D"""
+
+    bl_idname = "facewright.export_markers"
+    bl_label = "Export Markers"
+    bl_options = set()
+    needs = (need_face, need_take, need_solve)
+
+    filter_glob: StringProperty(default="*.c3d;*.trc", options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+
+    def suggested_name(self, context: Context) -> str:
+        return f"{bpy.path.clean_name(PurePath(need_take(context).name).stem)}_clean.c3d"
+
+    def run(self, context: Context) -> str:
+        solve = storage.load_solve(need_face(context))
+        take = solve.markers
+        if take.start_timecode is not None:  # a solve of a frame range starts later than its take
+            take = replace(take, start_timecode=take.start_timecode + float(solve.times[0]))
+        write_take(self.path(), take)
+        return f"Exported {len(take.names)} markers to '{self.path()}'"
 
 
 class FACEWRIGHT_OT_remove_takes(FacewrightOperator):
@@ -95,10 +180,26 @@ class FACEWRIGHT_OT_set_neutral_frame(FacewrightOperator):
         return f"The next solve will use frame {self.frame} of '{take.name}' as the neutral"
 
 
-def _draw_import_entry(menu: Menu, _: Context) -> None:
-    entry = menu.layout.operator("facewright.import_take", text="Facial Markers (.c3d/.trc)")
-    entry.use = "SOLVE"
+def _draw_import_entries(menu: Menu, _: Context) -> None:
+    for operator, text in (
+        ("facewright.import_take", "Facial Markers (.c3d/.trc/.csv/.tsv)"),
+        ("facewright.take_from_selection", "Facial Markers from Selection"),
+    ):
+        menu.layout.operator(operator, text=text).use = "SOLVE"
 
 
-MENU_ENTRIES = ((TOPBAR_MT_file_import, _draw_import_entry),)
-CLASSES = (FACEWRIGHT_OT_import_take, FACEWRIGHT_OT_remove_takes, FACEWRIGHT_OT_set_neutral_frame)
+def _draw_export_entry(menu: Menu, _: Context) -> None:
+    menu.layout.operator("facewright.export_markers", text="Cleaned Facial Markers (.c3d/.trc)")
+
+
+MENU_ENTRIES = (
+    (TOPBAR_MT_file_import, _draw_import_entries),
+    (TOPBAR_MT_file_export, _draw_export_entry),
+)
+CLASSES = (
+    FACEWRIGHT_OT_import_take,
+    FACEWRIGHT_OT_take_from_selection,
+    FACEWRIGHT_OT_export_markers,
+    FACEWRIGHT_OT_remove_takes,
+    FACEWRIGHT_OT_set_neutral_frame,
+)
