@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 from facewright.benchmarks import reference_data
@@ -16,3 +19,16 @@ def data():
 @pytest.fixture(scope="session")
 def ict_rig(data):
     return reference_data.ict_rig()
+
+
+def pytest_sessionfinish(session, exitstatus):
+    session.config.exit_status = int(exitstatus)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    """bpy 4.5 can hang in its own shutdown, so leave before that, with the tests' status."""
+    if "bpy" in sys.modules and hasattr(config, "exit_status"):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(config.exit_status)

@@ -22,7 +22,7 @@ from .bind.neutral import choose_neutral, rest_pose, settle_neutral
 from .bind.orientation import Orientation, on_skin, orient
 from .bind.placement import Performance, Placement
 from .binding import BindingGuide, MarkerBinding, Role
-from .binding_edits import onto_rig
+from .binding_edits import onto_rig, placed_exactly
 from .range_map import motion_scale
 from .settings import BindSettings
 
@@ -91,7 +91,7 @@ def bind_markers_steps(
     resting = center + (resting - center) * scale * MM / to_rig.scale
     samples = skin.nearest(placement.to_face.apply(actor.neutral))
     samples[on_face] = placement.samples
-    return MarkerBinding(
+    binding = MarkerBinding(
         names=take.names,
         roles=for_all(
             np.where(eligible & ~on_face, np.uint8(Role.HEAD), clues.roles), Role.EXCLUDED
@@ -107,6 +107,11 @@ def bind_markers_steps(
         neutral_take=actor.neutral_take,
         vertex_count=len(rig.neutral.positions),
     )
+    placed = clues.placed & on_face
+    for marker, place in zip(survey.markers[placed], clues.places[placed], strict=True):
+        position = anatomy.to_face.inverse().apply(place)
+        binding = placed_exactly(binding, rig, rig_skin, int(marker), position)
+    return binding
 
 
 class _Actor:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats
 from ..errors import FacewrightError
+from ..geometry.closest import closest_point
 from ..geometry.rigid import fit_similarity
 from ..geometry.surface_points import SurfacePoints
 from ..rig.face_rig import FaceRig
-from ..rig.skin import find_skin
+from ..rig.skin import Skin, find_skin
 from .binding import MarkerBinding, Role
 
 A = TypeVar("A", bound=NDArray[Any])
@@ -43,13 +44,21 @@ def onto_rig(binding: MarkerBinding, rig: FaceRig) -> MarkerBinding:
 def move_marker(binding: MarkerBinding, rig: FaceRig, name: str, position: Floats) -> MarkerBinding:
     """Bind the marker to the skin nearest a position (3,) on the rig's neutral."""
     binding = set_role(onto_rig(binding, rig), name, Role.FACE)
-    marker, skin = binding.index(name), find_skin(rig)
-    sample = skin.nearest(np.asarray(position, float))
+    return placed_exactly(binding, rig, find_skin(rig), binding.index(name), position)
+
+
+def placed_exactly(
+    binding: MarkerBinding, rig: FaceRig, skin: Skin, marker: int, position: Floats
+) -> MarkerBinding:
+    """Put a marker on the skin's very nearest point, rather than on one of its samples."""
+    position = np.asarray(position, float)
+    nearby = skin.points.triangles[skin.tree.query(position, min(40, len(skin.points)))[1]]
+    point = closest_point(rig.neutral.positions, nearby, position)
     points = SurfacePoints(
-        _with(binding.points.triangles, marker, skin.points.triangles[sample]),
-        _with(binding.points.weights, marker, skin.points.weights[sample]),
+        _with(binding.points.triangles, marker, point.triangles[0]),
+        _with(binding.points.weights, marker, point.weights[0]),
     )
-    anchors = _with(binding.anchors, marker, skin.positions[sample])
+    anchors = _with(binding.anchors, marker, point.sample(rig.neutral.positions)[0])
     return replace(
         binding, points=points, anchors=anchors, placed=_with(binding.placed, marker, True)
     )

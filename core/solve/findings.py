@@ -15,7 +15,11 @@ _POOR_FIT = 2.5 * MM
 
 
 def findings(
-    result: SolveResult, clean: CleanTake, compressed: Bools, weights: Floats
+    result: SolveResult,
+    clean: CleanTake,
+    compressed: Bools,
+    weights: Floats,
+    skipped: Sequence[str],
 ) -> tuple[str, ...]:
     """Return the warnings of a solve whose markers had `weights` (M,); `compressed` is (C,)."""
     binding = result.binding
@@ -39,6 +43,7 @@ def findings(
     absent = (binding.roles != Role.EXCLUDED) & (binding.confidences > 0) & (weights == 0)
     lists = (
         ("Left out, being hardly seen or not on the head", names[np.isnan(binding.neutral[:, 0])]),
+        ("Left at rest as visemes or duplicates", np.array(skipped)),
         ("Bound, but never seen in this take", names[absent]),
         ("Swapped labels were put right", names[clean.swapped > 0]),
         ("Stray samples were replaced", names[clean.spikes > 0]),

@@ -12,7 +12,13 @@ from ..rig.curves import ControlCurves
 from ..rig.face_rig import FaceRig
 from .result import SolveResult
 from .settings import SolveSettings
-from .workflow import SolveInputs, check_control_names, checked_frames, solve_take_steps
+from .workflow import (
+    SolveInputs,
+    check_control_names,
+    checked_frames,
+    skipped_controls,
+    solve_take_steps,
+)
 
 _BLEND = 0.15  # seconds, inside the range
 
@@ -42,7 +48,7 @@ def solve_part_steps(
     frames, names = checked_frames(take, inputs.frames), rig.control_names
     values = previous.resampled(names, take.times)
     solved = np.isin(names, names if controls is None else controls)
-    solved &= ~np.isin(names, settings.sliders.locked)
+    solved &= ~np.isin(names, (*settings.sliders.locked, *skipped_controls(rig, settings)))
     given, held = values.copy(), ~solved
     if inputs.supplied:
         supplied = solved & np.isin(names, inputs.supplied.names)

@@ -30,6 +30,7 @@ class SliderSettings(Settings):
 
     sparsity: float = setting(1.0, "How much error a slider must remove to be switched on", 0, 10)
     smoothing: float = setting(1.0, "How strongly to remove jitter; fast motion is kept", 0, 10)
+    skip_redundant: bool = setting(True, "Leave out visemes and shapes that repeat other shapes")
     locked: tuple[str, ...] = setting((), "Controls that stay at rest")
 
 

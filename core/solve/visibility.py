@@ -20,7 +20,7 @@ def seen_controls(markers: MarkerRig, deviation: float) -> Bools:
     rig = markers.rig
     # Gaze shows only through the lids, whose own motion is easily mistaken for it.
     gaze = np.array([is_gaze(name) for name in rig.control_names])
-    needed = deviation * np.where(gaze, max(deviation / _TRUSTED_MISMATCH, 1), 1)
+    needed = deviation * np.where(gaze, max(deviation / _TRUSTED_MISMATCH, 1) ** 2, 1)
     seen = np.zeros(len(rig.controls), bool)
     for limits in filter(np.any, rig.limits):
         travel = (markers.travel(np.diag(limits)) * (markers.weights > 0)).max(axis=1)

@@ -18,6 +18,7 @@ from .binding_edits import onto_rig, set_role
 from .denoise import noise_level
 from .findings import findings
 from .measure import head_motion, in_rig_space, restabilize
+from .redundancy import redundant_controls
 from .result import SolveResult
 from .settings import SolveSettings
 from .sliders import Held, SliderSolver
@@ -56,6 +57,9 @@ def solve_take_steps(
     """Do `solve_take` in short steps."""
     frames = checked_frames(take, inputs.frames)
     check_control_names(rig, settings.sliders.locked)
+    skipped = skipped_controls(rig, settings)
+    locked = (*settings.sliders.locked, *skipped)
+    settings = replace(settings, sliders=replace(settings.sliders, locked=locked))
     if inputs.supplied:
         check_control_names(rig, inputs.supplied.names)
     if inputs.binding is None:
@@ -98,8 +102,12 @@ def solve_take_steps(
         in_rig_space(clean.take, binding, wanted),
         residuals[wanted],
     )
-    warnings = findings(result, clean, solver.range_map.compressed, markers.weights)
+    warnings = findings(result, clean, solver.range_map.compressed, markers.weights, skipped)
     return replace(result, warnings=warnings)
+
+
+def skipped_controls(rig: FaceRig, settings: SolveSettings) -> tuple[str, ...]:
+    return redundant_controls(rig) if settings.sliders.skip_redundant else ()
 
 
 def checked_frames(take: MarkerTake, frames: range | None) -> range:

@@ -35,7 +35,7 @@ def test_a_saved_binding_gives_the_same_curves_and_is_left_alone(solve, tmp_path
     assert outcome.err == "".join(f"facewright: warning: {text}\n" for text in figures["warnings"])
     assert (tmp_path / "binding.json").stat().st_mtime_ns == before
     np.testing.assert_allclose(
-        read_curves("out.csv").values, read_curves("solved.csv").values, atol=1e-3
+        read_curves("out.csv").values, read_curves("solved.csv").values, atol=1e-5
     )
     assert np.ptp(read_curves("head.csv").values[:, 3:], axis=0).max() > 1
 
@@ -55,7 +55,7 @@ def test_a_refit_puts_a_landmark_on_its_vertex(solve, rig):
     refitted = read_binding("binding.json")
     assert figures["binding"] == "refitted"
     assert np.flatnonzero(refitted.placed).tolist() == [marker]
-    # The binder snaps a landmark to its nearest sample of the skin.
+
     np.testing.assert_allclose(refitted.anchors[marker], rig.neutral.positions[vertex], atol=1e-3)
 
 

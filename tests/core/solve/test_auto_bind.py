@@ -48,7 +48,8 @@ def test_names_order_orientation_and_unit_do_not_matter(studio, take):
     binding = bind_markers(studio.rig, anonymous)
     names = [f"m{take.names.index(name)}" for name in studio.names]
     assert misplacement(studio, binding, names).mean() < 1.5
-    assert binding.neutral_frame > 420  # the take was reversed, so the rest comes last
+    assert sample_performance().values[449 - binding.neutral_frame].max() < 0.05
+    assert sample_performance().values[449].max() > 0.3  # so it did not just take the first
 
     def drop(control, marker):
         delta = studio.rig.deltas[studio.rig.shape_names.index(control)]
@@ -101,7 +102,12 @@ def test_a_refit_follows_repainted_dots_and_keeps_the_users_edits(studio, take, 
     edited.placed[edited.index("LeftCheekMid")] = False  # as if yesterday's dot was there
     refit = bind_markers(studio.rig, take, guide=BindingGuide(previous=edited))
     assert misplacement(studio, refit)[stale] < 3
-    assert np.linalg.norm(refit.anchors[refit.index("Forehead")] - moved) < 0.002
+    assert (
+        np.linalg.norm(
+            refit.anchors[refit.index("Forehead")] - edited.anchors[edited.index("Forehead")]
+        )
+        < 1e-6
+    )
     assert refit.roles[refit.index("NoseTip")] == Role.EXCLUDED
     assert refit.confidences[refit.index("Chin")] == 0.5
 

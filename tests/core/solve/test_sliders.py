@@ -7,10 +7,11 @@ import pytest
 
 from facewright.core.errors import FacewrightError
 from facewright.core.rig.curves import ControlCurves
-from facewright.core.rig.face_rig import Control
+from facewright.core.rig.face_rig import Control, FaceRig
 from facewright.core.rig.regions import control_regions
 from facewright.core.solve.binding import Role
 from facewright.core.solve.partial import solve_part
+from facewright.core.solve.redundancy import redundant_controls
 from facewright.core.solve.settings import SolveSettings
 from facewright.core.solve.workflow import SolveInputs, solve_take
 
@@ -137,6 +138,44 @@ def test_locked_controls_rest_and_supplied_ones_follow(studio, acting):
     np.testing.assert_allclose(curves.column("eyeLookDownLeft"), curves.times / 10, atol=1e-6)
     with pytest.raises(FacewrightError, match="Did you mean 'jawOpen'"):
         solve(studio, studio.film(acting), {"sliders": {"locked": ["jawopen"]}})
+
+
+def with_extra_shapes(rig, **mixes):
+    names = [*rig.control_names, *mixes]
+    plain = {name: rig.deltas[rig.shape_names.index(name)] for name in rig.control_names}
+    extra = [sum(share * plain[part] for part, share in mix.items()) for mix in mixes.values()]
+    return FaceRig.linear(rig.neutral, names, np.array([*plain.values(), *extra]))
+
+
+def test_visemes_and_duplicates_are_left_out_by_default(studio):
+    rig = with_extra_shapes(
+        studio.rig,
+        viseme_aa={"jawOpen": 0.6, "mouthFunnel": 0.5, "mouthSmileLeft": 0.3},
+        jawOpen_copy={"jawOpen": 1},
+        bothBlink={"eyeBlinkLeft": 1, "eyeBlinkRight": 1},
+    )
+    assert redundant_controls(rig) == ("viseme_aa", "jawOpen_copy", "bothBlink")
+    assert redundant_controls(studio.rig) == ()
+    values = np.zeros((20, len(rig.controls)))
+    values[:, -3:] = 0.3
+    take = studio.film(values, rig=rig)
+    result = solve(studio, take, rig=rig)
+    assert not result.curves.values[:, -3:].any()
+    assert result.mean_residual < 0.0003
+    assert any("viseme_aa" in warning for warning in result.warnings)
+    allowed = solve(studio, take, {"sliders": {"skip_redundant": False}}, rig=rig)
+    assert allowed.curves.values[:, -3:].max() > 0.1
+
+
+def test_visemes_stay_when_nothing_else_moves_the_mouth(studio):
+    rig = studio.rig
+    deltas = rig.deltas[
+        [rig.shape_names.index(n) for n in ("jawOpen", "mouthPucker", "browInnerUp")]
+    ]
+    assert (
+        redundant_controls(FaceRig.linear(rig.neutral, ["viseme_aa", "viseme_U", "brow"], deltas))
+        == ()
+    )
 
 
 def test_controls_that_no_marker_sees_stay_at_rest(studio, acting):
