@@ -4,8 +4,8 @@ The face is sampled in one temporary scene and rebuilt in another, which Blender
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +20,8 @@ from ...formats.output_set import whole_files
 from ...formats.pc2 import write_pc2
 from . import export_writers as writers
 from .export_baking import add_stand_in, bake_rig
-from .export_sampling import Sampler, exported_meshes, go_to_frame, temporary, world_positions
+from .export_sampling import Sampler, exported_meshes, go_to_frame, world_positions
+from .export_stage import open_stage, unkeyed_changes_kept
 from .export_timeline import Timeline, timeline_of
 from .face_parts import check_face, scene_of
 
@@ -29,6 +30,7 @@ EXPORT_EXTENSIONS = (*_GLTF, ".fbx", *_USD, ".abc", ".pc2")
 
 _TOLERANCE = 4e-5  # meters; this leaves room for the file's rounding within 0.05 mm
 _MAX_MULTIPLE = 8  # of the take's rate, in formats that need even spacing
+_CHEAP_BYTES = 200_000_000
 _CHECKED_POSES = 12
 
 
@@ -62,7 +64,7 @@ def export_animation(scene: Scene, face: Object, path: Path | str) -> tuple[str,
     meshes = exported_meshes(face)
     timeline = timeline_of(scene, face, meshes)
     write = {".pc2": _export_pc2, ".abc": _export_alembic}.get(kind, _export_rig)
-    with whole_files(path) as staged, ExitStack() as cleanup:
+    with whole_files(path) as staged, unkeyed_changes_kept(scene), ExitStack() as cleanup:
         return tuple(write(cleanup, scene, meshes, timeline, staged))
 
 
@@ -79,8 +81,10 @@ def _export_rig(
         times, stage_fps = timeline.samples(multiple), math.ceil(timeline.rate * multiple)
     # The USD exporter visits only whole frames, so each time gets one, and is moved afterward.
     frames = np.arange(len(times), dtype=float) if kind in _USD else times * stage_fps
-    stage = cleanup.enter_context(_stage(cleanup, path.stem, stage_fps, frames[-1]))
-    stand_ins = bake_rig(cleanup, stage, sampler, times, frames, strict=kind in _USD)
+    stage = open_stage(cleanup, path.stem, stage_fps, frames[-1])
+    # Blender's glTF and USD importers clamp weights, and USD has no rule for a vertex with no bone.
+    stand_ins = bake_rig(cleanup, stage, sampler, times, frames, strict=kind != ".fbx")
+    warnings += _added_shapes(meshes, stand_ins)
     warnings += _baking_errors(stage, sampler, stand_ins, times, frames)
     if kind in _USD:
         writers.write_usd(path, times * fps, fps)
@@ -95,16 +99,20 @@ def _export_alembic(
     cleanup: ExitStack, scene: Scene, meshes: Sequence[Object], timeline: Timeline, path: Path
 ) -> list[str]:
     warnings: list[str] = []
-    cages = Sampler(cleanup, scene, meshes, timeline.timing, _is_not_subdivision)
-    multiple = _rate_multiple(cages, timeline, warnings)
+    samplers = [Sampler(cleanup, scene, [mesh], timeline.timing, lambda _: True) for mesh in meshes]
+    multiple = _aligned_multiple(timeline, sum(len(each.positions(0.0)) for each in samplers))
+    if multiple is None:
+        cages = Sampler(cleanup, scene, meshes, timeline.timing, _is_not_subdivision)
+        multiple = _rate_multiple(cages, timeline, warnings)
+        warnings.append(
+            "The scene's frames fall between the file's samples. If you import it in Blender, "
+            "see that Vertex Interpolation is on in its cache modifier."
+        )
     times = timeline.samples(multiple)
     scratch = Path(cleanup.enter_context(TemporaryDirectory(dir=path.parent)))
-    stage = cleanup.enter_context(
-        _stage(cleanup, path.stem, timeline.rate * multiple, len(times) - 1)
-    )
-    for index, mesh in enumerate(meshes):
+    stage = open_stage(cleanup, path.stem, timeline.rate * multiple, len(times) - 1)
+    for index, (mesh, sampler) in enumerate(zip(meshes, samplers, strict=True)):
         # Playing a cache moves whatever the modifiers do onto the stage's own clock.
-        sampler = Sampler(cleanup, scene, [mesh], timeline.timing, lambda _: True)
         _write_cache(scratch / f"{index}.pc2", sampler, times, timeline, 1.0)
         evaluated = sampler.evaluated(mesh)
         data = bpy.data.meshes.new_from_object(evaluated)
@@ -139,7 +147,10 @@ def _export_pc2(
 def _write_cache(
     path: Path, sampler: Sampler, times: Floats, timeline: Timeline, unit: float
 ) -> None:
-    count = len(sampler.positions(0.0))
+    if not (count := len(sampler.positions(0.0))):
+        raise FacewrightError(
+            f"A modifier leaves '{sampler.meshes[0].name}' no vertices. Turn that modifier off."
+        )
     blocks = (_positions(sampler, time, count)[None] / unit for time in times)
     start, fps = timeline.timing
     write_pc2(path, blocks, len(times), count, start_frame=start, frame_step=times[1] * fps)
@@ -158,23 +169,14 @@ def _is_not_subdivision(modifier: Modifier) -> bool:
     return modifier.type not in ("SUBSURF", "MULTIRES")
 
 
-@contextmanager
-def _stage(cleanup: ExitStack, name: str, fps: float, last_frame: float) -> Iterator[Scene]:
-    """Make an empty scene the context's, since that is the one that exporters write."""
-    stage = temporary(cleanup, bpy.data.scenes.new(name))
-    stage.render.fps = math.ceil(fps)
-    stage.render.fps_base = stage.render.fps / fps
-    stage.frame_start, stage.frame_end = 0, math.ceil(last_frame - 1e-6)
-    if stage.frame_end < last_frame - 1:
-        raise FacewrightError("The take is longer than Blender's timeline. Export it in parts.")
-    context: Any = bpy.context
-    with ExitStack() as switch:
-        if window := context.window:
-            switch.callback(setattr, window, "view_layer", window.view_layer)
-            switch.callback(setattr, window, "scene", window.scene)
-            window.scene = stage
-        with context.temp_override(scene=stage, view_layer=stage.view_layers[0]):
-            yield stage
+def _aligned_multiple(timeline: Timeline, vertex_count: int) -> int | None:
+    """Return a multiple of the take's rate with a sample at every scene frame, if one is cheap."""
+    size = 12 * vertex_count * timeline.count
+    for multiple in range(1, min(max(_CHEAP_BYTES // max(size, 1), 1), _MAX_MULTIPLE) + 1):
+        places = timeline.between * timeline.rate * multiple
+        if np.abs(places - np.round(places)).max(initial=0.0) < 0.01:
+            return multiple
+    return None
 
 
 def _rate_multiple(sampler: Sampler, timeline: Timeline, warnings: list[str]) -> int:
@@ -235,6 +237,18 @@ def _left_out(meshes: Sequence[Object]) -> list[str]:
                 "shapes survive. Alembic keeps modifiers."
             )
     return warnings
+
+
+def _added_shapes(meshes: Sequence[Object], stand_ins: Sequence[Object]) -> list[str]:
+    added = {
+        f"'{block.name}'": None
+        for mesh, stand_in in zip(meshes, stand_ins, strict=True)
+        if (key := mesh.data.shape_keys)
+        for block in stand_in.data.shape_keys.key_blocks[len(key.key_blocks) :]
+    }
+    if not added:
+        return []
+    return [f"Weights below 0 or above 1 are played by added shapes: {', '.join(added)}."]
 
 
 def _distance(first: Floats, second: Floats) -> float:

@@ -20,15 +20,17 @@ from .fcurves import ensure_curve, set_keys
 
 _STILL = 1e-7  # a channel that changes by less gets only its first and last keys
 _SLIDER_LIMIT = 10.0  # Blender's own
+_LEAST_WEIGHT = 1e-4  # Blender ignores a vertex whose bones weigh less in all
+_LENT = "Facewright original"
 _STILL_BONE = "Unweighted"
 
 
-def take_name(cleanup: ExitStack, stand_in: ID, original: ID) -> None:
+def _take_name(cleanup: ExitStack, stand_in: ID, original: ID) -> None:
     """Lend the original's name to its stand-in, since exporters write the names they find."""
     name = original.name
     if not original.library:
         cleanup.callback(setattr, original, "name", name)
-        original.name = "Facewright original"
+        original.name = _LENT
     cleanup.callback(setattr, stand_in, "name", "Facewright stand-in")
     stand_in.name = name
 
@@ -37,8 +39,11 @@ def add_stand_in(cleanup: ExitStack, stage: Scene, original: Object, data: Any) 
     """Add an object with the original's name and materials, and this temporary data."""
     temporary(cleanup, data).animation_data_clear()
     stand_in = temporary(cleanup, bpy.data.objects.new("Facewright stand-in", data))
-    take_name(cleanup, stand_in, original)
-    take_name(cleanup, data, original.data)
+    _take_name(cleanup, stand_in, original)
+    if original.data.name.startswith(_LENT):  # shared with an earlier object
+        data.name = stand_in.name
+    else:
+        _take_name(cleanup, data, original.data)
     for index, slot in enumerate(original.material_slots[: len(getattr(data, "materials", ()))]):
         data.materials[index] = slot.material
     stage.collection.objects.link(stand_in)
@@ -56,6 +61,7 @@ def bake_rig(
     skeletons = {mesh: skeleton_of(mesh) for mesh in sampler.meshes}
     armatures = [armature for armature in dict.fromkeys(skeletons.values()) if armature]
     worlds, poses, weights = _record(sampler, armatures, times)
+    loose = {m: _loose_vertices(m, a) if a and strict else [] for m, a in skeletons.items()}
     rigs, stand_ins = {}, []
     for mesh, armature in skeletons.items():
         stand_in = add_stand_in(cleanup, stage, mesh, mesh.data.copy())
@@ -68,12 +74,12 @@ def bake_rig(
         placements = np.linalg.pinv(worlds[armature]) @ worlds[mesh]
         if armature not in rigs:
             rig = rigs[armature] = add_stand_in(cleanup, stage, armature, armature.data.copy())
-            _simplify_bones(stage, rig, strict)
+            _simplify_bones(stage, rig, any(loose.values()))
             # Files fix a skin to its skeleton. Where the two move apart, move the bones instead.
             slip = placements[0] @ np.linalg.pinv(placements)
             _key_transform(cleanup, rig, rig, frames, worlds[armature] @ np.linalg.pinv(slip))
             _bake_pose(cleanup, rig, armature, frames, poses[armature], slip)
-        _skin(stand_in, rigs[armature], placements[0], strict)
+        _skin(stand_in, rigs[armature], placements[0], loose[mesh])
     return stand_ins
 
 
@@ -132,6 +138,15 @@ def _group_weights(mesh: Object) -> dict[str, Floats]:
     return dict(zip(mesh.vertex_groups.keys(), weights, strict=True))
 
 
+def _loose_vertices(mesh: Object, armature: Any) -> list[int]:
+    """Return the vertices that no bone moves."""
+    total, groups = np.zeros(len(mesh.data.vertices)), _group_weights(mesh)
+    for bone in armature.data.bones:
+        if bone.use_deform and bone.name in groups:
+            total += groups[bone.name]
+    return list(map(int, np.flatnonzero(total <= _LEAST_WEIGHT)))
+
+
 def _simplify_bones(stage: Scene, rig: Any, add_still_bone: bool) -> None:
     """Make every bone a rigid child of its parent that is free to move."""
     rig.data.pose_position = "POSE"
@@ -163,7 +178,7 @@ def _bake_pose(
         _key_transform(cleanup, rig, posed, frames, np.linalg.inv(rest) @ motion @ rest)
 
 
-def _skin(stand_in: Any, rig: Any, placement: Floats, strict: bool) -> None:
+def _skin(stand_in: Any, rig: Any, placement: Floats, loose: list[int]) -> None:
     stand_in.data.transform(Matrix(placement.tolist()), shape_keys=True)
     if np.linalg.det(placement) < 0:
         stand_in.data.flip_normals()
@@ -172,9 +187,7 @@ def _skin(stand_in: Any, rig: Any, placement: Floats, strict: bool) -> None:
     deforming = {bone.name for bone in rig.data.bones if bone.use_deform}
     for group in [group for group in stand_in.vertex_groups if group.name not in deforming]:
         stand_in.vertex_groups.remove(group)
-    if strict:
-        total = sum(_group_weights(stand_in).values(), np.zeros(len(stand_in.data.vertices)))
-        loose = np.flatnonzero(total <= 1e-4).tolist()  # Blender leaves these where they are
+    if loose:
         stand_in.vertex_groups.new(name=_STILL_BONE).add(loose, 1.0, "REPLACE")
 
 

@@ -37,10 +37,9 @@ def exported_meshes(face: Object) -> list[Object]:
 
 def skeleton_of(mesh: Object) -> Object | None:
     """Return the armature that deforms the mesh."""
-    for modifier in mesh.modifiers:
-        if isinstance(modifier, bpy.types.ArmatureModifier) and modifier.show_viewport:
-            if modifier.object:
-                return modifier.object
+    for each in mesh.modifiers:
+        if isinstance(each, bpy.types.ArmatureModifier) and each.show_viewport and each.object:
+            return each.object
     return mesh.parent if mesh.parent_type == "ARMATURE" else None
 
 
@@ -97,6 +96,7 @@ class Sampler:
         for copy in self._copies.values():
             for modifier in [modifier for modifier in copy.modifiers if not keep(modifier)]:
                 copy.modifiers.remove(modifier)
+            copy.name = "Facewright sample"  # a copy of a linked object would hold its name
             copy.hide_viewport = copy.show_only_shape_key = False
             self._scene.collection.objects.link(copy)
 

@@ -1,5 +1,6 @@
 """Blender's own exporters, each set up to keep a baked stage's times and shapes."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -76,10 +77,21 @@ def write_usd(path: Path, time_codes: Floats, fps: float) -> None:
     layer.startTimeCode, layer.endTimeCode = float(time_codes[0]), float(time_codes[-1])
     # A folder named just "textures" may be the user's own.
     if (textures := path.with_name("textures")).is_dir():
+        _name_packed_images(textures)
         folder = textures.rename(path.with_name(_texture_folder(path))).name
         UsdUtils.ModifyAssetPaths(layer, lambda old: old.replace("./textures/", f"./{folder}/", 1))
     if not layer.Export(str(path)):
         raise FacewrightError(f"Cannot write '{path.name}'. Check that the disk has room.")
+
+
+def _name_packed_images(folder: Path) -> None:
+    """Blender writes a packed image under its name when packed, and refers to its present one."""
+    for image in bpy.data.images:
+        if len(image.packed_files) == 1 and image.filepath:
+            written = folder / bpy.path.basename(image.packed_files[0].filepath)
+            wanted = folder / bpy.path.basename(image.filepath)
+            if written.is_file() and not wanted.exists():
+                shutil.copyfile(written, wanted)
 
 
 def _texture_folder(path: Path) -> str:
@@ -93,7 +105,7 @@ def _run(exporter: Any, path: Path, **options: Any) -> None:
         finished = "FINISHED" in exporter(filepath=str(written), **options)
     except AttributeError:
         raise FacewrightError(
-            f"Blender's {written.suffix} exporter is turned off. Enable it in Preferences > Add-ons."
+            f"Blender's {written.suffix} exporter is off. Enable it in Preferences > Add-ons."
         ) from None
     except RuntimeError as error:
         lines = [line for line in str(error).splitlines() if line and "Location:" not in line]

@@ -1,0 +1,41 @@
+"""The ways out: the animated face, its curves and its markers."""
+
+import bpy
+from bpy.types import Context
+
+from ..core.errors import FacewrightError
+from ..facial_addon.properties import current_face
+from .base import SidebarPanel
+
+_TABLES = (
+    ("export_curves", "Curves as CSV..."),
+    ("export_live_link", "Curves as Live Link CSV..."),
+    ("export_markers", "Markers as C3D or TRC..."),
+)
+
+
+class FACEWRIGHT_PT_exports(SidebarPanel):
+    bl_label = "Export"
+    bl_parent_id = "FACEWRIGHT_PT_main"
+    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 100  # last, as in the work
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        try:
+            return current_face(context) is not None
+        except FacewrightError:  # data from a newer version; the first panel says so
+            return False
+
+    def draw(self, context: Context) -> None:
+        column = self.layout.column()
+        column.operator_menu_enum(
+            "facewright.export_animation", "file_format", text="Face Animation", icon="EXPORT"
+        )
+        operators = getattr(bpy.ops, "facewright")  # noqa: B009, as the type stubs lack it
+        for name, text in _TABLES:
+            if name in dir(operators) and getattr(operators, name).poll():
+                column.operator(f"facewright.{name}", text=text, icon="EXPORT")
+
+
+CLASSES = (FACEWRIGHT_PT_exports,)
