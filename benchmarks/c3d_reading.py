@@ -1,15 +1,14 @@
 """Reading a long, simulated C3D, against the `c3d` and `ezc3d` packages.
 
-Each reader must give all its positions as one array. `ezc3d` needs about 6 GB for this file.
+Each reader must give all its positions as one array. `ezc3d` needs about 5 GB for this file.
 """
 
 import sys
 import tempfile
 import warnings
+from importlib import import_module
 from pathlib import Path
 
-import c3d
-import ezc3d
 import numpy as np
 
 from ..core.arrays import Floats
@@ -17,6 +16,7 @@ from ..core.markers.take import MarkerTake
 from ..formats.takes import read_take, write_take
 from .timing import at_least, at_most, time_solvers
 
+c3d, ezc3d = import_module("c3d"), import_module("ezc3d")  # neither has type information
 _FRAMES, _MARKERS, _RATE, _GAPS = 70_000, 300, 120.0, 0.02
 
 

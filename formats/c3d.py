@@ -1,12 +1,12 @@
 """The 3D points of a C3D file. Analog channels and events are skipped."""
 
 import struct
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Ints
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from .c3d_layout import MAGIC, WORD_MAX, Layout, frame_count, point_rate, read_front
@@ -17,11 +17,12 @@ from .raw_take import (
     METERS_PER_UNIT,
     MILLIMETER,
     block_frames,
-    finish_take,
+    settle_block,
+    settled_take,
     subject_markers,
     subjects_in,
 )
-from .reading import check_take_size, checked_file
+from .reading import check_take_size, checked_file, cut_off
 
 _MAX_LABEL_BYTES = 128  # 255 labels must fit in a record that a signed word can span
 # Lists of the points that a body model computed, which are not positions.
@@ -56,12 +57,12 @@ def read_c3d(path: Path | str, subject: str | None = None) -> MarkerTake:
             kept = [kept[index] for index in chosen]
         check_take_size(source, frames, len(kept))
         rate = point_rate(source, header, parameters, layout.processor)
-        positions = _read_positions(file, layout, frames, kept)
-    unit = METERS_PER_UNIT.get("".join(parameters.strings("POINT:UNITS")[:1]).lower(), MILLIMETER)
-    scale = layout.scale if layout.scale > 0 else 1.0
+        unit = "".join(parameters.strings("POINT:UNITS")[:1]).lower()
+        meters = METERS_PER_UNIT.get(unit, MILLIMETER) * (layout.scale if layout.scale > 0 else 1)
+        positions, status = _read_samples(file, layout, frames, kept, meters)
     start = read_timecode(parameters, int(layout.processor.words(header)[3]), rate)
     names = [labels[index] for index in kept]
-    return finish_take(source, names, positions, unit * scale, rate, start)
+    return settled_take(source, names, positions, status, rate, start)
 
 
 def _with_subjects(labels: list[str], parameters: Parameters) -> list[str]:
@@ -83,19 +84,29 @@ def _with_subjects(labels: list[str], parameters: Parameters) -> list[str]:
     return [spelled(label) for label in labels]
 
 
-def _read_positions(file: BinaryIO, layout: Layout, frames: int, kept: list[int]) -> Floats:
+def _read_samples(
+    file: BufferedReader, layout: Layout, frames: int, kept: list[int], meters: float
+) -> tuple[Floats, Ints]:
+    """Return positions and status, finishing each block while it is still in the cache."""
+    status = np.empty((frames, len(kept)), np.uint8)
     positions = np.empty((frames, len(kept), 3), np.float32)
     step = block_frames(layout.frame_bytes // 16)
+    buffer = memoryview(bytearray(min(step, frames) * layout.frame_bytes))
     file.seek(layout.start)
     for start in range(0, frames, step):
         block = positions[start : start + step]
-        stored = layout.decode(file.read(len(block) * layout.frame_bytes))
+        data = buffer[: len(block) * layout.frame_bytes]
+        if file.readinto(data) < len(data):
+            raise cut_off(Path(file.name).name, "it grew shorter while it was read")
+        stored = layout.decode(data)
         if len(kept) < layout.points:
             stored = stored[:, kept]
+        stored, samples = stored.reshape(-1, 4), block.reshape(-1, 3)
         for axis in range(3):  # three long strided copies beat many copies of three numbers
-            block[..., axis] = stored[..., axis]
-        np.copyto(block[..., 0], np.nan, where=stored[..., 3] < 0)
-    return positions
+            samples[:, axis] = stored[:, axis]
+        hidden = stored[:, 3].copy() < 0  # faster on a copy
+        status[start : start + step] = settle_block(block, meters, hidden)
+    return positions, status
 
 
 def write_c3d(path: Path | str, take: MarkerTake) -> None:

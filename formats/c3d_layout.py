@@ -36,7 +36,7 @@ class Layout:
         """Whether this many frames fill the space, but for the padding of the last block."""
         return 0 <= self.end - self.start - frames * self.frame_bytes <= BLOCK
 
-    def decode(self, data: bytes) -> Floats:
+    def decode(self, data: memoryview) -> Floats:
         """Return whole frames as (F, points, 4): the unscaled position and the residual."""
         if self.scale < 0:
             values = self.processor.floats(data)
@@ -134,7 +134,7 @@ def frame_count(
         promised = longer[0]
     elif held > promised and (last == WORD_MAX or last < first or held - promised > WORD_MAX):
         promised = _without_padding(file, layout, held)
-    elif not layout.holds(promised):
+    elif not layout.holds(promised) or _without_padding(file, layout, held) < promised:
         stated = int(parameters.number("POINT:FRAMES"))
         # The header's range can be left unset, or run from 0 to N for N frames.
         if stated >= max(promised - 1, 1) and layout.holds(stated):

@@ -30,7 +30,7 @@ class Processor(IntEnum):
         """Return unsigned 16-bit integers."""
         return np.frombuffer(data, f"{self.order}u2")
 
-    def floats(self, data: bytes) -> Floats:
+    def floats(self, data: bytes | memoryview) -> Floats:
         """Return 32-bit floats."""
         if self is not Processor.DEC:
             return np.frombuffer(data, f"{self.order}f4")

@@ -46,7 +46,7 @@ def motive_layout(path: Path, head: list[Row], separator: str) -> Layout:
     return Layout(
         separator,
         axes.line,
-        len(words),
+        max(len(words), len(types.cells)),  # a column of errors has no axis
         [_UNLABELED.sub(r"\1 ", names.cell(at)) for at in starts],
         [at + axis for at in starts for axis in range(3)],
         meters_per(source, unit) if unit else None,

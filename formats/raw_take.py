@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Ints
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake, Sample
 from .reading import check_take_size
@@ -24,7 +25,7 @@ GAP_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "-nan(ind)", "1.#qnan", "-
 
 _MIN_RATE, _MAX_RATE = 0.01, 100_000.0
 _FARTHEST = 1e6  # meters; some exporters mark a gap with a huge number
-_BLOCK_SAMPLES = 100_000
+_BLOCK_SAMPLES = 32_000
 _MOSTLY_DROPPED = 100  # frames for each row; past this a frame number is a slip, not a dropout
 
 
@@ -103,24 +104,55 @@ def finish_take(
     start_timecode: float | None = None,
     subject: str | None = None,
 ) -> MarkerTake:
-    """Return the take, converting float32 `positions` (F, M, 3) in place to spare memory.
-
-    A sample is missing if a coordinate is not a sane number, or if it is exactly 0, 0, 0.
-    """
+    """Return the take, converting float32 `positions` (F, M, 3) in place to spare memory."""
     if subject:
         kept = subject_markers(source, labels, subject)
         labels, positions = [labels[index] for index in kept], np.take(positions, kept, axis=1)
+    positions = np.ascontiguousarray(positions)
     status = np.empty(positions.shape[:2], np.uint8)
     step = block_frames(len(labels))
     for start in range(0, len(positions), step):
-        block = positions[start : start + step]
-        with np.errstate(all="ignore"):
-            block *= np.float32(meters_per_unit)
-            size = np.abs(block)
-            reach = size[..., 0] + size[..., 1] + size[..., 2]
-            missing = ~((reach > 0) & (reach < _FARTHEST))
-        block.reshape(-1, 3)[np.flatnonzero(missing)] = np.nan
-        status[start : start + step] = missing * np.uint8(Sample.MISSING)
+        status[start : start + step] = settle_block(
+            positions[start : start + step], meters_per_unit
+        )
+    return settled_take(source, labels, positions, status, rate, start_timecode)
+
+
+def settle_block(
+    block: Floats, meters_per_unit: float, hidden: NDArray[np.bool_] | None = None
+) -> Ints:
+    """Turn contiguous frames (F, M, 3) into meters with NaN for gaps, and return their status.
+
+    A sample is missing if it is `hidden` (F M,), exactly 0, 0, 0, or not made of sane numbers.
+    """
+    values = block.reshape(-1)
+    with np.errstate(all="ignore"):
+        values *= np.float32(meters_per_unit)
+        missing = _all_three(values == 0)
+        if not -_FARTHEST < values.min() <= values.max() < _FARTHEST:
+            missing |= ~_all_three(np.abs(values) < _FARTHEST)
+    if hidden is not None:
+        missing |= hidden
+    first = 3 * np.flatnonzero(missing)
+    for axis in range(3):
+        values[first + axis] = np.nan
+    return missing.view(np.uint8).reshape(len(block), -1) * np.uint8(Sample.MISSING)
+
+
+def _all_three(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return `flags.reshape(-1, 3).all(axis=1)`, many times faster."""
+    return (flags[:-2] & flags[1:-1] & flags[2:])[::3].copy()
+
+
+def settled_take(
+    source: str,
+    labels: Sequence[str],
+    positions: Floats,
+    status: Ints,
+    rate: float,
+    start_timecode: float | None,
+) -> MarkerTake:
+    """Return the take of frames that have been through `settle_block`."""
     if status.min() == Sample.MISSING:
         raise FacewrightError(
             f"'{source}' has no valid points: every sample is marked as missing. "

@@ -9,6 +9,7 @@ from .raw_take import is_rate
 
 _NTSC = 1.001
 _SLOWEST_IN_SECONDS = 2.0  # a unitless time column that is slower may hold milliseconds
+_REGULAR_SKIPS = 5
 _LARGEST = 1e15
 
 
@@ -27,7 +28,7 @@ def row_frames(source: str, body: Body, layout: Layout) -> tuple[Floats, float |
     times, rounding = (body.times - body.times[0]) * unit, _rounding(body.times) * unit
     if layout.rate and np.abs(times - counted / layout.rate).max() < 0.5 / layout.rate + rounding:
         return counted / stride, layout.rate / stride
-    frames, rate = _fit(source, body, times, counted / stride, layout)
+    frames, rate = _fit(source, body, times, counted / stride, rounding, layout)
     rate = _round_rate(rate, frames, times, rounding)
     if not is_rate(rate) or (layout.seconds_per_unit is None and rate < _SLOWEST_IN_SECONDS):
         raise FacewrightError(
@@ -65,22 +66,28 @@ def _rounding(values: Floats) -> float:
 
 
 def _fit(
-    source: str, body: Body, times: Floats, counted: Floats, layout: Layout
+    source: str, body: Body, times: Floats, counted: Floats, rounding: float, layout: Layout
 ) -> tuple[Floats, float]:
     """Return frames and a rate that put every row within half a frame of its time."""
     steps = np.diff(times)
     usual = float(np.sort(steps)[(len(steps) - 1) // 2])
     candidates = [counted] if layout.frame_column is not None else []
+    tolerances: tuple[float, ...] = (0.3, 0.5)
     if usual > 1e-9:
         period = steps[steps < 1.6 * usual].mean()
         spaced = np.append(0, np.maximum(np.rint(steps / period), 1).cumsum())
+        # 80 Hz in hundredths of a second looks like 100 Hz that loses exactly every fifth frame.
+        if rounding > 0.8 * period and spaced[-1] - counted[-1] >= _REGULAR_SKIPS:
+            tolerances = (0.5,)
+            candidates.append(counted)
         candidates.append(spaced)
     candidates.append(counted)  # coarsely rounded times only seem to skip
     worst = len(times) - 1
     if times[-1] > 1e-9:
-        for tolerance in (0.3, 0.5):
+        for tolerance in tolerances:
             for frames in candidates:
-                rate = float(frames[-1] / times[-1])
+                centered = frames - frames.mean()
+                rate = float(centered @ centered / (centered @ (times - times.mean())))
                 error = times * rate - frames
                 if np.ptp(error) < 2 * tolerance:
                     return frames, rate

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -121,7 +121,7 @@ class FACEWRIGHT_OT_export_markers(FileOperator):
         return f"{bpy.path.clean_name(PurePath(need_take(context).name).stem)}_clean.c3d"
 
     def run(self, context: Context) -> str:
-        solve = storage.load_solve(need_face(context))
+        solve = cast(storage.StoredSolve, storage.load_solve(need_face(context)))
         take = solve.markers
         if take.start_timecode is not None:  # a solve of a frame range starts later than its take
             take = replace(take, start_timecode=take.start_timecode + float(solve.times[0]))

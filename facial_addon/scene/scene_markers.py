@@ -1,6 +1,6 @@
 """Animated empties or bones as a marker take."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from bpy.types import Context, Object
@@ -27,7 +27,7 @@ def selected_markers(context: Context) -> list[SceneMarker]:
     """Return the selected bones in Pose Mode; otherwise the objects, or their bones."""
     if context.mode == "POSE":
         bones = context.selected_pose_bones or ()
-        markers = [SceneMarker(bone.id_data, bone.name) for bone in bones]
+        markers = [SceneMarker(cast(Object, bone.id_data), bone.name) for bone in bones]
     else:
         markers = []
         for each in sorted(context.view_layer.objects.selected, key=lambda each: each.name):

@@ -2,6 +2,7 @@ import math
 import re
 import struct
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -37,15 +38,21 @@ def c3d_bytes(points=POINTS, cpu=INTEL, scale=-1.0, last=None, analog=0, hidden=
         return struct.pack("bb", len(name), group) + name.encode() + words(len(body) + 2) + body
 
     section = bytes([1, 80, 2, cpu]) + record("POINT", -1, b"\0") + record("TRIAL", -2, b"\0")
+    groups = ["POINT", "TRIAL"]
     for key, value in parameters.items():
         group, name = key.split("_", 1)
-        if isinstance(value, list):
+        if group not in groups:
+            groups.append(group)
+            section += record(group, -len(groups), b"\0")
+        if isinstance(value, tuple):
+            body = bytes([2, 2, len(value), 1]) + words(*value)
+        elif isinstance(value, list):
             body = bytes([255, 2, 16, len(value)]) + "".join(v.ljust(16) for v in value).encode()
         elif isinstance(value, float):
             body = bytes([4, 0]) + real(value)
         else:
             body = bytes([2, 1, 2]) + words(value & 0xFFFF, value >> 16)
-        section += record(name, 1 if group == "POINT" else 2, body + b"\0")
+        section += record(name, groups.index(group) + 1, body + b"\0")
     frames, count, _ = points.shape
     stored = np.zeros((frames, count, 4))
     stored[..., :3] = points / (scale if scale > 0 else 1)
@@ -60,9 +67,9 @@ def c3d_bytes(points=POINTS, cpu=INTEL, scale=-1.0, last=None, analog=0, hidden=
 
 @pytest.fixture
 def read(tmp_path):
-    def from_bytes(data):
+    def from_bytes(data, subject=None):
         (tmp_path / "take.c3d").write_bytes(data)
-        return read_c3d(tmp_path / "take.c3d")
+        return read_c3d(tmp_path / "take.c3d", subject)
 
     return from_bytes
 
@@ -97,6 +104,83 @@ def test_rate_comes_from_the_header_and_blank_units_are_millimetres(read):
 )
 def test_labels_become_unique_names(read, labels, names):
     assert read(c3d_bytes(POINT_LABELS=labels)).names == names
+
+
+@pytest.mark.parametrize("prefix", [":", "::", "_"])
+def test_a_subject_can_be_chosen(read, prefix):
+    data = c3d_bytes(
+        POINT_LABELS=[f"Ann{prefix}chin", f"Bob{prefix}chin", "*3"],
+        SUBJECTS_NAMES=["Ann", "Bob"],
+        SUBJECTS_LABEL_PREFIXES=[f"Ann{prefix}", f"Bob{prefix}"],
+        SUBJECTS_USES_PREFIXES=1,
+    )
+    assert len(read(data).names) == 3
+    assert read(data, "Bob").names == ("chin",)
+    np.testing.assert_allclose(read(data, "Bob").positions, POINTS[:, 1:2] / 1000, rtol=1e-6)
+    with pytest.raises(FacewrightError, match="Choose from 'Ann', 'Bob'"):
+        read(data, "Cy")
+
+
+def test_the_only_subject_needs_no_prefix(read):
+    data = c3d_bytes(POINT_LABELS=list("abc"), SUBJECTS_NAMES=["Ann"])
+    assert read(data).names == read(data, "Ann").names == tuple("abc")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "seconds"),
+    [
+        ({"STANDARD": ["PAL"]}, 3723 + 12 / 25),
+        ({"STANDARD": ["SMPTE"], "SUBFRAMESPERFRAME": (5,), "OFFSETS": (2,)}, 3723.5 + 2 / 120),
+        ({"STANDARD": ["NTSC"]}, 3723.4),
+        ({"STANDARD": ["NTSC"], "DROP_FRAMES": (1,)}, (3723 * 30 + 12 - 2 * 56) * 1.001 / 30),
+        ({"STANDARD": ["FILM"], "FIELD_NUMBERS": (61,)}, 3723),
+        ({"STANDARD": ["FILM"], "START_SECONDS": ["17.5"]}, 3723.5),
+        ({"USED": (0,)}, None),
+    ],
+)
+def test_start_timecode(read, parameters, seconds):
+    group = {f"TIMECODE_{key}": value for key, value in parameters.items()}
+    take = read(c3d_bytes(TIMECODE_TIMECODES=(1, 2, 3, 12), **group))
+    assert take.start_timecode == pytest.approx(seconds, abs=1e-6)
+
+
+@pytest.mark.parametrize("rate", [120, 100, 48, 59.94, 29.476, 10])
+@pytest.mark.parametrize("start", [0, 47_385.4567, 86_399.999])
+def test_the_timecode_is_written_back(tmp_path, read, random_take, rate, start):
+    write_c3d(tmp_path / "out.c3d", replace(random_take(rate=rate), start_timecode=start))
+    data = (tmp_path / "out.c3d").read_bytes()
+    assert read(data).start_timecode == pytest.approx(start, abs=1e-6)
+    by_label = read(data.replace(b"START_SECONDS", b"SOMETHING_NEW")).start_timecode
+    assert by_label == pytest.approx(start, abs=1 / rate)
+
+
+def with_word(data, index, value):
+    return data[: 2 * index] + struct.pack("<H", value) + data[2 * index + 2 :]
+
+
+LONGER = np.arange(1.0, 1801).reshape(200, 3, 3)
+STATED = {"POINT_USED": 3, "POINT_FRAMES": 200, "POINT_DATA_START": 4, "POINT_RATE": 50.0}
+STATED |= {"POINT_SCALE": -1.0, "ANALOG_USED": 2, "ANALOG_RATE": 200.0}
+SOUND = c3d_bytes(LONGER, analog=8, **STATED)
+QUIRKS = {
+    "leading zeros": bytes(1024) + SOUND,
+    "trailing bytes": SOUND + b"x" * 3000,
+    "no points in the header": with_word(SOUND, 1, 0),
+    "too many points in the header": with_word(SOUND, 1, 4),
+    "analog channels for values": with_word(SOUND, 2, 2),
+    "frames from 0 to N": with_word(SOUND, 3, 0),
+    "frame range unset": with_word(with_word(SOUND, 3, 0), 4, 0),
+    "wrong data block": with_word(SOUND, 8, 11),
+    "unsigned scale in the header": with_word(SOUND, 7, 0x3F80),
+    "wrong parameters": c3d_bytes(LONGER, analog=8, **STATED | {"POINT_USED": 5, "ANALOG_USED": 9}),
+    "rotations after the points": c3d_bytes(LONGER, ROTATION_USED=9, ROTATION_DATA_START=23)
+    + b"x" * 4_000_000,
+}
+
+
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_the_file_size_settles_what_header_and_parameters_disagree_on(read, quirk):
+    np.testing.assert_allclose(read(QUIRKS[quirk]).positions, LONGER / 1000, rtol=1e-6)
 
 
 def test_angles_and_forces_are_dropped(read):
@@ -181,6 +265,13 @@ def test_altered_files_give_only_our_error(tmp_path, count_refusals, within):
     assert count_refusals(path, read_c3d, within=within) > 30
 
 
+@pytest.mark.filterwarnings("error")
+def test_altered_timecodes_and_subjects_give_only_our_error(tmp_path, random_take, count_refusals):
+    take = replace(random_take(names=["Ann:a", "Bob:a"]), start_timecode=500.0)
+    write_c3d(tmp_path / "take.c3d", take)
+    assert count_refusals(tmp_path / "take.c3d", read_c3d, trials=1000, within=1200) > 30
+
+
 @pytest.mark.parametrize(
     ("frames", "markers"), [(1, 1), (30, 41), (3, 600), (65_535, 1), (70_000, 2)]
 )
@@ -212,7 +303,8 @@ def points_by_c3d(path):
 @pytest.mark.parametrize("other", [points_by_ezc3d, points_by_c3d])
 @pytest.mark.parametrize("markers", [5, 300])
 def test_other_readers_read_what_we_write(tmp_path, random_take, other, markers):
-    take = random_take(9, markers)
+    take = random_take(9, names=[f"Actor{index % 2}:m{index}" for index in range(markers)])
+    take = replace(take, start_timecode=3600.25)
     write_c3d(tmp_path / "take.c3d", take)
     np.testing.assert_allclose(other(tmp_path / "take.c3d") / 1000, take.positions, atol=1e-6)
 
@@ -234,13 +326,26 @@ def test_vendor_files_agree_with_other_readers(data, other, at_least):
             labels = pytest.importorskip("ezc3d").c3d(str(path))["parameters"]["POINT"]["LABELS"]
             computed = re.compile("(Angles|Force|Moment|Power)$")
             theirs = theirs[:, [not computed.search(label) for label in labels["value"]]]
-        if path.name in ("sample11_evart.c3d", "sample28_standing.C3D"):
-            # Their ANALOG:RATE is off, so ezc3d loses step and jumps by a metre after one frame.
+        if other is points_by_ezc3d and path.name.startswith(("sample11", "sample28")):
+            # Their ANALOG:RATE is off or absent, so ezc3d loses step after one frame.
             assert np.nanpercentile(np.abs(np.diff(ours, axis=0)), 99) < 100
             ours, theirs = ours[:1], theirs[:1]
         np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-4, err_msg=path.name)
         compared += 1
     assert compared >= at_least
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_ezc3d_agrees_once_the_analog_rate_matches_the_header(data, tmp_path):
+    """This file has 17 analog samples a frame at 60 Hz, and gives their rate as 1000, not 1020."""
+    path = data / "vendors" / "sample11_evart.c3d"
+    original = path.read_bytes()
+    real = vax if original[515] == DEC else struct.Struct("<f").pack
+    front = original[512:4608].replace(real(1000.0), real(1020.0))
+    (tmp_path / "mended.c3d").write_bytes(original[:512] + front + original[4608:])
+    theirs = points_by_ezc3d(tmp_path / "mended.c3d")
+    theirs[(theirs == 0).all(axis=2)] = np.nan
+    np.testing.assert_allclose(read_c3d(path).positions * 1000, theirs, rtol=1e-5, atol=1e-4)
 
 
 def test_one_take_in_six_encodings_reads_the_same(data, assert_same_take):

@@ -1,8 +1,12 @@
+import csv
+
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from facewright.core.errors import FacewrightError
 from facewright.formats import reading
-from facewright.formats.takes import read_take
+from facewright.formats.takes import read_take, subjects_of, write_take
 from facewright.formats.trc import write_trc
 
 
@@ -53,3 +57,38 @@ def test_a_file_past_the_size_limit_is_refused(tmp_path):
 def test_takes_past_the_limits_are_refused(frames, markers):
     with pytest.raises(FacewrightError, match="past the limit"):
         reading.check_take_size("take.c3d", frames, markers)
+
+
+@pytest.mark.parametrize("name", ["take.trc", "take.c3d"])
+def test_subjects_survive_writing(tmp_path, random_take, name):
+    write_take(tmp_path / name, random_take(names=["Ann:chin", "Bob:chin", "Bob:nose", "*4"]))
+    assert subjects_of(read_take(tmp_path / name)) == ("Ann", "Bob")
+    assert read_take(tmp_path / name, "Bob").names == ("chin", "nose")
+
+
+def test_no_name_breaks_a_trc_or_runs_in_a_spreadsheet(tmp_path, random_take):
+    names = ["a\tb", "c\r\nd", "\t=1+1", "@e", "f\u2028g", '"', "h\0", "+i"]
+    write_take(tmp_path / "=take.trc", random_take(names=names))
+    lines = (tmp_path / "=take.trc").read_text(encoding="utf-8").splitlines()
+    rows = list(csv.reader(lines[:5], delimiter="\t"))
+    assert rows[3][2::3] == ["a b", "c  d", "'=1+1", "'@e", "f g", '"', "h", "'+i"]
+    assert rows[0][3] == "'=take.trc"
+    assert read_take(tmp_path / "=take.trc").names[2:4] == ("=1+1", "@e")
+
+
+@settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    names=st.lists(
+        st.text("aZ9 _-=+@'\",;#.ä顔", min_size=1, max_size=8).map(str.strip).filter(bool),
+        min_size=1,
+        max_size=6,
+        unique=True,
+    ),
+    frames=st.integers(1, 30),
+    rate=st.floats(1, 2000),
+    name=st.sampled_from(["take.trc", "take.c3d"]),
+)
+def test_round_trip(tmp_path, random_take, assert_same_take, names, frames, rate, name):
+    take = random_take(frames, seed=frames, rate=rate, names=names)
+    write_take(tmp_path / name, take)
+    assert_same_take(read_take(tmp_path / name), take)
