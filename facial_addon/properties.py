@@ -20,7 +20,7 @@ from ..core.errors import FacewrightError
 from ..core.solve.binding import MarkerBinding
 from ..core.solve.settings import SolveSettings
 from .scene import storage
-from .scene.face_parts import find_face, has_shapes, scene_in
+from .scene.face_parts import could_be_face, find_face, scene_in
 from .settings_properties import property_groups
 
 CONTROL_MODES = [
@@ -117,7 +117,7 @@ class FACEWRIGHT_PG_options(PropertyGroup):
         type=Object,
         name="Head",
         description="The mesh to solve onto. Meshes that share its shape keys move with it",
-        poll=lambda _, candidate: has_shapes(candidate),
+        poll=lambda _, candidate: could_be_face(candidate),
     )
     settings: PointerProperty(type=_SETTINGS_GROUPS[-1])
     controls: CollectionProperty(type=FACEWRIGHT_PG_control)
@@ -140,6 +140,12 @@ class FACEWRIGHT_PG_options(PropertyGroup):
         "goes on an empty and the head stays still",
     )
     head_bone: StringProperty(name="Bone", description="The bone that gets the head's motion")
+    head_follows_body: BoolProperty(
+        name="Add to Body",
+        description="Turn the head from wherever the neck carries it, as for a helmet camera. "
+        "Otherwise the body's turning is taken out, so that the head faces as it was captured",
+        options=set(),
+    )
     part_limited: BoolProperty(name="Limit Frames", description="Solve only a range of frames")
     part_start: IntProperty(name="First", default=1, options=set())
     part_end: IntProperty(name="Last", default=250, options=set())
@@ -169,6 +175,8 @@ class FACEWRIGHT_PG_session(PropertyGroup):
     )  # a list widget needs a collection to show
     marker_index: IntProperty(name="Marker", update=_redraw)
     unbindable_take: StringProperty()  # the token of the take that last failed to bind
+    match_face: StringProperty()  # the face whose controls were last checked
+    match: FloatVectorProperty(size=2)
     progress: FloatProperty()
     progress_label: StringProperty()  # empty unless work is running
 

@@ -48,5 +48,6 @@ def read_key_options(context: Context, rig: FaceRig) -> KeyOptions:
         key_tolerance=options.key_tolerance,
         head_target=target,
         head_bone=options.head_bone if target and target.type == "ARMATURE" else "",
+        head_follows_body=options.head_follows_body,
         kept=controls_in_mode(context, rig, "KEEP"),
     )

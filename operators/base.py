@@ -18,6 +18,7 @@ from ..core.solve.binding import MarkerBinding
 from ..facial_addon import properties
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.linked import linked_characters
 
 NAVIGATION = {
     *("MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE"),
@@ -29,6 +30,10 @@ _SLICE = 0.1  # seconds of work between redraws
 def need_face(context: Context) -> Object:
     if face := properties.current_face(context):
         return face
+    if characters := linked_characters(scene_in(context)):
+        raise FacewrightError(
+            f"'{characters[0].name}' is a linked collection. Press Override Linked Character first."
+        )
     raise FacewrightError("No mesh in the scene has shape keys. Add a head with shape keys.")
 
 

@@ -13,7 +13,7 @@ from ..core.solve.binding import LOW_CONFIDENCE, MarkerBinding
 from ..facial_addon.properties import options_of, session_of
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import scene_in
-from ..facial_addon.scene.rig_reader import read_face, read_rig
+from ..facial_addon.scene.rig_reader import read_face, read_rough_rig
 from ..facial_addon.solve_setup import read_guide, read_settings
 from ..formats.binding_file import read_binding, write_binding
 from .base import FileOperator, LongOperator, loaded_take, need_binding, need_face, need_take
@@ -107,7 +107,7 @@ class FACEWRIGHT_OT_load_binding(FileOperator):
         from ..core.solve.binding_edits import onto_rig
 
         face, name = need_face(context), Path(self.path()).name
-        binding = onto_rig(read_binding(self.path()), read_rig(face))
+        binding = onto_rig(read_binding(self.path()), read_rough_rig(face))
         for take in storage.take_infos(scene_in(context)):
             if not storage.is_same_marker_set(binding, take.names):
                 raise FacewrightError(

@@ -14,7 +14,7 @@ from ..core.solve.binding import Role
 from ..facial_addon.properties import active_marker, options_of
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import rig_to_world, transformed, update_transforms
-from ..facial_addon.scene.rig_reader import read_rig
+from ..facial_addon.scene.rig_reader import read_rough_rig
 from ..facial_addon.scene.skin_picking import pick_neutral_point
 from .base import NAVIGATION, FacewrightOperator, need_binding, need_face, need_take
 
@@ -105,7 +105,7 @@ class FACEWRIGHT_OT_move_marker(_PickOperator):
         from ..core.solve.binding_edits import move_marker
 
         face, name = need_face(context), self.chosen(context)
-        rig = read_rig(face)
+        rig = read_rough_rig(face)
         position = transformed(np.linalg.inv(rig_to_world(face)), np.array(self.picked()))
         storage.store_binding(face, move_marker(need_binding(context), rig, name, position))
         return f"Moved '{name}'. Solve again to use its new place."

@@ -23,15 +23,14 @@ from ..facial_addon.properties import (
 )
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.animation import read_curves
+from ..facial_addon.scene.controls import control_names
 from ..facial_addon.scene.face_parts import (
     check_face,
-    control_keys,
-    face_parts,
-    has_shapes,
     scene_in,
 )
+from ..facial_addon.scene.linked import is_linked, override_face
 from ..facial_addon.scene.results import apply_result, apply_revision, check_applicable
-from ..facial_addon.scene.rig_reader import read_face, read_rig
+from ..facial_addon.scene.rig_reader import read_face, read_rough_rig
 from ..facial_addon.solve_setup import read_guide, read_key_options, read_settings
 from ..formats.curves_csv import write_curves
 from .base import (
@@ -64,7 +63,8 @@ class FACEWRIGHT_OT_solve_take(LongOperator):
         scene, face, take = scene_in(context), need_face(context), loaded_take(context)
         rig, warnings = read_face(face)
         keying = read_key_options(context, rig)
-        check_applicable(scene, face, keying)
+        if not is_linked(face):  # it is overridden below, once the solve has succeeded
+            check_applicable(scene, face, keying)
         binding, guide, start = current_binding(context), read_guide(context, face), 0.0
         if binding is None:
             binding = yield from portion(bind_steps(context, face, rig), 0, _BIND_SHARE)
@@ -78,6 +78,10 @@ class FACEWRIGHT_OT_solve_take(LongOperator):
         solving = solve_take_steps(rig, take, read_settings(context, rig), inputs)
         result = yield from portion(solving, start, 1)
         result = replace(result, warnings=(*warnings, *result.warnings))
+        if is_linked(face):
+            face = override_face(face)
+            keying = read_key_options(context, rig)
+            self.warn([f"'{face.name}' was linked, so it now has a library override."])
         apply_result(scene, face, take, result, keying)
         accept_binding(context, face)
         self.warn(result.warnings)
@@ -147,7 +151,7 @@ class FACEWRIGHT_OT_solve_part(LongOperator):
 
 def _search_controls(_: Any, context: Context, text: str) -> list[str]:
     face = current_face(context)
-    return list(control_keys(face_parts(face))) if face and has_shapes(face) else []
+    return control_names(face) if face and face.type == "MESH" else []
 
 
 class FACEWRIGHT_OT_set_control_mode(FacewrightOperator):
@@ -171,7 +175,7 @@ class FACEWRIGHT_OT_set_control_mode(FacewrightOperator):
             chosen.remove(chosen.find(self.control))
             return f"'{self.control}' will be solved"
         check_face(face)
-        known = control_keys(face_parts(face))
+        known = control_names(face)
         if self.control not in known:
             raise FacewrightError(
                 f"'{face.name}' has no slider '{self.control}'.{did_you_mean(self.control, known)}"
@@ -199,7 +203,7 @@ class FACEWRIGHT_OT_export_curves(FileOperator):
 
     def run(self, context: Context) -> str:
         face, take = need_face(context), need_take(context)
-        times, names = np.arange(take.frame_count) / take.rate, read_rig(face).control_names
+        times, names = np.arange(take.frame_count) / take.rate, read_rough_rig(face).control_names
         write_curves(self.path(), read_curves(face, names, times, need_solve(context).timing))
         return f"Exported {len(names)} curves to '{self.path()}'"
 

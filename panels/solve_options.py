@@ -36,6 +36,8 @@ class FACEWRIGHT_PT_keys(StagePanel):
         layout.prop(options, "head_target", placeholder="Own empty")
         if options.head_target and options.head_target.type == "ARMATURE":
             layout.prop_search(options, "head_bone", options.head_target.data, "bones")
+            if options.head_bone:
+                layout.prop(options, "head_follows_body")
 
 
 class _SolvedPanel(StagePanel):

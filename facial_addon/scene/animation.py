@@ -1,4 +1,4 @@
-"""Control curves as actions on a face's shape keys, and back."""
+"""Control curves as actions on a face's shape keys, bones and properties, and back."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -11,6 +11,9 @@ from ...core.errors import FacewrightError
 from ...core.rig.curves import ControlCurves
 from ...core.rig.key_reduction import reduce_keys
 from ...core.settings import did_you_mean
+from .channel_keys import read_channel, write_channels
+from .channels import check_address, store_channels, stored_channels
+from .controls import control_names, face_channels
 from .face_parts import (
     check_face,
     control_keys,
@@ -40,9 +43,12 @@ def check_keyable(face: Object, controls: Sequence[str] = ()) -> list[Object]:
     """Return the face's parts, or refuse if these controls cannot be keyed on them."""
     check_face(face)
     parts = face_parts(face)
-    for part in parts:
+    for part in filter(free_keys, parts):
         check_animatable(key_of(part), part.name)
-    known = control_keys(parts)
+    for channel in face_channels(face):
+        check_address(channel.address)
+        check_animatable(channel.address.owner, channel.address.owner.name)
+    known = control_names(face)
     for name in controls:
         if name not in known:
             raise FacewrightError(
@@ -58,7 +64,7 @@ def write_curves(
     name: str,
     start_frame: float | None = None,
     key_tolerance: float = 0.0,
-) -> Action:
+) -> Action | None:
     """Key the curves as a new action on each of the face's parts, and return the first.
 
     Time zero is `start_frame`, by default the scene's first. Sliders that the curves do not
@@ -78,7 +84,7 @@ def revise_curves(
     *,
     name: str,
     key_tolerance: float = 0.0,
-) -> Action:
+) -> Action | None:
     """Key a copy of the face's action only where `curves` differs from `previous`.
 
     Everywhere else, keys and handles stay as the animator left them.
@@ -99,11 +105,16 @@ def read_curves(
     """Sample the face's action at these seconds. A slider with no curve holds its value."""
     frames = (timing or Timing.of(scene_of(face))).frames(times)
     keys = control_keys(face_parts(face))
+    channels = {channel.name: channel for channel in face_channels(face)}
     values = np.empty((len(times), len(names)))
     for column, name in enumerate(names):
+        if name in channels:
+            check_address(channels[name].address)
+            values[:, column] = read_channel(channels[name], frames)
+            continue
         if name not in keys:
             raise FacewrightError(
-                f"'{face.name}' has no slider '{name}'.{did_you_mean(name, keys)}"
+                f"'{face.name}' has no slider '{name}'.{did_you_mean(name, [*keys, *channels])}"
             )
         block = keys[name]
         curves = action_curves(cast(Key, block.id_data))
@@ -121,14 +132,17 @@ def _write(
     name: str,
     tolerance: float,
     replace: bool,
-) -> Action:
+) -> Action | None:
     keys = {}
     for control, span in spans.items():
         at, values = frames[span], curves.column(control)[span].astype(np.float32)
         kept = reduce_keys(at, values, max(tolerance - _ROUNDING, 0.0))
         keys[control] = at[kept], values[kept]
-    actions = []
-    for part in parts:
+    actions, channels = [], face_channels(parts[0])
+    # An object's rest is where it stands, which is lost once it is animated.
+    if stored_channels(parts[0]) is None and any(not c.address.bone for c in channels):
+        store_channels(parts[0], channels)
+    for part in filter(free_keys, parts):
         owner = key_of(part)
         paths = {value_path(key.name): key.name for key in free_keys(part) if key.name in keys}
         if paths or part == parts[0]:
@@ -137,4 +151,6 @@ def _write(
             for path, control in paths.items():
                 set_keys(ensure_curve(owner, path), *keys[control])
             owner.update_tag()
-    return actions[0]
+    allowed = max(tolerance - _ROUNDING, 0.0)
+    actions += write_channels(channels, curves, frames, spans, name, allowed, replace)
+    return actions[0] if actions else None

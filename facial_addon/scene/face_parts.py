@@ -14,6 +14,16 @@ from mathutils import Matrix
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
+from ...core.rig.names import named_region
+from .channel_search import (
+    board_addresses,
+    find_jaw,
+    jaw_slider,
+    moved_meshes,
+    opens_jaw,
+    skeleton_of,
+)
+from .channels import Address, stored_channels
 
 _REACH = 0.1  # how far from the face's bounds a part may be, as a share of their size
 
@@ -36,15 +46,21 @@ def has_shapes(candidate: Object | None) -> bool:
     return key is not None and len(key.key_blocks) > 1
 
 
+def could_be_face(candidate: Object) -> bool:
+    """Whether the object is a mesh with shape keys or a skeleton."""
+    return has_shapes(candidate) or (candidate.type == "MESH" and bool(skeleton_of(candidate)))
+
+
 def check_face(face: Object) -> None:
     """Refuse an object that cannot be solved onto."""
     if face.type != "MESH":
         raise FacewrightError(f"'{face.name}' is not a mesh. Choose the head's mesh object.")
-    if not has_shapes(face):
+    if not has_shapes(face) and not _addresses(face):
         raise FacewrightError(
-            f"'{face.name}' has no shape keys. Choose a head that has them, or add them first."
+            f"'{face.name}' has no shape keys. Choose a head that has them, or pick the bones "
+            "that move it as controls."
         )
-    if not face.data.shape_keys.use_relative:
+    if has_shapes(face) and not face.data.shape_keys.use_relative:
         raise FacewrightError(
             f"'{face.name}' has absolute shape keys, which have no sliders. "
             "Turn on Relative in its Shape Keys panel."
@@ -52,12 +68,15 @@ def check_face(face: Object) -> None:
 
 
 def find_face(source: Context | Scene) -> Object:
-    """Return the mesh with the most shape keys: in a context, among the active object's parts."""
+    """Return the mesh with the most facial shape keys: in a context, of the active character."""
     scene = source if isinstance(source, Scene) else source.scene
     active = None if isinstance(source, Scene) else source.view_layer.objects.active
-    candidates = filter(
-        has_shapes, face_parts(active) if active and has_shapes(active) else scene.objects
-    )
+    candidates = [each for each in scene.objects if has_shapes(each) or _has_face_bones(each)]
+    if active:
+        skeleton = active if active.type == "ARMATURE" else skeleton_of(active)
+        near = keyed_parts(active) if has_shapes(active) else []
+        near += [each for each in candidates if skeleton and skeleton_of(each) == skeleton]
+        candidates = near or candidates
     face = max(candidates, key=_likeness_to_a_face, default=None)
     if face is None:
         raise FacewrightError(
@@ -67,7 +86,27 @@ def find_face(source: Context | Scene) -> Object:
 
 
 def face_parts(face: Object) -> list[Object]:
+    """Return the face, the meshes that share its keys, and then those that its channels move.
+
+    The last kind may have no shape keys.
+    """
+    parts, addresses = keyed_parts(face), _addresses(face)
+    if not addresses:
+        return parts
+    others = [
+        other
+        for other in sorted(scene_of(face).objects, key=lambda found: found.name)
+        if other.type == "MESH" and other not in parts and len(other.data.vertices)
+        if not has_shapes(other) or key_of(other).use_relative
+    ]
+    moved = moved_meshes(others, addresses)
+    return parts + [m for m in moved if _sits_with(m, face) and not _is_another_face(m, face)]
+
+
+def keyed_parts(face: Object) -> list[Object]:
     """Return the face, then by name the meshes that sit with it and share or follow its keys."""
+    if not has_shapes(face):
+        return [face]
     key = face.data.shape_keys
     names = set(key.key_blocks.keys()[1:])
     parts = {key: face}  # objects that share a mesh count once
@@ -81,6 +120,23 @@ def face_parts(face: Object) -> list[Object]:
     return list(parts.values())
 
 
+def automatic_addresses(face: Object) -> list[Address]:
+    """Return what is solved if nothing was picked: the only way to open the jaw, and a board.
+
+    A board is taken only if it has at least as many channels as the face has sliders.
+    """
+    parts = keyed_parts(face)
+    board, jaw = board_addresses(parts), find_jaw(face)
+    found = board if board and len(board) >= len(control_keys(parts)) else []
+    if jaw is None:
+        return found
+    slider = jaw_slider(free_keys(face))
+    if slider is None and found:  # the board may have the shape that opens it
+        driven = key_drivers(key_of(face)) if has_shapes(face) else {}
+        slider = jaw_slider([key_of(face).key_blocks[name] for name in driven])
+    return found if slider and not slider.mute and opens_jaw(slider, face, jaw) else [jaw, *found]
+
+
 def key_drivers(key: Key) -> dict[str, FCurve]:
     """Return the working drivers by the name of the shape key that each drives."""
     if key.animation_data is None:
@@ -92,6 +148,8 @@ def key_drivers(key: Key) -> dict[str, FCurve]:
 
 def free_keys(part: Object) -> list[ShapeKey]:
     """Return the shape keys that can be animated: all but the basis and the driven."""
+    if not has_shapes(part):
+        return []
     key = key_of(part)
     driven = key_drivers(key)
     return [block for block in key.key_blocks[1:] if block.name not in driven]
@@ -125,12 +183,15 @@ def update_transforms(face: Object) -> None:
         view_layer.update()
 
 
+def meters_per_unit(face: Object) -> float:
+    units = scene_of(face).unit_settings
+    return 1.0 if units.system == "NONE" else float(units.scale_length)
+
+
 def rig_to_world(face: Object) -> Floats:
     """Return the matrix (4, 4) from rig space to the world as the face now stands."""
-    units = scene_of(face).unit_settings
-    meters = 1.0 if units.system == "NONE" else units.scale_length
     location, rotation, _ = face.matrix_world.decompose()
-    return np.array(Matrix.LocRotScale(location, rotation, (1 / meters,) * 3))
+    return np.array(Matrix.LocRotScale(location, rotation, (1 / meters_per_unit(face),) * 3))
 
 
 def transformed(matrix: Floats, points: Floats) -> Floats:
@@ -139,17 +200,37 @@ def transformed(matrix: Floats, points: Floats) -> Floats:
     return moved
 
 
-def _likeness_to_a_face(candidate: Object) -> tuple[bool, int, int]:
-    mesh = candidate.data
-    return not candidate.hide_render, len(mesh.shape_keys.key_blocks), len(mesh.vertices)
+def _addresses(face: Object) -> list[Address]:
+    stored = stored_channels(face)
+    if stored is None:
+        whole = automatic_addresses(face)
+        return [each if each.code or each.custom else each._replace(code="rx") for each in whole]
+    return [channel.address for channel in stored]
+
+
+def _has_face_bones(candidate: Object) -> bool:
+    return candidate.type == "MESH" and bool(stored_channels(candidate) or find_jaw(candidate))
+
+
+def _likeness_to_a_face(candidate: Object) -> tuple[bool, int, int, float, int]:
+    """Keys named for the face count first, so that a body's or a dress's cannot outnumber them."""
+    names = key_of(candidate).key_blocks.keys()[1:] if has_shapes(candidate) else []
+    facial = sum(bool(named_region(name)) for name in names)
+    return (
+        not candidate.hide_render,
+        facial if facial > 2 else 0,
+        len(names),
+        0.0 if names else candidate.dimensions.length,  # the skin, and not the teeth
+        len(candidate.data.vertices),
+    )
 
 
 def _is_another_face(other: Object, face: Object) -> bool:
     """Whether it is a spare copy of the face, or is on another character's skeleton."""
     skeletons = {other.find_armature(), face.find_armature()} - {None}
     same_size = len(other.data.vertices) == len(face.data.vertices)
-    same_keys = other.data.shape_keys.key_blocks.keys() == face.data.shape_keys.key_blocks.keys()
-    return len(skeletons) > 1 or (same_size and same_keys and _same_ends(other, face))
+    names = [key_of(each).key_blocks.keys() if has_shapes(each) else [] for each in (other, face)]
+    return len(skeletons) > 1 or (same_size and names[0] == names[1] and _same_ends(other, face))
 
 
 def _same_ends(other: Object, face: Object) -> bool:

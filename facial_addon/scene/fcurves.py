@@ -10,7 +10,7 @@ from bpy.types import Action, FCurve, Key, Object
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 
-_HAS_SLOTS = bpy.app.version >= (4, 4)
+HAS_SLOTS = bpy.app.version >= (4, 4)
 _LINEAR = 1  # the number behind "LINEAR", as `foreach_set` takes it
 _KEY_FIELDS = {
     **dict.fromkeys(("co", "handle_left", "handle_right"), (np.float32, 2)),
@@ -23,7 +23,10 @@ _KEY_FIELDS = {
 def check_animatable(owner: Key | Object, name: str) -> None:
     """Refuse data that cannot be given a new action. `name` is how the user knows it."""
     if owner.library:
-        raise FacewrightError(f"'{name}' is linked from another file. Make it local to key it.")
+        raise FacewrightError(
+            f"'{name}' is linked from another file. Give it a library override, or make it local, "
+            "to key it."
+        )
     if owner.animation_data and owner.animation_data.use_tweak_mode:
         raise FacewrightError(
             f"An NLA strip of '{name}' is being edited. Leave tweak mode (Tab in the NLA editor)."
@@ -35,7 +38,7 @@ def action_curves(owner: Key | Object) -> Any:
     animation = owner.animation_data
     if animation is None or animation.action is None:
         return ()
-    if not _HAS_SLOTS:
+    if not HAS_SLOTS:
         return animation.action.fcurves
     slot = animation.action_slot
     strips = (strip for layer in animation.action.layers for strip in layer.strips)
@@ -58,9 +61,9 @@ def start_action(owner: Key | Object, name: str, replacing: Collection[str]) -> 
 
     action = old.copy()
     action.name, action.use_fake_user, action.use_frame_range = name, False, False
-    identifier = animation.action_slot.identifier if _HAS_SLOTS else ""
+    identifier = animation.action_slot.identifier if HAS_SLOTS else ""
     animation.action = action
-    if _HAS_SLOTS:
+    if HAS_SLOTS:
         animation.action_slot = action.slots[identifier]
         for slot in [slot for slot in action.slots if slot.identifier != identifier]:
             action.slots.remove(slot)
@@ -73,9 +76,26 @@ def start_action(owner: Key | Object, name: str, replacing: Collection[str]) -> 
 def ensure_curve(owner: Key | Object, path: str, index: int = 0) -> FCurve:
     """Return the F-curve in the owner's action, making it, and the action's slot, if need be."""
     action = owner.animation_data.action
-    if _HAS_SLOTS:
+    if HAS_SLOTS:
         return action.fcurve_ensure_for_datablock(owner, path, index=index)
     return action.fcurves.find(path, index=index) or action.fcurves.new(path, index=index)
+
+
+def copy_curves(owner: Object, action: Action, slot: str, paths: Collection[str]) -> None:
+    """Copy the keys on these data paths from a slot of another action into the owner's."""
+    source: Any = action
+    if HAS_SLOTS:
+        strips: list[Any] = [strip for layer in action.layers for strip in layer.strips]
+        found = action.slots.get(slot)
+        source = strips[0].channelbag(found) if strips and found else None
+    for curve in source.fcurves if source else ():
+        if curve.data_path in paths:
+            copy = ensure_curve(owner, curve.data_path, curve.array_index)
+            copy.keyframe_points.add(len(curve.keyframe_points))
+            for name, values in _read_fields(curve.keyframe_points).items():
+                copy.keyframe_points.foreach_set(name, values.ravel())
+            copy.extrapolation, copy.mute = curve.extrapolation, curve.mute
+            copy.update()
 
 
 def set_keys(curve: FCurve, frames: Floats, values: Floats) -> None:

@@ -8,6 +8,7 @@ from bpy.types import Object
 from ...core.errors import FacewrightError
 from ...formats.output import whole_file
 from .face_parts import find_face, scene_in
+from .linked import is_linked, linked_characters, override_character, override_face
 
 SCENE_EXTENSIONS = (".blend", ".glb", ".gltf", ".fbx")
 
@@ -44,12 +45,16 @@ def open_rig(path: Path | str) -> Object:
             f"Blender {bpy.app.version_string} cannot read '{path.name}' ({_reason(error)}). "
             "Save or export it again."
         ) from None
+    scene = scene_in(bpy.context)
     try:
-        return find_face(scene_in(bpy.context))
+        face = find_face(scene)
     except FacewrightError:
+        if characters := linked_characters(scene):
+            return override_character(scene, characters[0])
         raise FacewrightError(
             f"No mesh in '{path.name}' has shape keys. Choose a head with shape keys to solve onto."
         ) from None
+    return override_face(face) if is_linked(face) else face
 
 
 def save_blend(path: Path | str) -> None:

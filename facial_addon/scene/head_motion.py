@@ -1,7 +1,8 @@
 """The head's rigid motion as curves on an object or a bone.
 
 An object gets it in its delta transform, on top of its own placement and animation. A bone gets
-it from its rest pose. Neither start depends on the present pose, so solves never compound.
+it from its rest pose, less the turning of the body that carries it. Neither start depends on the
+present pose, so solves never compound.
 """
 
 from typing import Any
@@ -15,8 +16,18 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.rig.curves import HeadMotion
 from ...core.rig.key_reduction import reduce_keys
+from .body_motion import read_carriage
+from .channel_search import is_named, skeleton_of
 from .face_parts import face_parts, rig_to_world, scene_of, update_transforms
-from .fcurves import action_curves, check_animatable, ensure_curve, set_keys, start_action
+from .fcurves import (
+    HAS_SLOTS,
+    action_curves,
+    check_animatable,
+    copy_curves,
+    ensure_curve,
+    set_keys,
+    start_action,
+)
 from .storage import stored_record
 from .timing import Timing
 
@@ -45,11 +56,14 @@ def write_head_motion(
     target: Object | None = None,
     bone: str = "",
     start_frame: float | None = None,
+    follows_body: bool = False,
 ) -> Action:
     """Key the motion as a new action on the target, or on its bone, and return the action.
 
     With no target it goes on an empty of its own, and the face stays still. If the target is one
     of the face's parts, the others move with it. Whatever an earlier solve moved is released.
+    A bone faces as the capture does whatever the body does, unless it `follows_body`. On a
+    moving body it gets no translation, which would pull it off the neck.
     """
     update_transforms(face)
     bone = bone if target else ""
@@ -63,20 +77,23 @@ def write_head_motion(
     record = stored_record(face)
     for entry in record.get("head_targets", {}).values():
         earlier = entry.get("object"), entry["bone"]
-        if earlier[0] and earlier not in driven and _is_driven(*earlier):
-            _put_at_rest(*earlier, f"{earlier[0].name} without head motion")
-    actions = [_put_at_rest(each, bone, name) for each, _ in driven]
+        if earlier[0] and (earlier[1] or earlier not in driven) and _is_driven(*earlier):
+            _release(entry)
+    frames = Timing.of(scene_of(face), start_frame).frames(head.times)
+    carriage = read_carriage(face, target, bone, frames) if target and bone else None
+    turns_only = bool(carriage and carriage.moves)
     record["head_targets"] = {
-        str(index): {"object": each, "bone": bone} for index, (each, _) in enumerate(driven)
+        str(index): _entry(each, bone, turns_only) for index, (each, _) in enumerate(driven)
     }
+    actions = [_put_at_rest(each, bone, name, turns_only) for each, _ in driven]
 
     update_transforms(face)
     motion = np.tile(np.eye(4), (len(head.times), 1, 1))
     motion[:, :3, :3], motion[:, :3, 3] = head.rotations, head.translations
-    frames = Timing.of(scene_of(face), start_frame).frames(head.times)
-    channels = [_channels(face, each, bone, motion) for each, _ in driven]
+    undoing = carriage.undoing if carriage and not follows_body else np.eye(3)
+    channels = [_channels(face, each, bone, motion, undoing) for each, _ in driven]
     for (each, _), arrays in zip(driven, channels, strict=True):
-        for path, values in zip(_paths(each, bone), arrays, strict=True):
+        for path, values in list(zip(_paths(each, bone), arrays, strict=True))[turns_only:]:
             for index, column in enumerate(values.T):
                 kept = reduce_keys(frames, column, 0.0)
                 set_keys(ensure_curve(each, path, index), frames[kept], column[kept])
@@ -86,12 +103,31 @@ def write_head_motion(
 
 def skeleton_motion(face: Object) -> Floats:
     """Return the world motion (4, 4) that the head's bone gives a face that it deforms."""
-    for entry in stored_record(face, create=False).get("head_targets", {}).values():
-        armature = entry.get("object")
-        if armature and _deforms(armature, face) and entry["bone"] in armature.pose.bones:
-            bone, world = armature.pose.bones[entry["bone"]], armature.matrix_world
+    entries = stored_record(face, create=False).get("head_targets", {}).values()
+    heads = [(entry.get("object"), entry["bone"]) for entry in entries]
+    heads += [(skeleton_of(face), g.name) for g in face.vertex_groups if is_named(g.name, "head")]
+    for armature, name in heads:
+        if armature and _deforms(armature, face) and name in armature.pose.bones:
+            bone, world = armature.pose.bones[name], armature.matrix_world
             return np.array(world @ bone.matrix @ (world @ bone.bone.matrix_local).inverted_safe())
     return np.eye(4)
+
+
+def _entry(target: Object, bone: str, turns_only: bool) -> dict[str, Any]:
+    """Return what is needed to give a bone its own animation back."""
+    entry = {"object": target, "bone": bone, "turns_only": turns_only}
+    if bone and _is_driven(target, bone):
+        animation = target.animation_data
+        slot = animation.action_slot.identifier if HAS_SLOTS else ""
+        entry |= {"action": animation.action, "slot": slot}
+    return entry
+
+
+def _release(entry: Any) -> None:
+    target, bone, turns_only = entry["object"], entry["bone"], bool(entry.get("turns_only"))
+    _put_at_rest(target, bone, f"{target.name} without head motion", turns_only)
+    if entry.get("action"):
+        copy_curves(target, entry["action"], entry["slot"], _paths(target, bone)[turns_only:])
 
 
 def _holder(target: Object, bone: str) -> Any:
@@ -137,12 +173,14 @@ def _motion_empty(face: Object) -> Object:
     return empty
 
 
-def _put_at_rest(target: Object, bone: str, name: str) -> Action:
+def _put_at_rest(target: Object, bone: str, name: str, turns_only: bool) -> Action:
     """Give the target a new action without the head's channels, and set those to rest."""
-    action = start_action(target, name, _paths(target, bone))
+    action = start_action(target, name, _paths(target, bone)[turns_only:])
     if bone:
         posed = target.pose.bones[bone]
-        posed.matrix_basis = Matrix.LocRotScale(None, None, posed.scale)
+        posed.matrix_basis = Matrix.LocRotScale(
+            posed.location if turns_only else None, None, posed.scale
+        )
         return action
     fields = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion")
     if target.get(_REST) is None:
@@ -152,7 +190,9 @@ def _put_at_rest(target: Object, bone: str, name: str) -> Action:
     return action
 
 
-def _channels(face: Object, target: Object, bone: str, motion: Floats) -> tuple[Floats, Floats]:
+def _channels(
+    face: Object, target: Object, bone: str, motion: Floats, undoing: Floats
+) -> tuple[Floats, Floats]:
     """Return locations (F, 3) and rotations (F, 3 or 4), with the target now at rest."""
     holder = _holder(target, bone)
     if bone:
@@ -163,7 +203,8 @@ def _channels(face: Object, target: Object, bone: str, motion: Floats) -> tuple[
     from_rig = np.array(space.inverted_safe()) @ rig_to_world(face)
     local = from_rig @ motion @ np.linalg.inv(from_rig)
     if bone:
-        return local[:, :3, 3], _continuous(local[:, :3, :3], holder.rotation_mode)
+        local = undoing @ local[:, :3]
+        return local[:, :, 3], _continuous(local[:, :, :3], holder.rotation_mode)
     origin = np.array(target.matrix_basis)[:, 3]
     if target.rotation_mode == "QUATERNION":
         rest = target.delta_rotation_quaternion.normalized().to_matrix()

@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import DriverVariable, FCurve, Key, ShapeKey
 
 from ...core.arrays import Floats
+from .channels import Channel, address_read_by
 from .driver_expression import UnreadableDriverError, compute_expression, expression_names
 from .face_parts import key_drivers
 
@@ -28,7 +29,8 @@ class KeyWeight(NamedTuple):
 class KeyWeights:
     """Reads the weights of the shape keys on a face's parts."""
 
-    def __init__(self, keys: Sequence[Key]) -> None:
+    def __init__(self, keys: Sequence[Key], channels: Sequence[Channel] = ()) -> None:
+        self._channels = {channel.address: channel for channel in channels}
         self._drivers: dict[Any, dict[str, FCurve]] = {key: key_drivers(key) for key in keys}
 
     def is_driven(self, block: ShapeKey) -> bool:
@@ -47,10 +49,10 @@ class KeyWeights:
         if driver.type == "SCRIPTED":
             mentioned = expression_names(driver.expression)
             variables = [variable for variable in variables if variable.name in mentioned]
-        inputs = {v.name: self.weight(self._source(v), (*through, block)) for v in variables}
+        inputs = {v.name: self._input(v, (*through, block)) for v in variables}
         if not inputs:
             raise UnreadableDriverError("follows no shape key")
-        mapping = _curve_mapping(curve)
+        mapping = curve_mapping(curve)
 
         def compute(values: Mapping[str, Floats]) -> Floats:
             given = {variable: source.compute(values) for variable, source in inputs.items()}
@@ -62,6 +64,16 @@ class KeyWeights:
             return np.clip(mapping(np.where(np.isfinite(result), result, np.nan)), low, high)
 
         return KeyWeight(frozenset().union(*(i.controls for i in inputs.values())), compute)
+
+    def _input(self, variable: DriverVariable, through: tuple[ShapeKey, ...]) -> KeyWeight:
+        address = address_read_by(variable) if self._channels else None
+        channel = self._channels.get(address) if address else None
+        in_world = variable.targets[0].transform_space == "WORLD_SPACE"
+        if channel is None or (variable.type == "TRANSFORMS" and in_world):
+            return self.weight(self._source(variable), through)
+        # Constraints may make it read otherwise. Sampling the mesh then makes up the difference.
+        name = channel.name
+        return KeyWeight(frozenset([name]), lambda values: channel.to_blender(values[name]))
 
     def _source(self, variable: DriverVariable) -> ShapeKey:
         """Return the shape key whose slider the variable reads, by whatever path."""
@@ -78,7 +90,7 @@ class KeyWeights:
         raise UnreadableDriverError("follows something other than this face's shape keys")
 
 
-def _curve_mapping(curve: FCurve) -> Callable[[Floats], Floats]:
+def curve_mapping(curve: FCurve) -> Callable[[Floats], Floats]:
     """Return what the driver's F-curve does to the driver's value."""
     if not len(curve.keyframe_points):
         modifiers: list[Any] = [modifier for modifier in curve.modifiers if not modifier.mute]

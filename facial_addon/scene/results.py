@@ -1,9 +1,11 @@
 """Put a finished solve into the scene."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+import bpy
+import numpy as np
 from bpy.types import Object, Scene
 
 from ...core.errors import FacewrightError
@@ -12,8 +14,12 @@ from ...core.rig.curves import ControlCurves, HeadMotion
 from ...core.solve.result import SolveResult
 from . import storage
 from .animation import check_keyable, revise_curves, write_curves
+from .face_parts import meters_per_unit
 from .head_motion import check_head_target, write_head_motion
+from .rig_reader import read_rough_rig
 from .timing import Timing
+
+_FACE_REACH = 1.6  # of the markers' own, from their middle
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,7 @@ class KeyOptions:
     head_target: Object | None = None
     head_bone: str = ""
     kept: tuple[str, ...] = ()  # controls whose present animation stays
+    head_follows_body: bool = False  # add the head bone's turn to the body's
 
 
 def check_applicable(scene: Scene, face: Object, options: KeyOptions) -> None:
@@ -46,6 +53,8 @@ def apply_result(
 
     The scene's end frame moves later if the take needs it. Its rate is never changed.
     """
+    options = options or KeyOptions()
+    options = replace(options, kept=(*options.kept, *_body_controls(face, result)))
     timing = _key(scene, face, result.curves, result.head, _action_name(take), options)
     reused = storage.matching_binding(face, take.names) is not None
     storage.store_binding(face, result.binding, None if reused else take.name)
@@ -84,7 +93,7 @@ def apply_revision(
     revise_curves(
         face,
         previous,
-        _without(result.curves, options.kept),
+        _without(result.curves, (*options.kept, *_body_controls(face, result))),
         timing,
         name=_action_name(take),
         key_tolerance=options.key_tolerance,
@@ -108,6 +117,7 @@ def _key(
     check_applicable(scene, face, options)
     check_keyable(face, curves.names)
     timing = Timing.of(scene, options.start_frame)
+    before = set(bpy.data.actions)
     if head is not None:
         write_head_motion(
             face,
@@ -116,13 +126,35 @@ def _key(
             target=options.head_target,
             bone=options.head_bone,
             start_frame=timing.start_frame,
+            follows_body=options.head_follows_body,
         )
     write_curves(
         face, curves, name=name, start_frame=timing.start_frame, key_tolerance=options.key_tolerance
     )
+    for action in set(bpy.data.actions) - before:  # steps on the way, when a skeleton gets both
+        if action.users == action.use_fake_user:
+            bpy.data.actions.remove(action)
     scene.frame_end = max(scene.frame_end, math.ceil(timing.frames(curves.times)[-1]))
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     return timing
+
+
+def _body_controls(face: Object, result: SolveResult) -> tuple[str, ...]:
+    """Return the unused controls that shape the body, which the user has set and a solve must not."""
+    places = result.binding.anchors[result.binding.on_face]
+    center = places.mean(axis=0)
+    reach = _FACE_REACH * np.linalg.norm(places - center, axis=1).max()
+    if face.dimensions.length * meters_per_unit(face) < 3 * reach:
+        return ()
+    rig, curves = read_rough_rig(face), result.curves
+    is_far = np.linalg.norm(rig.neutral.positions - center, axis=1) > reach
+
+    def shapes_body(name: str) -> bool:
+        stroke = np.where(np.array(rig.control_names) == name, rig.limits[1], 0)
+        travel = np.square(rig.pose(stroke) - rig.pose(0 * stroke)).sum(axis=1)
+        return bool(travel[is_far].sum() > travel[~is_far].sum())
+
+    return tuple(n for n in curves.names if not curves.column(n).any() and shapes_body(n))
 
 
 def _action_name(take: MarkerTake) -> str:

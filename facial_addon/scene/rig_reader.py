@@ -6,50 +6,74 @@ from typing import Any, NamedTuple
 import numpy as np
 from bpy.types import Object, ShapeKey
 
-from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.geometry.mesh import Mesh
 from ...core.rig.face_rig import Control, FaceRig
+from ...core.rig.rig_sampling import Match, Shapes, measure_match, sample_shapes
 from ...core.rig.rule_fitting import Term, fit_rule
 from ...core.rig.rules import Ramp, ShapeRule
+from .channels import Channel, check_address
+from .controls import face_channels
 from .driver_expression import UnreadableDriverError
 from .face_parts import (
     check_face,
     control_keys,
     face_parts,
     find_face,
+    has_shapes,
     key_of,
     rig_to_world,
-    transformed,
     update_transforms,
 )
 from .key_weights import KeyWeight, KeyWeights
+from .part_meshes import KeyShare, read_deltas, read_neutral
+from .posing import Poser, at_rest
+from .rig_notes import bones_follow_keys, sampling_notes, unpicked_notes
 
-__all__ = ["find_face", "read_face", "read_rig"]
+__all__ = ["find_face", "inspect_face", "read_face", "read_rig", "read_rough_rig"]
 
 
-class _Shape(NamedTuple):
-    """One part's share of a rig shape."""
+class Reading(NamedTuple):
+    """A face's rig, what the user should know of it, and how well it matches if it was sampled."""
 
-    part: int
-    block: ShapeKey
-    gain: float
+    rig: FaceRig
+    warnings: tuple[str, ...]
+    match: Match | None = None
+
+
+class _Keys(NamedTuple):
+    """What the shape keys and their drivers say, without posing anything."""
+
+    controls: tuple[Control, ...]
+    shapes: dict[tuple[str, ShapeRule], list[KeyShare]]  # the keys behind each name and rule
+    left_out: list[str]  # a warning for each key that is not among the shapes
+    tangled: list[list[int]]  # the controls of each key that follows them by no rule
 
 
 def read_rig(face: Object) -> FaceRig:
     """Return the rig of the face and its parts, in rig space (see `face_parts`)."""
-    return read_face(face)[0]
+    return inspect_face(face).rig
+
+
+def read_rough_rig(face: Object) -> FaceRig:
+    """Return the rig's mesh and controls quickly, without sampling how controls combine."""
+    return inspect_face(face, combinations=False).rig
 
 
 def read_face(face: Object) -> tuple[FaceRig, tuple[str, ...]]:
     """Return the rig, and a warning for each thing in Blender that it does not reproduce."""
+    return inspect_face(face)[:2]
+
+
+def inspect_face(face: Object, combinations: bool = True) -> Reading:
+    """Read the face. If bones or properties move it, sample it, leaving the scene as it was."""
     if face.type == "MESH" and face.mode == "EDIT":
         face.update_from_editmode()
-    check_face(face)
     update_transforms(face)
+    check_face(face)
     if abs(face.matrix_world.determinant()) < 1e-30:
         raise FacewrightError(f"'{face.name}' is scaled to nothing. Give it a scale above zero.")
-    parts = face_parts(face)
+    parts, channels = face_parts(face), face_channels(face)
     for part in parts[1:]:
         if part.mode == "EDIT":
             part.update_from_editmode()
@@ -58,52 +82,85 @@ def read_face(face: Object) -> tuple[FaceRig, tuple[str, ...]]:
         for part in parts
         if part.show_only_shape_key
     ]
-    controls, shapes = _read_rules(parts, warnings)
-    if not shapes:
+    if channels or bones_follow_keys(parts):
+        rig, match = _sample(parts, channels, combinations)
+        return Reading(rig, (*warnings, *sampling_notes(parts, channels, rig, match)), match)
+    keys = _read_keys(parts, ())
+    if not keys.shapes:
         raise FacewrightError(
             f"Every shape key of '{face.name}' is muted, or driven by something other than shape "
-            "keys, so it has no sliders to solve. Unmute the keys, or mute their drivers."
+            "keys, so it has no sliders to solve. Unmute the keys, or pick what drives them as "
+            "controls."
         )
-    world_to_rig = np.linalg.inv(rig_to_world(face))
+    neutral, (names, rules, deltas) = _read_shapes(parts, keys)
+    rig = FaceRig(
+        neutral, _unique(names), np.asarray(deltas), keys.controls, tuple(rules), face.name
+    )
+    return Reading(rig, (*warnings, *unpicked_notes(face), *keys.left_out))
+
+
+def _sample(
+    parts: Sequence[Object], channels: Sequence[Channel], combinations: bool
+) -> tuple[FaceRig, Match]:
+    """Start from what the keys and drivers say, and learn the rest from Blender's own result."""
+    face = parts[0]
+    for channel in channels:
+        check_address(channel.address)
+    keys = _read_keys(parts, channels)
+    names = [control.name for control in keys.controls]
+    with at_rest(parts, channels):
+        mesh, known = _read_shapes(parts, keys)
+        pose = Poser(parts, channels, names)
+        neutral, sampled = sample_shapes(pose, keys.controls, known, keys.tangled, combinations)
+        if not any(delta.any() for delta in (*sampled.deltas, *known.deltas)):
+            raise FacewrightError(
+                f"None of the controls moves '{face.name}'. Pick those that do, and check that "
+                "its Armature modifier is on in the viewport."
+            )
+        rig = FaceRig(
+            Mesh(neutral, mesh.polygon_sizes, mesh.corner_vertices, mesh.corner_uvs),
+            _unique([*known.names, *sampled.names]),
+            np.stack([*known.deltas, *sampled.deltas]),
+            keys.controls,
+            (*known.rules, *sampled.rules),
+            face.name,
+        )
+        favored = [names.index(channel.name) for channel in channels] or range(len(names))
+        return rig, measure_match(rig, pose, favored)
+
+
+def _read_shapes(parts: Sequence[Object], keys: _Keys) -> tuple[Mesh, Shapes]:
+    world_to_rig = np.linalg.inv(rig_to_world(parts[0]))
     to_rig = [world_to_rig @ np.array(part.matrix_world) for part in parts]
-    neutral = _joined([_read_mesh(*pair) for pair in zip(parts, to_rig, strict=True)])
-    deltas = _read_deltas(parts, to_rig, list(shapes.values()))
-    names, rules = zip(*shapes, strict=True)
+    deltas = read_deltas(parts, to_rig, list(keys.shapes.values()))
+    names, rules = [name for name, _ in keys.shapes], [rule for _, rule in keys.shapes]
 
     # Empty keys that only feed drivers, or pass values between them, are not shapes.
-    moves = deltas.reshape(len(deltas), -1).any(axis=1)
+    moves = deltas.any(axis=(1, 2))
     feeding = {r.control for rule, on in zip(rules, moves, strict=True) if on for r in rule.ramps}
     kept = [
         index
         for index, rule in enumerate(rules)
         if moves[index] or (rule.is_plain and rule.ramps[0].control not in feeding)
     ]
-    rig = FaceRig(
-        neutral,
-        _unique([names[index] for index in kept]),
-        deltas if len(kept) == len(deltas) else deltas[kept],
-        controls,
-        tuple(rules[index] for index in kept),
-        face.name,
-    )
-    return rig, tuple(warnings)
+    moving: Any = deltas if len(kept) == len(deltas) else deltas[kept]
+    shapes = Shapes([names[index] for index in kept], [rules[index] for index in kept], moving)
+    return read_neutral(parts, to_rig), shapes
 
 
-def _read_rules(
-    parts: Sequence[Object], warnings: list[str]
-) -> tuple[tuple[Control, ...], dict[tuple[str, ShapeRule], list[_Shape]]]:
-    """Return the controls, and for each shape's name and rule the keys that make it up."""
-    reader = KeyWeights([key_of(part) for part in parts])
+def _read_keys(parts: Sequence[Object], channels: Sequence[Channel]) -> _Keys:
+    reader = KeyWeights([key_of(part) for part in parts if has_shapes(part)], channels)
+    left_out: list[str] = []
 
     def leave_out(part: int, block: ShapeKey, error: UnreadableDriverError) -> None:
-        warnings.append(
+        left_out.append(
             f"Shape key '{block.name}' of '{parts[part].name}' is left out of the solve: "
             f"its driver {error}."
         )
 
     weights: list[tuple[int, ShapeKey, KeyWeight]] = []
     for index, part in enumerate(parts):
-        for block in part.data.shape_keys.key_blocks[1:]:
+        for block in key_of(part).key_blocks[1:] if has_shapes(part) else ():
             try:
                 if not block.mute:
                     weights.append((index, block, reader.weight(block)))
@@ -111,13 +168,14 @@ def _read_rules(
                 leave_out(index, block, error)
 
     used = frozenset().union(*(weight.controls for _, _, weight in weights))
-    controls = tuple(
-        Control(name, round(min(key.slider_min, 0.0), 6), round(max(key.slider_max, 0.0), 6))
+    by_name = {
+        name: Control(name, round(min(key.slider_min, 0.0), 6), round(max(key.slider_max, 0.0), 6))
         for name, key in control_keys(parts).items()
         if name in used
-    )
-    numbers = {control.name: number for number, control in enumerate(controls)}
-    shapes: dict[tuple[str, ShapeRule], list[_Shape]] = {}
+    }
+    by_name |= {each.name: Control(each.name, *each.control_limits) for each in channels}
+    controls, numbers = tuple(by_name.values()), {name: n for n, name in enumerate(by_name)}
+    keys = _Keys(controls, {}, left_out, [])
     for index, block, weight in weights:
         inputs = sorted(numbers[name] for name in weight.controls)
         try:
@@ -127,10 +185,11 @@ def _read_rules(
                 terms = _fit(weight, inputs, controls)
         except UnreadableDriverError as error:
             leave_out(index, block, error)
+            keys.tangled.append(inputs)
             continue
         for gain, rule in terms:
-            shapes.setdefault((block.name, rule), []).append(_Shape(index, block, gain))
-    return controls, shapes
+            keys.shapes.setdefault((block.name, rule), []).append(KeyShare(index, block, gain))
+    return keys
 
 
 def _spans(block: ShapeKey, control: Control) -> bool:
@@ -153,78 +212,6 @@ def _fit(weight: KeyWeight, inputs: list[int], controls: Sequence[Control]) -> S
             "is not an in-between, or a product, minimum, maximum or sum of sliders"
         )
     return terms
-
-
-def _read_deltas(
-    parts: Sequence[Object], to_rig: Sequence[Floats], shapes: Sequence[list[_Shape]]
-) -> Floats:
-    starts = np.cumsum([0, *(len(part.data.vertices) for part in parts)])
-    deltas = np.zeros((len(shapes), starts[-1], 3), np.float32)
-    masks = [_read_masks(part) for part in parts]
-    bases = [_key_positions(part.data.shape_keys.reference_key) for part in parts]
-    for row, shares in zip(deltas, shapes, strict=True):
-        for part, block, gain in shares:
-            relative = block.relative_key
-            delta = _key_positions(block)
-            from_basis = relative == block.id_data.reference_key
-            delta -= bases[part] if from_basis else _key_positions(relative)
-            if block.vertex_group in masks[part]:
-                delta *= masks[part][block.vertex_group][:, None]
-            linear = np.ascontiguousarray(gain * to_rig[part][:3, :3].T, np.float32)
-            np.matmul(delta, linear, out=row[starts[part] : starts[part + 1]])
-    return deltas
-
-
-def _read_masks(part: Object) -> dict[str, Floats]:
-    """Return the weights (V,) of the vertex groups that mask a shape key."""
-    wanted = {block.vertex_group for block in part.data.shape_keys.key_blocks}
-    groups = [group for group in part.vertex_groups if group.name in wanted]
-    masks = {group.index: np.zeros(len(part.data.vertices), np.float32) for group in groups}
-    if masks:
-        for vertex in part.data.vertices:  # Blender has no bulk access to these
-            for member in vertex.groups:
-                if member.group in masks:
-                    masks[member.group][vertex.index] = member.weight
-    return {group.name: masks[group.index] for group in groups}
-
-
-def _key_positions(block: ShapeKey) -> Floats:
-    positions: Floats = _bulk(block.points, "co", np.float32, 3).reshape(-1, 3)
-    return positions
-
-
-def _read_mesh(part: Object, to_rig: Floats) -> Mesh:
-    mesh = part.data
-    sizes = _bulk(mesh.polygons, "loop_total", np.int32)
-    corners = _bulk(mesh.loops, "vertex_index", np.int32)
-    layer = mesh.uv_layers.active
-    has_uvs = layer is not None and len(layer.uv) == len(corners)  # edit mode withholds them
-    uvs = _bulk(layer.uv, "vector", np.float32, 2).reshape(-1, 2) if has_uvs else None
-    if np.linalg.det(to_rig) < 0:  # a mirrored object would be inside out
-        order = np.repeat(2 * np.cumsum(sizes) - sizes - 1, sizes) - np.arange(len(corners))
-        corners, uvs = corners[order], None if uvs is None else uvs[order]
-    positions = transformed(to_rig, _key_positions(mesh.shape_keys.reference_key))
-    return Mesh(positions, sizes, corners, uvs)
-
-
-def _joined(meshes: Sequence[Mesh]) -> Mesh:
-    starts = np.cumsum([0, *(len(mesh.positions) for mesh in meshes[:-1])], dtype=np.int32)
-    uvs = [
-        np.zeros((len(m.corner_vertices), 2), np.float32) if m.corner_uvs is None else m.corner_uvs
-        for m in meshes
-    ]
-    return Mesh(
-        np.concatenate([mesh.positions for mesh in meshes]),
-        np.concatenate([mesh.polygon_sizes for mesh in meshes]),
-        np.concatenate([m.corner_vertices + s for m, s in zip(meshes, starts, strict=True)]),
-        None if meshes[0].corner_uvs is None else np.concatenate(uvs),
-    )
-
-
-def _bulk(items: Any, attribute: str, dtype: type, width: int = 1) -> Any:
-    values: Any = np.empty(len(items) * width, dtype)
-    items.foreach_get(attribute, values)
-    return values
 
 
 def _unique(names: Sequence[str]) -> tuple[str, ...]:

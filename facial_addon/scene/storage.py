@@ -14,20 +14,19 @@ from typing import Any, Literal, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import ID, Object, Scene, Text
+from bpy.types import Object, Scene, Text
 
 from ...core.arrays import Floats
-from ...core.errors import FacewrightError
 from ...core.markers.take import MarkerTake
 from ...core.solve.binding import MarkerBinding, Role
 from ...core.solve.result import SolveResult
 from ...formats.binding_file import binding_from_json, binding_to_json
 from .face_parts import rig_to_world
+from .record import VERSION as VERSION
+from .record import stored_record as stored_record
 from .timing import Timing
 
-VERSION = 1
 TakeUse = Literal["SOLVE", "NEUTRAL", "TRAINING"]
-_RECORD = "facewright_data"
 _CACHED_BLOCKS = 4
 _SHARED_NAMES = 0.8  # of a binding's markers, for a take to count as the same marker set
 
@@ -71,19 +70,6 @@ class SolveInfo(NamedTuple):
     mean_residual: float
     mean_active_controls: float
     warnings: tuple[str, ...]
-
-
-def stored_record(owner: ID, create: bool = True) -> Any:
-    """Return the property group that holds our data on a face or a scene."""
-    if owner.get(_RECORD) is None:
-        if not create:
-            return {}
-        owner[_RECORD] = {"version": VERSION}
-    if owner[_RECORD]["version"] > VERSION:
-        raise FacewrightError(
-            f"'{owner.name}' was saved by a newer Facewright. Update the add-on to work on it."
-        )
-    return owner[_RECORD]
 
 
 def store_take(scene: Scene, take: MarkerTake, use: TakeUse = "SOLVE") -> None:

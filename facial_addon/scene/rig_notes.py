@@ -1,0 +1,70 @@
+"""What the user should know about a face that bones or properties move."""
+
+from collections.abc import Iterator, Sequence
+
+from bpy.types import Object
+
+from ...core.rig.face_rig import FaceRig
+from ...core.rig.rig_sampling import Match
+from .channel_search import skeleton_of
+from .channels import Channel, stored_channels
+from .controls import unpicked_drivers
+
+_CLOSE = 0.001  # meters
+_LISTED = 4
+
+
+def bones_follow_keys(parts: Sequence[Object]) -> bool:
+    """Whether a shape key's slider drives a bone, as when `jawOpen` turns the jaw."""
+    skeleton = skeleton_of(parts[0])
+    if skeleton is None or skeleton.animation_data is None:
+        return False
+    owners = {owner for part in parts for owner in (part, part.data, part.data.shape_keys)}
+    return any(
+        target.id in owners and "key_blocks" in target.data_path
+        for curve in skeleton.animation_data.drivers
+        for variable in curve.driver.variables
+        for target in variable.targets
+    )
+
+
+def describe_match(match: Match) -> str:
+    return (
+        f"The sampled rig matches Blender within {1000 * match.worst:.2f} mm on random poses "
+        f"({1000 * match.typical:.2f} mm on average)."
+    )
+
+
+def sampling_notes(
+    parts: Sequence[Object], channels: Sequence[Channel], rig: FaceRig, match: Match
+) -> Iterator[str]:
+    face = parts[0]
+    if channels and stored_channels(face) is None:
+        labels = _listed([channel.address.label for channel in channels])
+        yield f"No controls were picked, so the solve uses {labels}. Pick controls to change that."
+    advice = " Narrow the controls' limits, or pick fewer." if match.worst > _CLOSE else ""
+    yield describe_match(match) + advice
+    moving = {rig.controls[ramp.control].name for rule in rig.rules for ramp in rule.ramps}
+    if idle := [channel.address.label for channel in channels if channel.name not in moving]:
+        yield f"These controls do not move the face: {_listed(idle)}."
+    yield from unpicked_notes(face)
+    skeleton = skeleton_of(face)
+    if skeleton and skeleton.data.pose_position == "REST":
+        yield f"'{skeleton.name}' shows its rest position. Choose Pose Position to see it move."
+    for part in parts:
+        kinds = [modifier.type for modifier in part.modifiers if modifier.show_viewport]
+        if "ARMATURE" in kinds and {"SUBSURF", "MULTIRES"} & set(kinds[: kinds.index("ARMATURE")]):
+            yield (
+                f"'{part.name}' is subdivided before its Armature modifier, so it bends a little "
+                "differently from the solve. Move the Armature modifier up."
+            )
+
+
+def unpicked_notes(face: Object) -> Iterator[str]:
+    if labels := [address.label for address in unpicked_drivers(face)]:
+        yield f"Some shape keys follow {_listed(labels)}. Pick those as controls to solve them."
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
