@@ -96,7 +96,7 @@ def _spread(counts: Floats) -> Floats:
 
 
 def format_timecodes(times: Floats) -> list[str]:
-    """Return timecodes on the usual base, to a thousandth of a frame, for seconds since midnight."""
+    """Return timecodes on the usual base, to a thousandth of a frame, for times of day."""
     ticks = np.rint(times * USUAL_BASE * 1000).astype(np.int64) % (_DAY * USUAL_BASE * 1000)
     seconds, parts = np.divmod(ticks, USUAL_BASE * 1000)
     return [

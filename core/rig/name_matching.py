@@ -183,7 +183,7 @@ def _through_arkit(
     source_shapes: dict[str, list[int]],
     target_shapes: dict[str, list[int]],
 ) -> Floats:
-    """A shape in several parts is their mean, but left and right stay apart where both have them."""
+    """A shape in parts is their mean, but left and right stay apart if both sets have them."""
     weights = np.zeros((len(channels), len(controls)))
     uses = Counter(column for columns in target_shapes.values() for column in columns)
     for shape, columns in target_shapes.items():

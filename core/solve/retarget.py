@@ -9,6 +9,7 @@ from ..arrays import Floats
 from ..errors import FacewrightError
 from ..rig.capture import GAZE_SHAPES, Capture, head_rotations
 from ..rig.curves import ControlCurves, HeadMotion
+from ..rig.eye_controls import find_eye_controls
 from ..rig.face_rig import FaceRig
 from ..rig.head_frame import head_frame
 from ..rig.name_matching import NameMap, NameMatch, Unmatched, listed, match_names, recognize
@@ -16,6 +17,7 @@ from ..rig.names import is_viseme
 from .binding import LOW_CONFIDENCE
 from .retarget_channels import mirrored, with_gains, with_gaze, without_neutral
 from .retarget_geometry import solve_through_geometry
+from .workflow import check_control_names
 
 METHODS = ("auto", "names", "geometry")
 _LARGEST_GAIN = 100
@@ -29,6 +31,7 @@ class RetargetSettings:
     gains: Mapping[str, float] = field(default_factory=dict)  # by channel, before mirroring
     neutral_frame: int | None = None  # counted from 0; in the neutral recording if there is one
     method: str = "auto"  # through geometry only if few names match
+    locked: tuple[str, ...] = ()  # controls that stay at rest
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -78,14 +81,21 @@ def retarget_capture(
     `neutral` is a recording of the actor at rest. `reference` is any face with ARKit's shapes,
     which performs the capture for a rig whose names say too little.
     """
+    check_control_names(rig, settings.locked)
     capture = _adjusted(capture, settings, neutral)
     source, warnings = capture.curves, list(capture.warnings)
     match = match_names(source.names, rig.control_names, name_map)
     values, unmatched, residual = _driven(rig, source, match), match.unmatched, None
 
-    wanted = settings.method == "auto" and not name_map and _too_few(match, rig)
+    wanted = (
+        settings.method == "auto"
+        and not (name_map and match.weights.any())
+        and _too_few(match, rig)
+    )
     if settings.method == "geometry" or (wanted and reference and recognize(source.names).shapes):
-        values, unmatched, residual, notes = _through_geometry(rig, capture, match, reference)
+        values, unmatched, residual, notes = _through_geometry(
+            rig, capture, match, reference, settings.locked
+        )
         warnings += notes
     elif not match.weights.any():
         raise FacewrightError(
@@ -108,6 +118,7 @@ def retarget_capture(
             head = _head_motion(rig, source.times, capture.head)
         except FacewrightError as error:
             warnings.append(f"The head's rotation is left out. {error}")
+    values[:, np.isin(rig.control_names, settings.locked)] = 0
     curves = replace(source, names=rig.control_names, values=values)
     preset = match.preset.name if match.preset and residual is None else ""
     return RetargetResult(curves, head, unmatched, preset, residual, tuple(warnings))
@@ -135,7 +146,11 @@ def _too_few(match: NameMatch, rig: FaceRig) -> bool:
 
 
 def _through_geometry(
-    rig: FaceRig, capture: Capture, match: NameMatch, reference: FaceRig | None
+    rig: FaceRig,
+    capture: Capture,
+    match: NameMatch,
+    reference: FaceRig | None,
+    locked: tuple[str, ...],
 ) -> tuple[Floats, Unmatched, float, list[str]]:
     """Return values, what is left over, the residual and warnings. Names still count."""
     source = capture.curves
@@ -148,30 +163,45 @@ def _through_geometry(
             "telling what it looks like. Give a name map and match by name."
         )
     named = match.weights.any(axis=0)
-    names = tuple(name for name, known in zip(rig.control_names, named, strict=True) if known)
-    known = ControlCurves(names, source.times, _driven(rig, source, match)[:, named])
     try:
-        result = solve_through_geometry(rig, reference, _driven(reference, source, shown), known)
+        eyes = _eye_weights(rig, source.names, match)
+        # Blinks and looks go straight to their controls, so the markers must not show them.
+        performed = source.values * ~eyes.any(axis=1) @ shown.weights
+        held = named | eyes.any(axis=0) | np.isin(rig.control_names, locked)
+        names = tuple(np.array(rig.control_names)[held].tolist())
+        known = ControlCurves(names, source.times, _driven(rig, source, match)[:, held])
+        result = solve_through_geometry(
+            rig, reference, np.clip(performed, *reference.limits), known
+        )
     except FacewrightError as error:
         raise FacewrightError(
             f"The curves cannot be solved onto the geometry of '{rig.name}'. Give a name map and "
             f"match by name. The cause: {error}"
         ) from None
+    values = np.clip(result.curves.values + source.values @ eyes, *rig.limits)
 
     warnings = []
     if result.binding.fit_confidence < LOW_CONFIDENCE:
         warnings.append(f"'{rig.name}' is unlike a human face. Check the result, or map its names.")
     shapes = recognize(source.names).shapes
     unseen = [row for name in (*np.ravel(GAZE_SHAPES), "tongueOut") for row in shapes.get(name, [])]
-    lost = {*shown.unmatched.channels, *(source.names[row] for row in unseen)}
-    channels = tuple(name for name in match.unmatched.channels if name in lost)
-    values = np.clip(result.curves.values, *rig.limits)
-    still = tuple(
-        name
-        for name in match.unmatched.controls
-        if not values[:, rig.control_names.index(name)].any()
+    lost = {*shown.unmatched.channels, *(source.names[r] for r in unseen if not eyes[r].any())}
+    unmatched = Unmatched(
+        tuple(name for name in match.unmatched.channels if name in lost),
+        tuple(np.array(rig.control_names)[~held & ~values.any(axis=0)].tolist()),
     )
-    return values, Unmatched(channels, still), result.mean_residual, warnings
+    return values, unmatched, result.mean_residual, warnings
+
+
+def _eye_weights(rig: FaceRig, channels: tuple[str, ...], match: NameMatch) -> Floats:
+    """Return weights (channels, controls) for the blinks and looks that names left open."""
+    weights, shapes = np.zeros_like(match.weights), recognize(channels).shapes
+    for shape, controls in find_eye_controls(rig).items():
+        for control, value in controls.items():
+            rows = shapes.get(shape, [])
+            weights[rows, rig.control_names.index(control)] += value / max(len(rows), 1)
+    weights[match.weights.any(axis=1)] = weights[:, match.weights.any(axis=0)] = 0
+    return weights
 
 
 def _head_motion(rig: FaceRig, times: Floats, angles: Floats) -> HeadMotion:

@@ -21,18 +21,18 @@ from .workflow import SolveInputs, solve_take
 # On the front of a typical face: millimeters out from the midline, and above the lips' line.
 _MIDLINE = (108, 84, 58, 33, 7, -7, -20, -33)
 _PAIRED = (
-    (22, 107), (44, 104), (14, 87), (31, 90), (49, 87), (31, 75), (31, 62), (52, 68),
+    (22, 107), (44, 104), (14, 87), (31, 90), (49, 87), (31, 73), (31, 62), (52, 68),
     (13, 48), (15, 31), (29, 44), (49, 49), (44, 28), (61, 29), (46, 5), (29, 18),
     (13, 6), (13, -6), (27, 0), (19, -27), (40, -18), (10, 16), (14, -15), (35, 8),
 )  # fmt: skip
 _RATE = 60.0
 _STROKE = np.sin(np.linspace(0, np.pi, 9)[:-1]) ** 2  # from rest to a limit and back
-# Virtual markers have no faults to repair, and the capture is as smooth as its user wants.
+# Virtual markers have no faults to repair and no noise that a control might be mistaken for.
 _SETTINGS = SolveSettings(
     BindSettings(use_labels=False),
     CleanSettings(fix_swaps=False, fix_spikes=False),
     RangeSettings(compress=False),
-    SliderSettings(smoothing=0.0),
+    SliderSettings(sparsity=0.1, smoothing=0.0),
 )
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from facewright.core.errors import FacewrightError
 from facewright.core.rig.curves import ControlCurves
-from facewright.formats import curves_csv
+from facewright.formats import curve_table
 from facewright.formats.curves_csv import read_curves, write_curves
 
 CLEAN = "time,jawOpen,blink\n0,0.5,0\n0.04,-0.25,1\n0.08,1,0.125\n"
@@ -90,7 +90,7 @@ def test_refusals_name_the_cause(read, text, cause):
 
 
 def test_too_many_rows_are_refused(read, monkeypatch):
-    monkeypatch.setattr(curves_csv, "MAX_FRAMES", 2)
+    monkeypatch.setattr(curve_table, "MAX_FRAMES", 2)
     with pytest.raises(FacewrightError, match="past the limit of 2 rows"):
         read(CLEAN)
 
