@@ -69,7 +69,9 @@ class SharedTopology:
             return None
         to_face = find_anatomy(skin).to_face
         candidates = np.flatnonzero(shared & on_the_face(to_face.apply(rig.neutral.positions)))
-        found = cls(rig, candidates, life_size_unit(MM * to_face.scale), skin.points.triangles[0, 0])
+        found = cls(
+            rig, candidates, life_size_unit(MM * to_face.scale), skin.points.triangles[0, 0]
+        )
         straight, mirrored = (
             found._misfit(first.positions[found.vertices] * [side, 1, 1]) for side in (1, -1)
         )

@@ -12,7 +12,7 @@ from ..geometry.rigid import move_frames
 from ..geometry.surface_points import SurfacePoints
 from ..markers.take import MarkerTake
 from ..progress import Progress, Steps, finish, portion
-from ..rig.curves import HeadMotion
+from ..rig.curves import ControlCurves, HeadMotion
 from ..rig.face_rig import FaceRig
 from .binding import BindingGuide, MarkerBinding
 from .mesh_binding import SharedTopology
@@ -97,9 +97,12 @@ def track_meshes_steps(
 
 
 def solve_tracked_steps(
-    rig: FaceRig, tracked: TrackedMeshes, settings: SolveSettings
+    rig: FaceRig,
+    tracked: TrackedMeshes,
+    settings: SolveSettings = SolveSettings(),
+    supplied: ControlCurves | None = None,
 ) -> Steps[SolveResult]:
-    """Solve the points as markers."""
+    """Solve the points as markers, around the `supplied` curves if there are any."""
     # Vertices have no labels to read or swap, and no stray reflections.
     settings = replace(
         settings,
@@ -111,12 +114,15 @@ def solve_tracked_steps(
     if hold > 1:  # or the jumps between them would be taken for noise and smoothed away
         positions = np.repeat(take.positions, hold, axis=0)
         take = MarkerTake.measured(take.names, positions, _HOLD_RATE, name=take.name)
+        if supplied:
+            values = supplied.resampled(supplied.names, tracked.take.times)
+            supplied = ControlCurves(supplied.names, take.times, np.repeat(values, hold, axis=0))
     if binding:
         held = replace(binding, neutral_frame=hold * binding.neutral_frame)
-        inputs = SolveInputs(binding=held)
+        inputs = SolveInputs(binding=held, supplied=supplied)
     else:
         frame = None if neutral is None else hold * neutral + hold // 2
-        inputs = SolveInputs(guide=BindingGuide(neutral_frame=frame))
+        inputs = SolveInputs(guide=BindingGuide(neutral_frame=frame), supplied=supplied)
     result = yield from solve_take_steps(rig, take, settings, inputs)
     return _one_row_a_pose(result, tracked.take) if hold > 1 else result
 

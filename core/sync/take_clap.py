@@ -83,38 +83,47 @@ def _snaps(gaps: Iterable[Floats], times: Floats, least: float) -> list[float]:
     reach = max(round(_STEP / period), 1)
     scores, contacts = np.zeros(len(even)), np.zeros(len(even))
     for gap in gaps:
-        padded = np.pad(_resampled(gap, times, even, period), 3 * reach, constant_values=np.nan)
-        earliest, earlier, last, now, *later = (padded[n * reach :][: len(even)] for n in range(7))
-        drop = last - now
-        score = drop - 2 * np.abs(np.array(later) - now).max(axis=0)
-        # A marker that jumps, or swaps its label, was not on its way a moment before.
-        closing = (earlier - last > 0.15 * drop) & (earliest - earlier > -0.15 * drop)
-        better = np.flatnonzero(closing & (score > np.maximum(scores, _RIVAL * least)))
-        scores[better] = score[better]
-        for sample in better:
-            around = padded[sample + reach : sample + 4 * reach + 1]
-            contacts[sample] = even[sample] + period * (_contact(around, reach) - 2 * reach)
+        known = np.isfinite(gap)
+        if known.sum() < 3:
+            continue
+        measured = times[known], gap[known]
+        score = _abruptness(_resampled(*measured, even, period), reach)
+        for sample in np.flatnonzero(score > np.maximum(scores, _RIVAL * least)):
+            scores[sample] = score[sample]
+            contacts[sample] = _contact(*measured, even[sample], reach * period)
     if scores.max() < least:
         return []
     return [float(contacts[event]) for event in strongest_events(scores, 1 / period, _RIVAL)]
 
 
-def _resampled(gap: Floats, times: Floats, even: Floats, period: float) -> Floats:
+def _abruptness(gap: Floats, reach: int) -> Floats:
+    """Return how much closes in a step before each sample, less what still moves after it."""
+    padded = np.pad(gap, 3 * reach, constant_values=np.nan)
+    earliest, earlier, last, now, *later = (padded[n * reach :][: len(gap)] for n in range(7))
+    first, second, third = earliest - earlier, earlier - last, last - now
+    # A marker that jumps, or swaps its label, was not on its way a moment before.
+    direct = third * ((second > 0.15 * third) & (first > -0.15 * third))
+    # If the contact comes just after a sample, little is left for the last step.
+    early = (second + third) / 2 * ((first > 0.15 * second) & (third > 0))
+    return np.asarray(np.maximum(direct, early) - 2 * np.abs(np.array(later) - now).max(axis=0))
+
+
+def _resampled(times: Floats, gap: Floats, even: Floats, period: float) -> Floats:
     """Return the gap at even times, bridging dropped samples but not long dropouts."""
-    known = np.isfinite(gap)
-    if known.sum() < 2:
-        return np.full(len(even), np.nan)
-    times, gap = times[known], gap[known]
     spans = np.diff(times)[np.clip(np.searchsorted(times, even) - 1, 0, len(times) - 2)]
     values = np.interp(even, times, gap, left=np.nan, right=np.nan)
     return np.where(spans <= max(_LONGEST_DROPOUT, 1.5 * period), values, np.nan)
 
 
-def _contact(gap: Floats, reach: int) -> float:
-    """Return where, between samples, a gap of three steps meets the level that it ends at."""
-    left = gap - gap[-1]
-    shut = 2 + int(np.argmax(left[2:] <= 0.05 * left[reach]))
-    speed = left[shut - 2] - left[shut - 1]
-    if not speed > 0:
-        return shut
-    return shut - 1 + float(np.clip(left[shut - 1] / speed, 0, 1))
+def _contact(times: Floats, gap: Floats, about: float, step: float) -> float:
+    """Return when the closing gap, carried on from its last open samples, reaches its rest."""
+    first, stop = np.searchsorted(times, [about - 1.01 * step, about + 1.01 * step])
+    if first < 2 or first == stop:
+        return about
+    times, left = times[first - 2 : stop], gap[first - 2 : stop] - gap[stop - 1]
+    shut = 2 + int(np.argmax(left[2:] <= 0.03 * abs(left[1])))
+    closed = left[shut - 2] - left[shut - 1]
+    if closed <= 0:
+        return float(times[shut])
+    wait = left[shut - 1] / closed * (times[shut - 1] - times[shut - 2])
+    return float(np.clip(times[shut - 1] + wait, times[shut - 1], times[shut]))

@@ -1,0 +1,141 @@
+"""Solve a mesh sequence, from files or from the scene."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import FloatProperty, IntProperty, StringProperty
+from bpy.types import Context, Event, Menu, TOPBAR_MT_file_import
+
+from ..core.errors import FacewrightError
+from ..core.progress import Progress, Steps, portion
+from ..core.solve.mesh_sequence import MeshSequence
+from ..facial_addon.properties import options_of
+from ..facial_addon.scene.animation import read_curves
+from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.mesh_sequence import read_alembic, read_animated_mesh
+from ..facial_addon.scene.results import apply_result, check_applicable
+from ..facial_addon.scene.rig_reader import read_face
+from ..facial_addon.scene.timing import Timing
+from ..facial_addon.solve_setup import read_key_options, read_settings
+from ..formats.obj_sequence import read_obj_sequence
+from .base import LongOperator, need_face
+
+
+class _MeshSolveOperator(LongOperator):
+    needs = (need_face,)
+
+    neutral_frame: IntProperty(
+        name="Neutral Frame",
+        description="The sequence's frame, counted from 0, with the face at rest; -1 to find it",
+        default=-1,
+        min=-1,
+        options={"SKIP_SAVE"},
+    )
+
+    def sequence(self, context: Context) -> tuple[MeshSequence, int | None]:
+        """Return the sequence, and the scene frame at which to key it if it has its own."""
+        raise NotImplementedError
+
+    def steps(self, context: Context) -> Steps[str]:
+        yield Progress(0.0, "Reading the head")
+        from ..core.solve.mesh_solve import solve_tracked_steps, track_meshes_steps
+
+        scene, face = scene_in(context), need_face(context)
+        rig, warnings = read_face(face)
+        keying = read_key_options(context, rig)
+        check_applicable(scene, face, keying)
+        sequence, start = self.sequence(context)
+        neutral = self.neutral_frame if self.neutral_frame >= 0 else None
+        tracked = yield from portion(track_meshes_steps(rig, sequence, neutral), 0, 0.5)
+        keying, timing = replace(keying, start_frame=start), Timing.of(scene, start)
+        kept = read_curves(face, keying.kept, tracked.take.times, timing) if keying.kept else None
+        solving = solve_tracked_steps(rig, tracked, read_settings(context, rig), kept)
+        result = yield from portion(solving, 0.5, 1)
+        result = replace(result, warnings=(*warnings, *result.warnings))
+        apply_result(scene, face, tracked.take, result, keying)
+        options_of(context).neutral_frame = -1  # it counted in the take that this one replaces
+        options_of(context).landmarks.clear()
+        self.warn(result.warnings)
+        return result.summary()
+
+    def execute(self, context: Context) -> Any:
+        # After a file browser or a dialog, Blender calls this and not `invoke`.
+        if self.options.is_invoke and not bpy.app.background:
+            return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
+        return super().execute(context)
+
+
+class FACEWRIGHT_OT_solve_mesh_sequence(_MeshSolveOperator):
+    """Fit the head's sliders to an Alembic file or to numbered OBJs, and key them"""
+
+    bl_idname = "facewright.solve_mesh_sequence"
+    bl_label = "Solve Mesh Sequence"
+
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
+    filter_glob: StringProperty(default="*.abc;*.obj", options={"HIDDEN"})
+    rate: FloatProperty(
+        name="OBJ Rate", description="Frames a second of numbered OBJs; 0 for the scene's", min=0
+    )
+
+    def invoke(self, context: Context, event: Event) -> Any:
+        if self.filepath:
+            return self.execute(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def sequence(self, context: Context) -> tuple[MeshSequence, int | None]:
+        if not self.filepath:
+            raise FacewrightError("No file was chosen. Give an Alembic file or a numbered OBJ.")
+        path = Path(bpy.path.abspath(self.filepath))
+        if path.suffix.lower() == ".abc":
+            return read_alembic(path), None
+        return read_obj_sequence(path, self.rate or Timing.of(scene_in(context)).fps), None
+
+
+def _search_meshes(_: Any, context: Context, text: str) -> list[str]:
+    return [each.name for each in context.scene.objects if each.type == "MESH"]
+
+
+class FACEWRIGHT_OT_solve_animated_mesh(_MeshSolveOperator):
+    """Fit the head's sliders to another mesh that is animated in this scene, and key them"""
+
+    bl_idname = "facewright.solve_animated_mesh"
+    bl_label = "Solve Animated Mesh"
+
+    source: StringProperty(name="Mesh", search=_search_meshes, options={"SKIP_SAVE"})
+    frame_start: IntProperty(name="First Frame", options={"SKIP_SAVE"})
+    frame_end: IntProperty(name="Last Frame", options={"SKIP_SAVE"})
+
+    def invoke(self, context: Context, event: Event) -> Any:
+        if self.source:
+            return self.execute(context)
+        self.frame_start, self.frame_end = self._frames(context)
+        return context.window_manager.invoke_props_dialog(self)
+
+    def sequence(self, context: Context) -> tuple[MeshSequence, int | None]:
+        scene, face = scene_in(context), need_face(context)
+        source = scene.objects.get(self.source)
+        if source is None:
+            raise FacewrightError(f"The scene has no object '{self.source}'. Choose a mesh.")
+        if source == face:
+            raise FacewrightError(
+                f"'{face.name}' is the head being solved onto. Choose the rig as the Head."
+            )
+        first, last = self._frames(context)
+        return read_animated_mesh(scene, source, first, last), first
+
+    def _frames(self, context: Context) -> list[int]:
+        given = self.properties.is_property_set
+        names = ("frame_start", "frame_end")
+        return [getattr(self if given(name) else context.scene, name) for name in names]
+
+
+def _draw_import_entries(menu: Menu, _: Context) -> None:
+    menu.layout.operator("facewright.solve_mesh_sequence", text="Facial Mesh Sequence (.abc/.obj)")
+    menu.layout.operator("facewright.solve_animated_mesh", text="Facial Mesh Animated in Scene")
+
+
+MENU_ENTRIES = ((TOPBAR_MT_file_import, _draw_import_entries),)
+CLASSES = (FACEWRIGHT_OT_solve_mesh_sequence, FACEWRIGHT_OT_solve_animated_mesh)
