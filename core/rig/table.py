@@ -88,6 +88,7 @@ def apply_table(rig: FaceRig, table: RigTable) -> FaceRig:
     table = table.with_sliders(rig.controls)
     check_shapes_exist(table, rig.shape_names, rig.name)
     given = table_rules(table)
+    check_sliders_used(table, given.values(), (*rig.shape_names, *rig.control_names), rig.name)
     numbers = {slider.name: number for number, slider in enumerate(table.sliders)}
     # A slider that was a driven shape now moves that shape itself.
     given |= {
@@ -108,7 +109,6 @@ def apply_table(rig: FaceRig, table: RigTable) -> FaceRig:
 
     pairs = zip(rig.shape_names, rig.rules, strict=True)
     rules = tuple(given.get(shape) or kept(shape, rule) for shape, rule in pairs)
-    check_sliders_used(table, given.values(), (*rig.shape_names, *rig.control_names), rig.name)
     return replace(rig, controls=table.sliders, rules=rules)
 
 
@@ -211,7 +211,7 @@ def _check_unique(table: RigTable) -> None:
 
 
 def _peak(number: int, slider: Control, at: float, others: set[float]) -> Ramp:
-    """Return the ramp that is 1 at `at` and 0 at the stops beside it; with none beyond, it holds."""
+    """Return the ramp that is 1 at `at` and 0 at the stops beside it. Past the last it holds."""
     low, high = float(slider.minimum), float(slider.maximum)
     stops = {0.0, max(low, -1.0), min(high, 1.0), *others}
     below = max((stop for stop in stops if stop < at), default=None)

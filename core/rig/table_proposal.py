@@ -87,7 +87,7 @@ def _inputs(text: str, sliders: dict[str, str], between: dict[str, InBetween]) -
 
     @cache
     def parts_from(start: int) -> tuple[Input, ...] | None:
-        if start > len(pieces):
+        if start > len(pieces) or (side and start == len(pieces) - 1):
             return ()
         for end in range(len(pieces), start, -2):
             first = part("".join(pieces[start:end]))
@@ -98,7 +98,8 @@ def _inputs(text: str, sliders: dict[str, str], between: dict[str, InBetween]) -
     found = parts_from(0) or ()
     slider_of = {entry.shape: entry.slider for entry in between.values()} if found else {}
     distinct = {slider_of.get(each.name, each.name) for each in found}
-    return found if 2 <= len(found) == len(distinct) <= MAX_INPUTS else ()
+    has_side = not side or any(each.name.endswith(side) for each in found)
+    return found if has_side and 2 <= len(found) == len(distinct) <= MAX_INPUTS else ()
 
 
 def _abbreviated(

@@ -19,7 +19,7 @@ def recover_table(controls: Sequence[Control], rules: Mapping[str, ShapeRule]) -
         for shape, rule in rules.items()
         if shape not in names
         and len({ramp.control for ramp in rule.ramps}) == len(rule.ramps) <= MAX_INPUTS
-        and all(not ramp.knots or _summit(ramp, controls) for ramp in rule.ramps)
+        and all(not ramp.knots or _is_a_peak(ramp, controls) for ramp in rule.ramps)
     }
     while True:  # a row that goes was a stop of its neighbors, so they are checked again
         table = _guess(controls, rules)
@@ -58,6 +58,12 @@ def _guess(controls: Sequence[Control], rules: Mapping[str, ShapeRule]) -> RigTa
             if shape not in between
         ),
     )
+
+
+def _is_a_peak(ramp: Ramp, controls: Sequence[Control]) -> bool:
+    corners = np.array(ramp.values)
+    is_off_or_full = np.minimum(np.abs(corners), np.abs(corners - 1)) < 10 * _TOLERANCE
+    return bool(is_off_or_full.all() and corners.max() > 0.5 and _summit(ramp, controls))
 
 
 def _summit(ramp: Ramp, controls: Sequence[Control]) -> float:

@@ -1,6 +1,6 @@
 """Build a `FaceRig` as a mesh with shape keys and drivers that play without Python."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import cast
 
@@ -11,13 +11,15 @@ from bpy.types import Collection, FCurve, Object, ShapeKey
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.geometry.mesh import Mesh
-from ...core.rig.face_rig import FaceRig
+from ...core.rig.face_rig import Control, FaceRig
 from ...core.rig.rules import Ramp, ShapeRule
-from .face_parts import value_path
+from .driver_marks import mark_drivers
+from .face_parts import key_of, value_path
 from .fcurves import set_keys
 
 MAX_EXPRESSION = 255  # Blender cuts a longer one without a word
 _MAX_NAME_BYTES = 63
+_CLOSEST_KEYS = 0.011  # Blender merges keyframes that are nearer than 0.01
 _MAX_WEIGHT = 10.0
 _MAX_RAMPS = 60  # their variables alone fill an expression
 
@@ -27,7 +29,7 @@ def build_face(rig: FaceRig, name: str, collection: Collection | None = None) ->
 
     Each control is a shape key; it is an empty one if the control has no shape of its own.
     """
-    _check(rig)
+    check_limits(rig.controls, dict(zip(rig.shape_names, rig.rules, strict=True)))
     face = bpy.data.objects.new(name, _build_mesh(rig.neutral, name))
     (collection or bpy.context.scene.collection).objects.link(face)
     basis = face.shape_key_add(name="Basis", from_mix=False)
@@ -35,33 +37,40 @@ def build_face(rig: FaceRig, name: str, collection: Collection | None = None) ->
         basis.name += "_"
 
     # The controls come first, so that they get their names whatever the shapes are called.
-    controls = [_add_key(face, c.name, c.minimum, c.maximum) for c in rig.controls]
+    controls = [add_key(face, c.name, c.minimum, c.maximum) for c in rig.controls]
     neutral = rig.neutral.positions.astype(np.float32)
+    made: list[FCurve] = []
     for shape, rule, delta in zip(rig.shape_names, rig.rules, rig.deltas, strict=True):
         if rule.is_plain and rig.controls[rule.ramps[0].control].name == shape:
             block = controls[rule.ramps[0].control]
         else:
-            block = _add_key(face, shape, *_weight_range(rig, rule))
-            _drive(face, block, rule, controls)
+            block = add_key(face, shape, *weight_range(rig.controls, rule))
+            made += drive(face, block, rule, controls)
         block.points.foreach_set("co", (neutral + delta).astype(np.float32).ravel())
+    mark_drivers(key_of(face), made)
     face.data.update()
     return face
 
 
-def _check(rig: FaceRig) -> None:
-    for control in rig.controls:
-        if not 0 < len(control.name.encode()) <= _MAX_NAME_BYTES:
-            raise FacewrightError(
-                f"Blender cannot name a shape key '{control.name}'. "
-                f"Give the control a name of 1 to {_MAX_NAME_BYTES} bytes."
-            )
-    ranges = {control.name: (control.minimum, control.maximum) for control in rig.controls}
-    for shape, rule in zip(rig.shape_names, rig.rules, strict=True):
+def check_key_name(name: str) -> None:
+    if not 0 < len(name.encode()) <= _MAX_NAME_BYTES:
+        raise FacewrightError(
+            f"Blender cannot name a shape key '{name}'. "
+            f"Give it a name of 1 to {_MAX_NAME_BYTES} bytes."
+        )
+
+
+def check_limits(controls: Sequence[Control], rules: Mapping[str, ShapeRule]) -> None:
+    """Refuse controls, and rules by shape name, that Blender's shape keys cannot hold."""
+    for control in controls:
+        check_key_name(control.name)
+    ranges = {control.name: (control.minimum, control.maximum) for control in controls}
+    for shape, rule in rules.items():
         if len(rule.ramps) > _MAX_RAMPS:
             raise FacewrightError(
                 f"Shape '{shape}' combines {len(rule.ramps)} sliders. Use at most {_MAX_RAMPS}."
             )
-        ranges.setdefault(shape, _weight_range(rig, rule))
+        ranges.setdefault(shape, weight_range(controls, rule))
     for name, (low, high) in ranges.items():
         if max(-low, high) > _MAX_WEIGHT:
             raise FacewrightError(
@@ -87,19 +96,25 @@ def _build_mesh(source: Mesh, name: str) -> bpy.types.Mesh:
     return mesh
 
 
-def _add_key(face: Object, name: str, low: float, high: float) -> ShapeKey:
+def add_key(face: Object, name: str, low: float, high: float) -> ShapeKey:
+    """Add a shape key that moves nothing, with this slider range."""
     block = face.shape_key_add(name=name, from_mix=False)
-    block.slider_min = low
-    block.slider_max = high
+    set_range(block, low, high)
     block.value = 0.0  # Blender 5 starts new keys at 1
     return block
 
 
-def _weight_range(rig: FaceRig, rule: ShapeRule) -> tuple[float, float]:
+def set_range(block: ShapeKey, low: float, high: float) -> None:
+    block.slider_max = _MAX_WEIGHT  # each limit is held to its side of the other
+    block.slider_min = low
+    block.slider_max = high
+
+
+def weight_range(controls: Sequence[Control], rule: ShapeRule) -> tuple[float, float]:
     """Return a slider range that never clamps the rule."""
     reach: Floats | None = None
     for ramp in rule.ramps:
-        control = rig.controls[ramp.control]
+        control = controls[ramp.control]
         values = ramp.values or (control.minimum, control.maximum)
         ends = np.array([min(values), max(values)])
         if reach is not None:
@@ -110,27 +125,39 @@ def _weight_range(rig: FaceRig, rule: ShapeRule) -> tuple[float, float]:
     return min(float(reach[0]), 0.0), max(float(reach[1]), 1.0)
 
 
-def _drive(face: Object, block: ShapeKey, rule: ShapeRule, controls: Sequence[ShapeKey]) -> None:
+def drive(
+    face: Object, block: ShapeKey, rule: ShapeRule, controls: Sequence[ShapeKey]
+) -> list[FCurve]:
+    """Drive a key that has no driver yet, and return the drivers made for it."""
     sources = [controls[ramp.control] for ramp in rule.ramps]
-    if len(rule.ramps) == 1:
-        curve = _add_driver(block, "v0", sources)
-        if rule.ramps[0].knots:  # on the driver's F-curve, a rigger can see and edit it
-            set_keys(curve, np.array(rule.ramps[0].knots), np.array(rule.ramps[0].values))
-        return
-    expression = _expression(rule)
+    expression, first = _expression(rule), rule.ramps[0]
+    if len(rule.ramps) == 1 and first.knots:
+        keys_hold = np.diff(first.knots).min(initial=1) > _CLOSEST_KEYS
+        if keys_hold or len(expression) > MAX_EXPRESSION:
+            curve = _add_driver(block, "v0", sources)  # on its F-curve, a rigger can edit the ramp
+            set_keys(curve, np.array(first.knots), np.array(first.values))
+            return [curve]
+    made = []
     if len(expression) > MAX_EXPRESSION:
         for index, ramp in enumerate(rule.ramps):
             if ramp.knots:  # an empty key computes the ramp instead
-                name = f"{block.name} factor {index + 1}"
-                sources[index] = _add_key(face, name, -_MAX_WEIGHT, _MAX_WEIGHT)
-                _drive(face, sources[index], ShapeRule((ramp,)), controls)
+                stem = block.name.encode()[: _MAX_NAME_BYTES - 14].decode(errors="ignore")
+                name = f"{stem} factor {index + 1}"
+                sources[index] = add_key(face, name, -_MAX_WEIGHT, _MAX_WEIGHT)
+                made += drive(face, sources[index], ShapeRule((ramp,)), controls)
         expression = _expression(ShapeRule((Ramp(0),) * len(sources), rule.combine))
-    _add_driver(block, expression, sources)
+    return [*made, _add_driver(block, expression, sources)]
+
+
+def is_factor_key(block: ShapeKey) -> bool:
+    """Whether `drive` added the key to compute a part of a long expression."""
+    return block.slider_min == -_MAX_WEIGHT and " factor " in block.name
 
 
 def _expression(rule: ShapeRule) -> str:
     factors = [_ramp_expression(ramp, f"v{index}") for index, ramp in enumerate(rule.ramps)]
-    return "*".join(factors) if rule.combine == "product" else f"min({','.join(factors)})"
+    is_product = rule.combine == "product" or len(factors) == 1
+    return "*".join(factors) if is_product else f"min({','.join(factors)})"
 
 
 def _ramp_expression(ramp: Ramp, variable: str) -> str:
