@@ -55,6 +55,10 @@ def read_obj_folder(folder: Path | str) -> FaceRig:
     return FaceRig.linear(replace(neutral, positions=rest * unit), names, deltas, source)
 
 
+def neutral_file_in(folder: Path) -> Path:
+    return _find_neutral(folder.resolve().name, _obj_files(folder))
+
+
 def _obj_files(folder: Path) -> list[Path]:
     try:
         # Hidden files include the `._name.obj` companions that macOS leaves on shared drives.

@@ -33,10 +33,11 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
 
     info = command("info", "Describe a take, curves, a rig or a binding")
     info.add_argument("file", type=Path, metavar="FILE")
+    _add_take_options(info)
     info.add_argument("--json", action="store_true", help="print one JSON object")
 
     convert = command("convert", "Convert a take, curves or a rig, by extension")
-    convert.add_argument("source", type=Path, metavar="IN", help=f".c3d, .trc, .csv, or {_RIG}")
+    convert.add_argument("source", type=Path, metavar="IN", help=f"markers, curves, or {_RIG}")
     convert.add_argument(
         "output",
         type=Path,
@@ -44,8 +45,14 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         help=".c3d or .trc for a take, .csv for curves, .npz or .blend for a rig",
     )
 
-    solve = command("solve", "Solve a marker take onto a rig")
+    convert.add_argument("--live-link", action="store_true", help="write curves as Live Link CSV")
+    _add_take_options(convert)
+    _add_rig_options(convert)
+
+    solve = command("solve", "Solve markers, captured curves or a mesh sequence onto a rig")
     _add_solve_options(solve)
+
+    _add_sync_options(command("sync", "Find where a sound or a video starts against a take"))
 
     arguments = parser.parse_args(argv)
     if arguments.command == "solve" and (conflict := _solve_conflict(arguments)):
@@ -53,14 +60,74 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     return arguments
 
 
+def _add_sync_options(sync: argparse.ArgumentParser) -> None:
+    add = sync.add_argument
+    add("take", type=Path, metavar="TAKE", help="markers or captured curves")
+    add("media", type=Path, metavar="MEDIA", help="a sound or a video")
+    add("--method", choices=("auto", "timecode", "clap"), default="auto")
+    for side in ("take", "media"):
+        add(f"--{side}-timecode", default="", metavar="HH:MM:SS:FF", help=f"the {side}'s start")
+        add(f"--{side}-clap", type=float, metavar="SECONDS", help=f"the clap's time in the {side}")
+    add("--timecode-rate", default="", metavar="RATE", help="such as 25 or '29.97 DF'")
+    add("--json", action="store_true", help="print one JSON object")
+
+
+def _add_take_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--subject", metavar="NAME", help="of several subjects in a take, read only this one")
+    add("--rate", type=_rate, metavar="HZ", help="frames a second, for a file that does not say")
+
+
+def _add_rig_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--control",
+        action="append",
+        default=[],
+        metavar="SPEC",
+        help="also use this bone channel or property as a control; repeatable",
+    )
+    add(
+        "--rig-table", type=Path, metavar="FILE.json", help="the rig's in-betweens and combinations"
+    )
+
+
 def _add_solve_options(solve: argparse.ArgumentParser) -> None:
     scene_file = open_blend_file()
     add = solve.add_argument
-    add("take", type=Path, metavar="TAKE", help="a .c3d or .trc file")
+    add(
+        "take",
+        type=Path,
+        metavar="TAKE",
+        help="markers, captured curves, numbered OBJs or an .abc file",
+    )
     add("--rig", type=Path, required=scene_file is None, default=scene_file, help=_RIG)
-    add("-o", "--output", type=Path, required=True, metavar="OUT", help="a .csv or .blend file")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="a .csv, .blend, .glb, .gltf, .fbx, .usd, .abc or .pc2 file",
+    )
     add("--settings", type=Path, metavar="FILE", help="solver settings, as .toml or .json")
     add("--frames", type=_frames, metavar="FIRST:LAST", help="only these, from 0 and inclusive")
+
+    _add_take_options(solve)
+    _add_rig_options(solve)
+
+    add = solve.add_argument_group("captured curves").add_argument
+    add("--mirror", action="store_true", help="swap left and right")
+    add(
+        "--gain",
+        type=_gain,
+        action="append",
+        default=[],
+        metavar="CHANNEL=FACTOR",
+        help="scale a channel; repeatable",
+    )
+    add("--name-map", type=Path, metavar="FILE.json", help="which controls each channel drives")
+    add("--method", choices=("auto", "names", "geometry"), help="how channels reach the controls")
 
     add = solve.add_argument_group("binding").add_argument
     add("--binding", type=Path, metavar="FILE", help="reuse this .json; made if it does not exist")
@@ -99,12 +166,15 @@ def _add_solve_options(solve: argparse.ArgumentParser) -> None:
 
     add = solve.add_argument_group("output").add_argument
     add("--head-motion", type=Path, metavar="FILE.csv", help="write the head's motion too")
+    add("--head-bone", metavar="BONE", help="put the head's motion on this bone of the rig's scene")
+    add("--live-link", type=Path, metavar="FILE.csv", help="write the curves as Live Link CSV too")
+    add("--cleaned", type=Path, metavar="FILE", help="write the cleaned markers, as .trc or .c3d")
     add(
         "--key-tolerance",
         type=_tolerance,
         default=0.0,
         metavar="VALUE",
-        help="in a .blend, drop keys while each curve stays within this of the solve",
+        help="in a scene, drop keys while each curve stays within this of the solve",
     )
     add("--json", action="store_true", help="print the summary as one JSON object")
 
@@ -149,11 +219,30 @@ def _landmark(text: str) -> tuple[str, int]:
     return match[1], int(match[2])
 
 
-def _tolerance(text: str) -> float:
+def _number(text: str) -> float:
     try:
-        value = float(text)
+        return float(text)
     except ValueError:
-        value = math.nan
+        return math.nan
+
+
+def _rate(text: str) -> float:
+    if not 0 < _number(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a frame rate, like 59.94")
+    return _number(text)
+
+
+def _gain(text: str) -> tuple[str, float]:
+    channel, _, factor = text.rpartition("=")
+    if not channel.strip() or not math.isfinite(_number(factor)):
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not a channel and a factor, like jawOpen=1.2"
+        )
+    return channel.strip(), _number(factor)
+
+
+def _tolerance(text: str) -> float:
+    value = _number(text)
     if not 0 <= value <= 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0 to 1, like 0.005")
     return value

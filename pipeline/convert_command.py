@@ -4,49 +4,62 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..core.errors import FacewrightError
-from ..formats.c3d import write_c3d
-from ..formats.curves_csv import read_curves, write_curves
+from ..formats.captured import read_capture
+from ..formats.curves_csv import write_curves
+from ..formats.live_link import write_capture
 from ..formats.rig_file import write_rig
-from ..formats.takes import TAKE_EXTENSIONS, read_take
-from ..formats.trc import write_trc
+from ..formats.takes import TAKE_EXTENSIONS, write_take
 from .blender_access import require_bpy
-from .paths import check_exists, check_output, either, extension
+from .inputs import TakeReader, kind_of
+from .paths import check_output, extension
 from .report import Report
-from .rigs import RIG_EXTENSIONS, is_rig, open_rig
-
-_TAKE_WRITERS = {".c3d": write_c3d, ".trc": write_trc}
+from .rigs import open_rig
 
 
 def run(arguments: Namespace) -> Report:
     source, output = arguments.source, arguments.output
-    check_exists(source)
-    warnings: tuple[str, ...] = ()
-    if extension(source) in TAKE_EXTENSIONS:
-        check_output(output, "a marker take", list(_TAKE_WRITERS), [source])
-        _TAKE_WRITERS[extension(output)](output, read_take(source))
-    elif extension(source) == ".csv":
+    kind = kind_of(source)
+    if arguments.live_link and kind != "curves":
+        raise FacewrightError(f"--live-link is for curves, and '{source.name}' holds none.")
+    if kind == "markers":
+        check_output(output, "a marker take", TAKE_EXTENSIONS, [source])
+        takes = TakeReader(arguments)
+        write_take(output, takes.read(source))
+        warnings = tuple(takes.warnings)
+    elif kind == "curves":
         check_output(output, "curves", [".csv"], [source])
-        write_curves(output, read_curves(source))
-    elif is_rig(source) or extension(source) == ".obj":
+        warnings = _convert_curves(source, output, arguments.live_link)
+    elif kind == "rig":
         check_output(output, "a rig", [".npz", ".blend"], [source])
-        warnings = _convert_rig(source, output)
+        warnings = _convert_rig(arguments)
     else:
-        known = either([*TAKE_EXTENSIONS, ".csv", *RIG_EXTENSIONS])
         raise FacewrightError(
-            f"Facewright does not convert '{source.name}'. Give a {known} file or a folder of OBJs."
+            f"'{source.name}' is not a take, curves or a rig, so it has no other form."
         )
     return Report([f"Wrote {output}"], warnings=warnings)
 
 
-def _convert_rig(source: Path, output: Path) -> tuple[str, ...]:
+def _convert_curves(source: Path, output: Path, as_live_link: bool) -> tuple[str, ...]:
+    capture = read_capture(source)
+    if as_live_link:
+        return (*capture.warnings, *write_capture(output, capture))
+    write_curves(output, capture.curves)
+    if capture.head is None and capture.eyes is None:
+        return capture.warnings
+    return (*capture.warnings, "Head and eye angles are not controls. --live-link keeps them.")
+
+
+def _convert_rig(arguments: Namespace) -> tuple[str, ...]:
     """Return what the rig lost on the way."""
+    output = arguments.output
+    if extension(output) == ".blend":
+        require_bpy(f"Writing '{output.name}'")
+    opened = open_rig(arguments.source, arguments.control, arguments.rig_table)
     if extension(output) == ".npz":
-        opened = open_rig(source)
         write_rig(output, opened.rig)
         return opened.warnings
-    require_bpy(f"Writing '{output.name}'")
     from ..facial_addon.scene import files
 
-    open_rig(source).in_scene()
+    opened.in_scene()
     files.save_blend(output)
     return ()

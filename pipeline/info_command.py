@@ -5,28 +5,20 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..core.errors import FacewrightError
 from ..core.solve.binding import Role
 from ..formats.binding_file import read_binding
-from ..formats.curves_csv import read_curves
-from ..formats.takes import TAKE_EXTENSIONS, read_take
-from .paths import check_exists, either, extension
+from ..formats.captured import read_capture
+from ..formats.takes import subjects_of
+from .inputs import TakeReader, kind_of
 from .report import Report
-from .rigs import RIG_EXTENSIONS, is_rig, open_rig
+from .rigs import open_rig
 
 
 def run(arguments: Namespace) -> Report:
-    path: Path = arguments.file
-    check_exists(path)
-    describers = dict.fromkeys(TAKE_EXTENSIONS, _markers) | {".csv": _curves, ".json": _binding}
-    if is_rig(path) or extension(path) == ".obj":
-        return _rig(path)
-    if extension(path) not in describers:
-        raise FacewrightError(
-            f"Facewright does not read '{path.name}'. "
-            f"Give a {either([*describers, *RIG_EXTENSIONS])} file or a folder of OBJs."
-        )
-    return describers[extension(path)](path)
+    kind = kind_of(arguments.file)
+    if kind == "markers":
+        return _markers(arguments.file, TakeReader(arguments))
+    return {"curves": _curves, "rig": _rig, "binding": _binding}[kind](arguments.file)
 
 
 def _listed(title: str, names: Iterable[str]) -> list[str]:
@@ -34,8 +26,8 @@ def _listed(title: str, names: Iterable[str]) -> list[str]:
     return textwrap.wrap(f"{title}: {text}", 100, subsequent_indent="  ") if text else []
 
 
-def _markers(path: Path) -> Report:
-    take = read_take(path)
+def _markers(path: Path, takes: TakeReader) -> Report:
+    take = takes.read(path)
     missing = take.missing_share
     headline = (
         f"{path.name}: {len(take.names)} markers, {take.frame_count} frames at {take.rate:g} Hz "
@@ -48,12 +40,16 @@ def _markers(path: Path) -> Report:
         "rate": take.rate,
         "duration": take.duration,
         "missing": missing,
+        "subjects": subjects_of(take),
+        "start_timecode": take.start_timecode,
     }
-    return Report([headline, *_listed("Markers", take.names)], figures)
+    lines = [headline, *_listed("Subjects", subjects_of(take)), *_listed("Markers", take.names)]
+    return Report(lines, figures, tuple(takes.warnings))
 
 
 def _curves(path: Path) -> Report:
-    curves = read_curves(path)
+    capture = read_capture(path)
+    curves = capture.curves
     frames = len(curves.times)
     headline = (
         f"{path.name}: curves of {len(curves.names)} controls, {frames} frames "
@@ -64,12 +60,14 @@ def _curves(path: Path) -> Report:
         "frames": frames,
         "controls": curves.names,
         "duration": curves.duration,
+        "start_timecode": curves.start_timecode,
     }
-    return Report([headline, *_listed("Controls", curves.names)], figures)
+    return Report([headline, *_listed("Controls", curves.names)], figures, capture.warnings)
 
 
 def _rig(path: Path) -> Report:
-    rig = open_rig(path).rig
+    opened = open_rig(path)
+    rig = opened.rig
     vertices = len(rig.neutral.positions)
     headline = (
         f"{path.resolve().name}: a rig of {len(rig.controls)} controls, "
@@ -83,7 +81,7 @@ def _rig(path: Path) -> Report:
     }
     others = (name for name in rig.shape_names if name not in rig.control_names)
     lines = [headline, *_listed("Controls", rig.control_names), *_listed("Other shapes", others)]
-    return Report(lines, figures)
+    return Report(lines, figures, opened.warnings)
 
 
 def _binding(path: Path) -> Report:

@@ -1,13 +1,16 @@
 """A RIG argument in any of its forms, and the scene that goes with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from ..core.errors import FacewrightError
 from ..core.rig.face_rig import FaceRig
+from ..core.rig.table import apply_table
 from ..formats.obj_folder import read_obj_folder
 from ..formats.rig_file import read_rig
+from ..formats.rig_table import read_rig_table
 from .blender_access import require_bpy
 from .paths import check_exists, either, extension
 
@@ -38,29 +41,43 @@ class OpenRig:
         return scene, rig_builder.build_face(self.rig, name, scene.collection)
 
 
+def is_scene_file(path: Path) -> bool:
+    return extension(path) in _SCENE_EXTENSIONS
+
+
 def is_rig(path: Path) -> bool:
     return path.is_dir() or extension(path) in RIG_EXTENSIONS
 
 
-def open_rig(path: Path) -> OpenRig:
-    """Read a rig. Only a scene file loads Blender."""
+def open_rig(path: Path, controls: Sequence[str] = (), table_file: Path | None = None) -> OpenRig:
+    """Read a rig, with any picked controls and rig table. Only a scene file loads Blender."""
     check_exists(path)
     if extension(path) == ".obj":
         raise FacewrightError(
-            f"'{path.name}' is one mesh, with no shapes. "
+            f"'{path.name}' is one mesh and has no shapes. "
             "Give the folder that holds the neutral and an OBJ for each shape."
         )
     if not is_rig(path):
         raise FacewrightError(
             f"'{path.name}' is not a rig. Give a {either(RIG_EXTENSIONS)} file or a folder of OBJs."
         )
-    if path.is_dir():
-        return OpenRig(read_obj_folder(path))
-    if extension(path) not in _SCENE_EXTENSIONS:
-        return OpenRig(read_rig(path))
+    table = read_rig_table(table_file) if table_file else None
+    if not is_scene_file(path):
+        if controls:
+            raise FacewrightError(
+                f"'{path.name}' has no bones or properties, so --control has no use."
+            )
+        rig = read_obj_folder(path) if path.is_dir() else read_rig(path)
+        return OpenRig(apply_table(rig, table) if table else rig)
     require_bpy(f"Reading '{path.name}'")
     from ..facial_addon.scene import files, rig_reader
+    from ..facial_addon.scene.controls import pick_controls
+    from ..facial_addon.scene.table_drivers import compile_table
 
     face = files.open_rig(path)
+    if table:
+        compile_table(face, table)
+    if controls:
+        pick_controls(face, controls)
     rig, warnings = rig_reader.read_face(face)
     return OpenRig(rig, face, tuple(warnings))

@@ -1,6 +1,6 @@
 """What a solve produces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,13 @@ class SolveResult:
     def mean_active_controls(self) -> float:
         """How many controls are away from rest in an average frame."""
         return float((np.abs(self.curves.values) > ACTIVE_THRESHOLD).sum(axis=1).mean())
+
+    def cleaned_take(self) -> MarkerTake:
+        """Return `markers` as a take of its own, whose timecode is that of its first frame."""
+        if self.markers.start_timecode is None:
+            return self.markers
+        start = self.markers.start_timecode + float(self.curves.times[0])
+        return replace(self.markers, start_timecode=start)
 
     def summary(self) -> str:
         return (

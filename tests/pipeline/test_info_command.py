@@ -4,6 +4,8 @@ import pytest
 def test_markers(facewright, inputs, take):
     assert facewright("info", inputs / "take.c3d", "--json").json == {
         "kind": "markers",
+        "subjects": [],
+        "start_timecode": None,
         "frames": 240,
         "markers": list(take.names),
         "rate": take.rate,
@@ -15,7 +17,13 @@ def test_markers(facewright, inputs, take):
 def test_curves(facewright, tmp_path):
     (tmp_path / "a.CSV").write_text("time,jaw,blink\n0,0,0\n0.5,1,0\n")
     figures = facewright("info", "a.CSV", "--json").json
-    assert figures == {"kind": "curves", "frames": 2, "controls": ["jaw", "blink"], "duration": 0.5}
+    assert figures == {
+        "kind": "curves",
+        "frames": 2,
+        "controls": ["jaw", "blink"],
+        "duration": 0.5,
+        "start_timecode": None,
+    }
 
 
 def test_rig(facewright, inputs, rig):

@@ -8,7 +8,7 @@ from facewright.core.rig.regions import control_regions
 from facewright.formats.binding_file import read_binding
 from facewright.formats.curves_csv import read_curves, write_curves
 from facewright.formats.trc import write_trc
-from facewright.pipeline import solve_command
+from facewright.pipeline import solve_markers
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_one_region_of_some_frames_is_solved_again(solve, rig):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("-o out.fbx", "End the name in .csv or .blend"),
+        ("-o out.obj", "End the name in .csv, .blend"),
         ("-o gone/out.csv", "there is no folder 'gone'"),
         ("-o out.blend", "pip install"),
         ("--supply solved.csv -o ./solved.csv", "would replace"),
@@ -117,7 +117,7 @@ def test_one_region_of_some_frames_is_solved_again(solve, rig):
     ],
 )
 def test_bad_input_is_refused_before_the_solve(solve, tmp_path, monkeypatch, options, cause):
-    monkeypatch.setattr(solve_command, "_steps", lambda *_: pytest.fail("the solve started"))
+    monkeypatch.setattr(solve_markers, "_steps", lambda *_: pytest.fail("the solve started"))
     (tmp_path / "part.csv").write_text("time,jawOpen\n0,0\n0.1,1\n")
     (tmp_path / "cut.c3d").write_bytes((tmp_path / "take.c3d").read_bytes()[:9000])
     before = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}

@@ -1,0 +1,60 @@
+"""What kind of thing a file is, and reading takes as the command line's options ask."""
+
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from ..core.errors import FacewrightError
+from ..core.markers.take import MarkerTake
+from ..formats.captured import CAPTURE_EXTENSIONS, is_capture_file
+from ..formats.takes import TAKE_EXTENSIONS, is_marker_file, read_take, subjects_of
+from .paths import check_exists, either, extension
+from .rigs import RIG_EXTENSIONS, is_rig
+
+Kind = Literal["markers", "curves", "rig", "binding"]
+_FACE_SIZED_SET = 8  # markers
+
+
+def kind_of(path: Path) -> Kind:
+    """Tell files apart by extension, and tables by content."""
+    check_exists(path)
+    if is_rig(path) or extension(path) == ".obj":
+        return "rig"
+    if is_capture_file(path) and extension(path) in CAPTURE_EXTENSIONS:
+        return "curves"
+    if is_marker_file(path):
+        return "markers"
+    if extension(path) == ".json":
+        return "binding"
+    if extension(path) in CAPTURE_EXTENSIONS:
+        raise FacewrightError(
+            f"'{path.name}' holds neither markers nor curves. A table needs a header row with "
+            "'name_x, name_y, name_z' for each marker, or 'time' and a name for each control."
+        )
+    known = either([*TAKE_EXTENSIONS, *CAPTURE_EXTENSIONS, *RIG_EXTENSIONS])
+    raise FacewrightError(
+        f"Facewright does not read '{path.name}'. Give a {known} file or a folder of OBJs."
+    )
+
+
+class TakeReader:
+    """Reads takes with `--subject` and `--rate`, and collects what had to be assumed."""
+
+    def __init__(self, arguments: Namespace) -> None:
+        self._subject, self._rate = arguments.subject, arguments.rate
+        self.warnings: list[str] = []
+
+    def read(self, path: Path) -> MarkerTake:
+        return read_take(path, self._subject, rate=self._rate, warn=self.warnings.append)
+
+    def read_one_subject(self, path: Path) -> MarkerTake:
+        """Refuse to choose between subjects that might each be a face."""
+        take = self.read(path)
+        sizes = Counter(name.rpartition(":")[0] for name in take.names)
+        rivals = [name for name in subjects_of(take) if sizes[name] >= _FACE_SIZED_SET]
+        if len(rivals) > 1:
+            raise FacewrightError(
+                f"'{take.name}' has several subjects. Choose {either(rivals)} with --subject."
+            )
+        return take

@@ -1,0 +1,101 @@
+"""`facewright solve` for a marker take."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from ..core.arrays import Floats
+from ..core.errors import FacewrightError
+from ..core.markers.take import MarkerTake
+from ..core.progress import Steps
+from ..core.rig.curves import ControlCurves
+from ..core.rig.face_rig import FaceRig
+from ..core.rig.regions import control_regions
+from ..core.solve.binding import BindingGuide
+from ..core.solve.partial import solve_part_steps
+from ..core.solve.result import SolveResult
+from ..core.solve.settings import SolveSettings
+from ..core.solve.workflow import SolveInputs, solve_take_steps
+from ..formats.binding_file import read_binding
+from ..formats.curves_csv import read_curves
+from .inputs import TakeReader
+from .progress_line import finish_with_progress
+from .solve_job import Solved, Solver, frame_range, solve_settings
+
+
+def prepare(arguments: Namespace) -> Solver:
+    """Read and check everything but the rig."""
+    reuse = arguments.binding is not None and arguments.binding.exists()
+    if reuse and arguments.landmark and not arguments.refit:
+        raise FacewrightError(
+            f"'{arguments.binding}' already places every marker, so --landmark would have no "
+            "effect. Add --refit."
+        )
+    settings, takes = solve_settings(arguments), TakeReader(arguments)
+    binding = read_binding(arguments.binding) if reuse else None
+    supplied = read_curves(arguments.supply) if arguments.supply else None
+    previous = read_curves(arguments.previous) if arguments.previous else None
+    take = takes.read_one_subject(arguments.take)
+    frames = frame_range(arguments.frames, take.frame_count, take.name)
+    neutral_take = takes.read(arguments.neutral_take) if arguments.neutral_take else None
+    training_takes = tuple(takes.read(path) for path in arguments.training_take)
+    if previous is not None:
+        _check_covers(previous, arguments.previous, take)
+
+    def solve(rig: FaceRig) -> Solved:
+        guide = BindingGuide(
+            neutral_take=neutral_take,
+            neutral_frame=arguments.neutral_frame,
+            landmarks=_landmarks(arguments.landmark, rig),
+            previous=binding if arguments.refit else None,
+        )
+        reused = None if arguments.refit else binding
+        inputs = SolveInputs(reused, guide, frames, training_takes, supplied)
+        result = finish_with_progress(
+            _steps(rig, take, previous, arguments.region, settings, inputs)
+        )
+        origin = "refitted" if arguments.refit else "reused" if reuse else "new"
+        return Solved.of_markers(take, result, origin, tuple(takes.warnings))
+
+    return solve
+
+
+def _check_covers(previous: ControlCurves, path: Path, take: MarkerTake) -> None:
+    """Refuse the curves of another take or of a part, whose rows would land on the wrong frames."""
+    end = float(take.times[-1])
+    slack = max(1 / take.rate, previous.duration / max(len(previous.times) - 1, 1))
+    if max(abs(previous.times[0]), abs(previous.times[-1] - end)) > slack:
+        raise FacewrightError(
+            f"'{path.name}' runs from {previous.times[0]:.2f} to {previous.times[-1]:.2f} s, but "
+            f"'{take.name}' from 0 to {end:.2f} s. Give --previous a solve of the whole take."
+        )
+
+
+def _landmarks(pairs: list[tuple[str, int]], rig: FaceRig) -> dict[str, Floats]:
+    positions = rig.neutral.positions
+    for marker, vertex in pairs:
+        if vertex >= len(positions):
+            raise FacewrightError(
+                f"'{rig.name}' has no vertex {vertex} for the landmark '{marker}'. "
+                f"Choose one from 0 to {len(positions) - 1}."
+            )
+    return {marker: positions[vertex] for marker, vertex in pairs}
+
+
+def _steps(
+    rig: FaceRig,
+    take: MarkerTake,
+    previous: ControlCurves | None,
+    regions: list[str],
+    settings: SolveSettings,
+    inputs: SolveInputs,
+) -> Steps[SolveResult]:
+    if previous is None:
+        return solve_take_steps(rig, take, settings, inputs)
+    controls = None
+    if regions:
+        controls = [name for name, region in control_regions(rig).items() if region in regions]
+        if not controls:
+            raise FacewrightError(
+                f"'{rig.name}' has no controls in {' or '.join(regions)}. Choose another --region."
+            )
+    return solve_part_steps(rig, take, previous, controls, settings, inputs)

@@ -1,0 +1,37 @@
+"""`facewright solve` for a mesh sequence."""
+
+from argparse import Namespace
+
+from ..core.rig.face_rig import FaceRig
+from ..core.solve.mesh_solve import solve_tracked_steps, track_meshes_steps
+from ..formats.obj_sequence import read_obj_sequence
+from .blender_access import require_bpy
+from .paths import extension
+from .progress_line import finish_with_progress
+from .solve_job import Solved, Solver, solve_settings
+
+_USUAL_RATE = 24.0
+
+
+def prepare(arguments: Namespace) -> Solver:
+    """Read and check everything but the rig."""
+    settings, path = solve_settings(arguments), arguments.take
+    warnings: tuple[str, ...] = ()
+    if extension(path) == ".abc":
+        require_bpy(f"Reading '{path.name}'")
+        from ..facial_addon.scene.mesh_sequence import read_alembic
+
+        sequence = read_alembic(path)
+    else:
+        sequence = read_obj_sequence(path, arguments.rate or _USUAL_RATE)
+        if not arguments.rate:
+            warnings = (
+                f"OBJs carry no time, so {_USUAL_RATE:g} a second is assumed. Give --rate.",
+            )
+
+    def solve(rig: FaceRig) -> Solved:
+        tracked = finish_with_progress(track_meshes_steps(rig, sequence, arguments.neutral_frame))
+        result = finish_with_progress(solve_tracked_steps(rig, tracked, settings))
+        return Solved.of_markers(tracked.take, result, "new", warnings)
+
+    return solve
