@@ -29,7 +29,7 @@ def _draw_inputs(layout: UILayout, context: Context) -> None:
     head.prop(properties.options_of(context), "face", text="", placeholder=hint, translate=False)
     row = layout.split(factor=0.22)
     row.label(text="Take")
-    text = take.name if take else "Import C3D or TRC..."
+    text = take.name if take else "Import Markers..."
     row.operator("facewright.import_take", text=text, icon="IMPORT", translate=False)
     if take:
         seconds = take.frame_count / take.rate
