@@ -47,7 +47,7 @@ def skin(part, skeleton, **weights):
 def hang(part, skeleton, bone):
     part.parent, part.parent_type, part.parent_bone = skeleton, "BONE", bone
     bpy.context.view_layer.update()
-    part.matrix_parent_inverse = part.matrix_world.inverted()
+    part.matrix_parent_inverse = part.matrix_basis @ part.matrix_world.inverted()
 
 
 def cut_out(rig, polygons, name, keep=lambda control: True):
@@ -105,3 +105,48 @@ def drive(owner, path, expression, index=-1, **sources):
         else:
             target.id_type = source[0].id_type
             target.id, target.data_path = source
+
+
+def toy_character(toy_face):
+    """A box with the keys a and b whose lower front is on the jaw, and a box of teeth."""
+    skeleton, face, teeth = add_skeleton(), toy_face("ab", size=0.1), toy_face("a", "Teeth", 0.02)
+    for block in face.data.shape_keys.key_blocks:
+        for point in block.points:
+            point.co.y -= 0.05
+    for vertex in face.data.vertices:
+        vertex.co.y -= 0.05
+    jaw = np.array([0.8 * (v.co.z < 0 and v.co.y < -0.05) for v in face.data.vertices])
+    skin(face, skeleton, jaw=jaw, head=1 - jaw)
+    teeth.shape_key_clear()
+    teeth.location = (0, -0.08, -0.03)
+    hang(teeth, skeleton, "jaw")
+    bpy.context.view_layer.update()
+    return skeleton, face, teeth
+
+
+def full_body_character():
+    """One mesh of the sample head and a torso with body keys, under a dress with more keys."""
+    rig, skeleton = sample_rig(), add_skeleton()
+    body = build_face(rig, "Body")
+    bpy.ops.mesh.primitive_uv_sphere_add(location=(0, 0, -0.85), scale=(0.25, 0.15, 0.75))
+    torso = bpy.context.object
+    bpy.ops.mesh.primitive_uv_sphere_add(location=(0, 0, -0.8), scale=(0.28, 0.18, 0.6))
+    dress = bpy.context.object
+    for part, names in ((torso, ["Muscular", "Belly"]), (dress, [f"Fold {n}" for n in range(80)])):
+        part.shape_key_add(name="Basis")
+        for number, name in enumerate(names):
+            block = part.shape_key_add(name=name, from_mix=False)
+            block.value = 0
+            for point in block.points:
+                point.co[number % 2] *= 1.3
+    dress.select_set(False)
+    torso.select_set(True)
+    body.select_set(True)
+    bpy.context.view_layer.objects.active = body
+    bpy.ops.object.join()
+    on_head = np.arange(len(body.data.vertices)) < len(rig.neutral.positions)
+    skin(body, skeleton, head=on_head, spine=~on_head)
+    skin(dress, skeleton, spine=1)
+    skeleton.location.z = 1.6
+    bpy.context.view_layer.objects.active = dress
+    return body, dress

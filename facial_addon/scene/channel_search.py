@@ -104,6 +104,23 @@ def board_addresses(parts: Sequence[Object]) -> list[Address]:
     return [a for a in key_driver_inputs(parts) if not a.problem() and not poses_body(a)]
 
 
+def bones_following_keys(parts: Sequence[Object]) -> list[Address]:
+    """Return the bones that a shape key's slider drives, as when `jawOpen` turns the jaw."""
+    skeleton = skeleton_of(parts[0])
+    owners = {owner for part in parts for owner in (part, part.data, part.data.shape_keys)}
+    paths = tuple(
+        curve.data_path
+        for curve in _drivers(skeleton)
+        for target in (t for variable in curve.driver.variables for t in variable.targets)
+        if "key_blocks" in target.data_path and target.id in owners
+    )
+    return [
+        Address(skeleton, bone.name, "rx")
+        for bone in (skeleton.pose.bones if paths else ())
+        if any(path.startswith(bone.path_from_id()) for path in paths)
+    ]
+
+
 def moved_meshes(meshes: Sequence[Object], addresses: Sequence[Address]) -> Iterator[Object]:
     """Yield the meshes that these channels can move, through bones, parents or shape keys."""
     moved: dict[Any, set[str]] = {}

@@ -17,6 +17,7 @@ from ...core.errors import FacewrightError
 from ...core.rig.names import named_region
 from .channel_search import (
     board_addresses,
+    bones_following_keys,
     find_jaw,
     jaw_slider,
     moved_meshes,
@@ -90,7 +91,8 @@ def face_parts(face: Object) -> list[Object]:
 
     The last kind may have no shape keys.
     """
-    parts, addresses = keyed_parts(face), _addresses(face)
+    parts = keyed_parts(face)
+    addresses = _addresses(face) + bones_following_keys(parts)
     if not addresses:
         return parts
     others = [

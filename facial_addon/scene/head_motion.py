@@ -75,15 +75,19 @@ def write_head_motion(
     driven = [(each, bone) for each in targets if each]
 
     record = stored_record(face)
+    own_keys = {}  # where an earlier solve left the bone's own curves
     for entry in record.get("head_targets", {}).values():
         earlier = entry.get("object"), entry["bone"]
         if earlier[0] and (earlier[1] or earlier not in driven) and _is_driven(*earlier):
             _release(entry)
+            if earlier in driven and entry.get("action"):
+                own_keys = {"action": entry["action"], "slot": entry["slot"]}
     frames = Timing.of(scene_of(face), start_frame).frames(head.times)
     carriage = read_carriage(face, target, bone, frames) if target and bone else None
     turns_only = bool(carriage and carriage.moves)
     record["head_targets"] = {
-        str(index): _entry(each, bone, turns_only) for index, (each, _) in enumerate(driven)
+        str(index): _entry(each, bone, turns_only) | own_keys
+        for index, (each, _) in enumerate(driven)
     }
     actions = [_put_at_rest(each, bone, name, turns_only) for each, _ in driven]
 

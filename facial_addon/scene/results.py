@@ -140,7 +140,7 @@ def _key(
 
 
 def _body_controls(face: Object, result: SolveResult) -> tuple[str, ...]:
-    """Return the unused controls that shape the body, which the user has set and a solve must not."""
+    """Return the unused controls that shape the body, which stay as the user set them."""
     places = result.binding.anchors[result.binding.on_face]
     center = places.mean(axis=0)
     reach = _FACE_REACH * np.linalg.norm(places - center, axis=1).max()

@@ -9,23 +9,10 @@ from ...core.rig.rig_sampling import Match
 from .channel_search import skeleton_of
 from .channels import Channel, stored_channels
 from .controls import unpicked_drivers
+from .face_parts import has_shapes, key_drivers, key_of
 
 _CLOSE = 0.001  # meters
 _LISTED = 4
-
-
-def bones_follow_keys(parts: Sequence[Object]) -> bool:
-    """Whether a shape key's slider drives a bone, as when `jawOpen` turns the jaw."""
-    skeleton = skeleton_of(parts[0])
-    if skeleton is None or skeleton.animation_data is None:
-        return False
-    owners = {owner for part in parts for owner in (part, part.data, part.data.shape_keys)}
-    return any(
-        target.id in owners and "key_blocks" in target.data_path
-        for curve in skeleton.animation_data.drivers
-        for variable in curve.driver.variables
-        for target in variable.targets
-    )
 
 
 def describe_match(match: Match) -> str:
@@ -48,6 +35,11 @@ def sampling_notes(
     if idle := [channel.address.label for channel in channels if channel.name not in moving]:
         yield f"These controls do not move the face: {_listed(idle)}."
     yield from unpicked_notes(face)
+    drivers = [
+        each for part in parts if has_shapes(part) for each in key_drivers(key_of(part)).items()
+    ]
+    if broken := [name for name, curve in drivers if not curve.driver.is_valid]:
+        yield f"Blender cannot run the drivers of {_listed(broken)}. Fix them in the Drivers editor."
     skeleton = skeleton_of(face)
     if skeleton and skeleton.data.pose_position == "REST":
         yield f"'{skeleton.name}' shows its rest position. Choose Pose Position to see it move."

@@ -12,6 +12,7 @@ from ...core.rig.face_rig import Control, FaceRig
 from ...core.rig.rig_sampling import Match, Shapes, measure_match, sample_shapes
 from ...core.rig.rule_fitting import Term, fit_rule
 from ...core.rig.rules import Ramp, ShapeRule
+from .channel_search import bones_following_keys
 from .channels import Channel, check_address
 from .controls import face_channels
 from .driver_expression import UnreadableDriverError
@@ -28,7 +29,7 @@ from .face_parts import (
 from .key_weights import KeyWeight, KeyWeights
 from .part_meshes import KeyShare, read_deltas, read_neutral
 from .posing import Poser, at_rest
-from .rig_notes import bones_follow_keys, sampling_notes, unpicked_notes
+from .rig_notes import sampling_notes, unpicked_notes
 
 __all__ = ["find_face", "inspect_face", "read_face", "read_rig", "read_rough_rig"]
 
@@ -82,7 +83,7 @@ def inspect_face(face: Object, combinations: bool = True) -> Reading:
         for part in parts
         if part.show_only_shape_key
     ]
-    if channels or bones_follow_keys(parts):
+    if channels or bones_following_keys(parts):
         rig, match = _sample(parts, channels, combinations)
         return Reading(rig, (*warnings, *sampling_notes(parts, channels, rig, match)), match)
     keys = _read_keys(parts, ())

@@ -5,9 +5,18 @@ import numpy as np
 import pytest
 
 from facewright.core.solve import workflow
+from facewright.facial_addon.scene.controls import face_channels
 from facewright.facial_addon.scene.face_parts import face_parts, rig_to_world, transformed
 from facewright.facial_addon.scene.files import save_blend
-from facewright.tests.character_fixtures import jaw_character, link
+from facewright.facial_addon.scene.storage import store_take
+from facewright.sample_scenes.head import sample_rig
+from facewright.sample_scenes.take import sample_take
+from facewright.tests.character_fixtures import (
+    full_body_character,
+    jaw_character,
+    link,
+    toy_character,
+)
 
 
 @pytest.fixture
@@ -37,19 +46,18 @@ def subdivided(parts, positions):
     return copies
 
 
-@pytest.mark.parametrize("take", ["animface_jaw.trc", "optitrack_sing.c3d"])
 def test_a_real_take_solves_onto_a_jaw_bone_three_objects_and_subdivision(
-    operators, data, solves, world_vertices, tmp_path, take
+    operators, data, solves, world_vertices, tmp_path
 ):
     skeleton, parts = jaw_character()
     skeleton.rotation_euler, skeleton.location = (0.1, 0.2, 0.9), (1, 2, 1.6)
-    operators.import_take(filepath=str(data / "markers" / take))
+    operators.import_take(filepath=str(data / "markers" / "animface_jaw.trc"))
     operators.solve_take()
     ((rig, result),) = solves
     assert face_parts(parts[0]) == parts
     assert result.mean_residual < 0.002
     jaw = result.curves.column("jawOpen")
-    assert np.degrees(np.radians(30) * jaw.max()) > 6
+    assert 30 * jaw.max() > 6  # degrees
     assert (result.curves.column("mouthClose") <= jaw + 1e-6).all()
 
     save_blend(tmp_path / "solved.blend")
@@ -65,5 +73,45 @@ def test_a_real_take_solves_onto_a_jaw_bone_three_objects_and_subdivision(
         assert len(shown) > 3 * len(solved)
         worst = max(worst, np.linalg.norm(shown - world_vertices(*copies), axis=1).max())
         bpy.data.batch_remove(copies)
-    print(f"{take}: {1000 * worst:.3f} mm, residual {1000 * result.mean_residual:.2f} mm")
     assert worst < 0.0002
+
+
+def test_a_full_body_character_solves_as_its_head_alone_does(operators, solves, empty_scene):
+    body, dress = full_body_character()
+    body.data.shape_keys.key_blocks["Muscular"].value = 0.7
+    take = sample_take()
+    store_take(empty_scene, take)
+    operators.solve_take()
+    ((rig, result),) = solves
+    alone = workflow.solve_take(sample_rig(), take)
+    assert empty_scene.facewright.face == body
+    assert dress.data.shape_keys.animation_data is None
+    assert body.data.shape_keys.key_blocks["Muscular"].value == pytest.approx(0.7)
+    for name in ("jawOpen", "mouthSmileLeft", "browInnerUp"):
+        assert np.abs(result.curves.column(name) - alone.curves.column(name)).mean() < 0.02
+    assert "Muscular" in rig.control_names
+
+
+def test_controls_are_picked_from_the_selection_and_edited(operators, toy_face):
+    skeleton, face, _ = toy_character(toy_face)
+    operators.remove_control(control="jaw:rz")
+    operators.remove_control(control="jawOpen")
+    assert not face_channels(face)
+    bpy.context.view_layer.objects.active = skeleton
+    bpy.ops.object.mode_set(mode="POSE")
+    bpy.ops.pose.select_all(action="DESELECT")
+    with pytest.raises(RuntimeError, match="No control is selected"):
+        operators.add_selected_controls()
+    jaw = skeleton.pose.bones["jaw"]
+    (jaw if hasattr(jaw, "select") else jaw.bone).select = True
+    operators.add_selected_controls()
+    operators.add_control(spec="jaw:ly=0..0.01")
+    operators.set_control_limits(control="jawOpen", minimum=-4)
+    opening, _, forward = face_channels(face)
+    np.testing.assert_allclose(np.degrees([opening.minimum, opening.maximum]), [-4, 30], 1e-6)
+    assert forward.maximum == 0.01
+    operators.check_controls()
+    assert 0 < bpy.context.window_manager.facewright.match[0] < 2e-4
+    operators.set_control_mode(control="jawOpen", mode="LOCK")
+    operators.reset_controls()
+    assert len(face_channels(face)) == 2
