@@ -23,7 +23,6 @@ from ..formats.takes import read_take
 from ..sample_scenes.take import sample_take
 from .export_scenes import excerpt, solved_character, solved_sample
 from .reference_data import DATA
-from .timing import at_most
 
 KINDS = (".glb", ".fbx", ".usdc", ".abc", ".pc2")
 
@@ -82,6 +81,8 @@ def round_trip(meshes: Sequence[Any], times: Floats, path: Path, stride: int = 1
 
 
 def main() -> int:
+    from .timing import at_most  # which needs packages that the round trip itself does not
+
     cases = [("sample head, simulated take", solved_sample, sample_take())]
     if (real := DATA / "markers" / "optitrack_sing.c3d").is_file():
         cases.append((f"character, {real.name}", solved_character, excerpt(read_take(real), 600)))

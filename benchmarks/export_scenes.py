@@ -8,14 +8,12 @@ import numpy as np
 
 from ..core.markers.take import MarkerTake
 from ..core.solve.workflow import solve_take
-from ..facial_addon.scene.fcurves import ensure_curve, set_keys
+from ..facial_addon.scene.controls import pick_controls
 from ..facial_addon.scene.results import KeyOptions, apply_result
 from ..facial_addon.scene.rig_builder import build_face
-from ..facial_addon.scene.timing import Timing
+from ..facial_addon.scene.rig_reader import read_rig
 from ..sample_scenes.head import sample_rig
 from ..sample_scenes.scene import build_sample_scene
-
-_JAW_TURN = 0.3  # radians at a jawOpen of 1
 
 
 def excerpt(take: MarkerTake, count: int) -> MarkerTake:
@@ -31,12 +29,12 @@ def solved_sample(scene: Any, take: MarkerTake) -> list[Any]:
 
 
 def solved_character(scene: Any, take: MarkerTake) -> list[Any]:
-    """Three subdivided objects on a head bone and a jaw bone, which plays the solved jawOpen."""
+    """Three subdivided objects on a head bone and a jaw bone, which the solve turns."""
     rig = sample_rig()
     face: Any = build_face(rig, "Head")
     armature: Any = bpy.data.objects.new("Skeleton", bpy.data.armatures.new("Skeleton"))
     scene.collection.objects.link(armature)
-    bpy.context.view_layer.objects.active = armature
+    scene.view_layers[0].objects.active = armature
     bpy.ops.object.mode_set(mode="EDIT")
     head, jaw = (armature.data.edit_bones.new(name) for name in ("head", "jaw"))
     head.head, head.tail, jaw.tail, jaw.parent = (0, 0, -0.1), (0, 0, 0), (0, -0.1, -0.06), head
@@ -48,6 +46,7 @@ def solved_character(scene: Any, take: MarkerTake) -> list[Any]:
         for group, weight in zip(groups, (1 - share, share), strict=True):
             group.add([vertex], weight, "REPLACE")
     face.data.shape_keys.key_blocks["jawOpen"].mute = True
+    armature.pose.bones["jaw"].rotation_mode = "XYZ"
     face.parent = armature
     face.modifiers.new("Armature", "ARMATURE").object = armature
     face.modifiers.new("Subdivision", "SUBSURF").quality = 1
@@ -56,15 +55,11 @@ def solved_character(scene: Any, take: MarkerTake) -> list[Any]:
     for name, low, high in (("Brows", 0.8, 0.9), ("Chin", 0.2, 0.3)):
         bottom, top = np.quantile(heights, (low, high))
         meshes.append(_patch(scene, face, name, (heights > bottom) & (heights < top)))
-    bpy.context.view_layer.update()
+    scene.view_layers[0].update()
 
-    result = solve_take(rig, take)
+    pick_controls(face, ["jaw:rotation_euler[0]=-5..30"])
+    result = solve_take(read_rig(face), take)
     apply_result(scene, face, take, result, KeyOptions(head_target=armature, head_bone="head"))
-    armature.pose.bones["jaw"].rotation_mode = "XYZ"
-    curve = ensure_curve(armature, 'pose.bones["jaw"].rotation_euler')
-    set_keys(
-        curve, Timing.of(scene).frames(take.times), _JAW_TURN * result.curves.column("jawOpen")
-    )
     return meshes
 
 

@@ -171,7 +171,7 @@ def _is_not_subdivision(modifier: Modifier) -> bool:
 
 def _aligned_multiple(timeline: Timeline, vertex_count: int) -> int | None:
     """Return a multiple of the take's rate with a sample at every scene frame, if one is cheap."""
-    size = 12 * vertex_count * timeline.count
+    size = 12 * vertex_count * timeline.sample_count
     for multiple in range(1, min(max(_CHEAP_BYTES // max(size, 1), 1), _MAX_MULTIPLE) + 1):
         places = timeline.between * timeline.rate * multiple
         if np.abs(places - np.round(places)).max(initial=0.0) < 0.01:

@@ -35,7 +35,7 @@ def _take_name(cleanup: ExitStack, stand_in: ID, original: ID) -> None:
     stand_in.name = name
 
 
-def add_stand_in(cleanup: ExitStack, stage: Scene, original: Object, data: Any) -> Object:
+def add_stand_in(cleanup: ExitStack, stage: Scene, original: Any, data: Any) -> Object:
     """Add an object with the original's name and materials, and this temporary data."""
     temporary(cleanup, data).animation_data_clear()
     stand_in = temporary(cleanup, bpy.data.objects.new("Facewright stand-in", data))

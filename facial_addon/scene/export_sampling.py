@@ -110,7 +110,8 @@ class Sampler:
 
     def weights(self, mesh: Object) -> Floats:
         """Return the values of the mesh's shape keys, driven ones included."""
-        key = mesh.data.shape_keys.evaluated_get(self._scene.view_layers[0].depsgraph)
+        graph: Any = self._scene.view_layers[0].depsgraph
+        key = mesh.data.shape_keys.evaluated_get(graph)
         return float_array(key.key_blocks, "value")
 
     def positions(self, time: float) -> Floats:

@@ -34,7 +34,11 @@ def open_stage(cleanup: ExitStack, name: str, fps: float, last_frame: float) -> 
 def unkeyed_changes_kept(scene: Scene) -> Iterator[None]:
     """Restore animated properties, which Blender sets from their keys on returning to a scene."""
     data = {each.data for each in scene.objects}
-    owners = {*scene.objects, *data, *(getattr(each, "shape_keys", None) for each in data)}
+    owners: set[Any] = {
+        *scene.objects,
+        *data,
+        *(getattr(each, "shape_keys", None) for each in data),
+    }
     saved = []
     for owner in (owner for owner in owners if hasattr(owner, "animation_data")):
         for path in {curve.data_path for curve in action_curves(owner)}:

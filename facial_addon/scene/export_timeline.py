@@ -16,6 +16,7 @@ from .timing import Timing
 
 _SAME = 2e-5  # seconds between two times that count as one
 _ON_GRID = 0.05  # how far a key may be from a sample, in samples
+_FEW = 0.1  # shape keys with less than this share of the keys do not show the take's rate
 _MAX_RATE = 1000.0
 
 
@@ -24,12 +25,12 @@ class Timeline(NamedTuple):
 
     timing: Timing
     rate: float
-    count: int
+    sample_count: int
     between: Floats  # scene frames and keys that fall on no sample
 
     def samples(self, multiple: int = 1) -> Floats:
         """Return the samples' times, at a multiple of the take's rate."""
-        return np.arange((self.count - 1) * multiple + 1) / (self.rate * multiple)
+        return np.arange((self.sample_count - 1) * multiple + 1) / (self.rate * multiple)
 
     def all_times(self) -> Floats:
         return np.sort(np.concatenate([self.samples(), self.between]))
@@ -39,8 +40,11 @@ def timeline_of(scene: Scene, face: Object, meshes: Sequence[Object]) -> Timelin
     """Return the span of the face's present keys, at the rate of the take that they came from."""
     fps = Timing.of(scene).fps
     keys = _key_frames(mesh.data.shape_keys for mesh in meshes)
-    if len(keys) < 2:  # a face that moves by bones or properties alone
-        keys = _key_frames({owner for mesh in meshes for owner in _movers(mesh)})
+    others = _key_frames({owner for mesh in meshes for owner in _movers(mesh)})
+    if len(keys) >= 2:  # a body's animation may be much longer than the face's
+        others = others[(others >= keys[0]) & (others <= keys[-1])]
+    if len(keys) < max(2, _FEW * len(others)):  # a face that moves by bones or properties
+        keys = np.union1d(keys, others)
     if len(keys) < 2:  # moved by NLA strips or drivers, if at all
         keys = np.array([scene.frame_start, max(scene.frame_end, scene.frame_start + 1)], float)
     origin, step = _solved_grid(face, keys) or (keys[0], _key_spacing(keys, fps))
@@ -53,7 +57,8 @@ def timeline_of(scene: Scene, face: Object, meshes: Sequence[Object]) -> Timelin
         )
     timing, rate = Timing(float(origin + first * step), fps), float(fps / step)
     rate = float(round(rate)) if math.isclose(rate, round(rate), rel_tol=1e-6) else rate
-    frames = np.union1d(keys, np.arange(math.ceil(keys[0]), math.floor(keys[-1]) + 1))
+    whole = np.arange(math.ceil(keys[0]), math.floor(keys[-1]) + 1)
+    frames = np.unique(np.concatenate([keys, others, whole]))
     times = (frames - timing.start_frame) / fps
     # Keys are single precision, so far along the timeline they sit a little off their samples.
     same = max(_SAME, 2 * float(np.spacing(np.float32(np.abs(frames).max()))) / fps)

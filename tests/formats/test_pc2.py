@@ -37,7 +37,7 @@ def test_cut_off_and_altered_files_give_only_our_error(tmp_path):
     whole = (tmp_path / "a.pc2").read_bytes()
     for length in [*range(40), *random.integers(40, len(whole), 40)]:
         (tmp_path / "cut.pc2").write_bytes(whole[:length])
-        with pytest.raises(FacewrightError, match="empty|not a PC2|cut off"):
+        with pytest.raises(FacewrightError, match=r"empty|not a PC2|cut off"):
             read_pc2(tmp_path / "cut.pc2")
     for trial in range(300):
         altered, path = bytearray(whole), tmp_path / f"{trial}.pc2"

@@ -290,11 +290,14 @@ def test_hidden_and_linked_objects_are_exported(character, tmp_path):
     assert set(names) <= {node["name"] for node in glb_json(tmp_path / "a.glb")["nodes"]}
 
 
+@pytest.mark.parametrize("keyed_at_rest", [False, True])
 @pytest.mark.parametrize("kind", [".glb", ".fbx"])
-def test_a_face_that_only_its_bones_move(character, tmp_path, kind):
+def test_a_face_that_only_its_bones_move(character, tmp_path, kind, keyed_at_rest):
     meshes, _, times = character
     for each in bpy.data.shape_keys:
         each.animation_data.action = None
+        if keyed_at_rest:
+            key(each, 'key_blocks["a"].value', 0, times[[0, -1]], np.zeros(2))
     check(round_trip(meshes, times, tmp_path / f"a{kind}"), times, kind)
 
 
