@@ -148,7 +148,7 @@ def frame_count(
 
 def _without_padding(file: BinaryIO, layout: Layout, held: int) -> int:
     """Return the frame count less the zeros that fill the last block."""
-    doubtful = min(held, (BLOCK - 1) // layout.frame_bytes)
+    doubtful = min(held, BLOCK // layout.frame_bytes)  # ezc3d can add a whole block
     file.seek(layout.start + (held - doubtful) * layout.frame_bytes)
     tail = file.read(doubtful * layout.frame_bytes)
     return held - (len(tail) - len(tail.rstrip(b"\0"))) // layout.frame_bytes

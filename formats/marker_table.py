@@ -21,6 +21,8 @@ SEPARATORS = ",;\t "  # the last stands for any run of spaces
 _FILLER = SEPARATORS + '"\n'
 _MAX_LINE = 1_000_000
 _HEAD_ROWS, _HEAD_CHARACTERS = 500, 1_000_000
+_QUOTED_LINES = 8
+_OPEN_QUOTE = re.compile(r'(^|[,;\t])"[^"]*$')
 _SECTION_TITLE = re.compile(r'[\s"]*[^\W\d][\w ]*[\s",;]*')
 
 
@@ -82,7 +84,7 @@ def lines_of(path: Path, after: int = 0) -> Iterator[tuple[int, str]]:
 def head_of(path: Path, separator: str, after: int = 0) -> list[Row]:
     """Return the first rows that hold anything."""
     rows, characters = list[Row](), 0
-    for number, line in lines_of(path, after):
+    for number, line in _with_quoted_breaks(lines_of(path, after)):
         cells = [cell.strip() for cell in _cells(line, separator)]
         while cells and not cells[-1]:
             cells.pop()
@@ -92,6 +94,18 @@ def head_of(path: Path, separator: str, after: int = 0) -> list[Row]:
         if len(rows) == _HEAD_ROWS or characters > _HEAD_CHARACTERS:
             break
     return rows
+
+
+def _with_quoted_breaks(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Join the lines of a quoted name or note. A quote that is never closed is only text."""
+    ahead: list[tuple[int, str]] = []
+    while ahead := ahead + list(islice(lines, _QUOTED_LINES - len(ahead))):
+        count = 1
+        if _OPEN_QUOTE.search(ahead[0][1]) and ahead[0][1].count('"') % 2:
+            closing = (at for at in range(1, len(ahead)) if ahead[at][1].count('"') % 2)
+            count += next(closing, 0)
+        yield ahead[count - 1][0], " ".join(line.rstrip("\n") for _, line in ahead[:count])
+        del ahead[:count]
 
 
 def number_in(cell: str) -> float:

@@ -6,7 +6,6 @@ from pathlib import Path
 from ..core.errors import FacewrightError
 from .marker_table import Layout, Row, meters_per, number_in, time_of_day
 from .raw_take import is_rate
-from .reading import cut_off
 
 _RATES = ("export frame rate", "capture frame rate")
 _UNLABELED = re.compile(r"^(unlabeled):", re.IGNORECASE)  # is not a subject
@@ -27,7 +26,9 @@ def motive_layout(path: Path, head: list[Row], separator: str) -> Layout:
     head = head[head.index(settings) + 1 :]
     axes = next((row for row in head if "frame" in row.words[:2]), None)
     if axes is None:
-        raise cut_off(source, "its header has no 'Frame' row")
+        raise FacewrightError(
+            f"'{source}' is cut off or altered: its header has no 'Frame' row. Export it again."
+        )
     above, words = head[: head.index(axes)], axes.words
     starts = [at for at in range(len(words)) if words[at : at + 3] == ["x", "y", "z"]]
     types = next((row for row in above if "marker" in row.words), Row(0, []))

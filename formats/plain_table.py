@@ -73,7 +73,7 @@ def plain_layout(path: Path, head: list[Row], separator: str) -> Layout:
     source, header = path.name, next(filter(_is_header, head))
     titles, last_line = [_title(cell) for cell in header.cells], header.line
     for row in head[head.index(header) + 1 :][:1]:
-        units = [row.cell(at).strip("()[]").lower() for at in range(len(titles))]
+        units = [row.cell(at).strip("()[]-").lower() for at in range(len(titles))]
         stated = [unit for unit, title in zip(units, titles, strict=True) if title.axis]
         if all(unit and unit in METERS_PER_UNIT for unit in stated):
             titles = [title._replace(unit=unit) for title, unit in zip(titles, units, strict=True)]

@@ -1,5 +1,6 @@
 """The steps that every marker format shares between its raw numbers and a `MarkerTake`."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,6 +24,7 @@ METERS_PER_UNIT = {word: meters for meters, words in _UNITS.items() for word in 
 
 GAP_WORDS = ("", "na", "n/a", "#n/a", "null", "none", "-nan(ind)", "1.#qnan", "-1.#ind")
 
+_BREAKS = re.compile(r"[\s\x00-\x1f]")
 _MIN_RATE, _MAX_RATE = 0.01, 100_000.0
 _FARTHEST = 1e6  # meters; some exporters mark a gap with a huge number
 _BLOCK_SAMPLES = 32_000
@@ -79,7 +81,7 @@ def with_dropped_frames(source: str, positions: Floats, frames: Floats) -> Float
 
 def marker_names(labels: Sequence[str]) -> tuple[str, ...]:
     """Return unique names. A `Subject:` prefix is dropped unless it tells subjects apart."""
-    names = [label.strip() for label in labels]
+    names = [_BREAKS.sub(" ", label).strip() for label in labels]
     if len(subjects_in(names)) == 1:
         names = [name.rpartition(":")[2].strip() for name in names]
     names = [name or f"Marker_{index + 1}" for index, name in enumerate(names)]

@@ -8,9 +8,8 @@ import numpy as np
 from ..core.errors import FacewrightError
 from .marker_table import Layout, Row, head_of, lines_of, meters_per, number_in
 from .raw_take import MILLIMETER, is_rate
-from .reading import cut_off
 
-_TITLE = re.compile(r'[\s"]*trajectories[\s",;]*', re.IGNORECASE)
+_TITLE = re.compile(r'[\s"]*trajectories[ "]*([,;\t]|$)', re.IGNORECASE)
 
 
 def is_vicon(head: list[Row]) -> bool:
@@ -25,7 +24,7 @@ def _is_axes(row: Row) -> bool:
 def vicon_layout(path: Path, _: list[Row], separator: str) -> Layout:
     """Find the markers, past any devices and model outputs. Velocities are left out."""
     source = path.name
-    title = next((number for number, line in lines_of(path) if _TITLE.fullmatch(line)), None)
+    title = next((number for number, line in lines_of(path) if _TITLE.match(line)), None)
     if title is None:
         raise FacewrightError(
             f"'{source}' is a Vicon export with no Trajectories section. "
@@ -34,7 +33,10 @@ def vicon_layout(path: Path, _: list[Row], separator: str) -> Layout:
     head = head_of(path, separator, title)[:5]
     at = next((index for index, row in enumerate(head) if _is_axes(row)), 0)
     if not at or at + 1 == len(head):
-        raise cut_off(source, "the header of its Trajectories section is not whole")
+        raise FacewrightError(
+            f"'{source}' is cut off or altered: under Trajectories it lacks the names, the "
+            "'Frame' and 'Sub Frame' titles, or the rows. Export it again."
+        )
     names, axes, units = head[at - 1 : at + 2]
     words = axes.words
     starts = [at for at in range(len(words)) if words[at : at + 3] == ["x", "y", "z"]]

@@ -353,3 +353,15 @@ def test_one_take_in_six_encodings_reads_the_same(data, assert_same_take):
     assert len(others) == 5
     for take in others:
         assert_same_take(take, first, metres=0.0003)  # one step of the integer files
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("frames", [9, 40_000, 70_000])
+def test_we_read_what_ezc3d_writes(tmp_path, frames):
+    points = np.random.default_rng(0).uniform(1, 900, (frames, 2, 3))
+    stored = pytest.importorskip("ezc3d").c3d()
+    stored["parameters"]["POINT"]["RATE"]["value"] = [100]
+    stored["parameters"]["POINT"]["LABELS"]["value"] = ("a", "b")
+    stored["data"]["points"] = points.T
+    stored.write(str(tmp_path / "take.c3d"))
+    np.testing.assert_allclose(read_c3d(tmp_path / "take.c3d").positions, points / 1000, rtol=1e-6)

@@ -170,6 +170,9 @@ LAYOUTS = {
     "Motive error column": MOTIVE.replace("Marker\n", "Marker,Rigid Body\n").replace(
         "17\n", "17,0.1\n"
     ),
+    "line break in a name": VICON.replace("Ann:lower lip", '"Ann:lower\nlip"'),
+    "no-break space in a name": VICON.replace("lower lip", "lower\xa0lip"),
+    "stray quote in a title": '"Take 2\n' + PLAIN,
     "Vicon alone": VICON[VICON.index("Traj") : VICON.index("Model")],
     "Vicon velocities": VICON.replace("Z,X,Y,Z\n", "Z,X,Y,Z,X',Y',Z'\n").replace(
         "170", "170,1,1,1"
@@ -185,7 +188,7 @@ LAYOUTS = {
     "camel case": re.sub("_(.)", lambda found: found[1].upper(), PLAIN),
     "mixed case": PLAIN.replace("brow_y", "Brow_Y"),
     "unit suffix": PLAIN.replace(" (mm)", "_mm"),
-    "unit row": PLAIN.replace(" (mm)", "").replace("\n", "\ns" + ",mm" * 6 + "\n", 1),
+    "unit row": PLAIN.replace(" (mm)", "").replace("\n", "\n-" + ",mm" * 6 + "\n", 1),
     "two units": PLAIN.replace("brow_x (mm)", "brow_x [cm]").replace("15.5", "1.55"),
     "milliseconds": re.sub(r"\n0\.(\d\d)", r"\n\g<1>0", PLAIN).replace("time", "Time (ms)"),
     "words for gaps": PLAIN.replace("0.22,,,", "0.22,NaN,NA,#N/A"),
