@@ -7,6 +7,7 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Context
 
+from ..core.errors import FacewrightError
 from ..facial_addon.properties import current_solve
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import scene_in
@@ -42,7 +43,8 @@ class _MediaOperator(SyncChoices, FileOperator):
         by_timecode, by_clap = self.method != "CLAP", self.method != "TIMECODE"
         hints = SyncHints(
             self.method.lower(),
-            *(text.strip() * by_timecode for text in (self.take_timecode, self.media_timecode)),
+            self.take_timecode.strip() if by_timecode else "",
+            self.media_timecode.strip() if by_timecode else "",
             self.rate.strip(),
             timing.seconds(self.clap_frame) if by_clap and self._gives("clap_frame") else None,
             self.clap_time if by_clap and self._gives("clap_time") else None,
@@ -76,7 +78,11 @@ class FACEWRIGHT_OT_add_sound(_MediaOperator):
     )
 
     def run(self, context: Context) -> str:
+        from ..facial_addon.scene.sound_decoding import has_sound
+
         path, (frame, found) = Path(self.path()), self.line_up(context)
+        if not has_sound(path):  # Blender would add a silent strip
+            raise FacewrightError(f"'{path.name}' has no sound that Blender can play. Convert it.")
         add_sound(scene_in(context), path.absolute(), frame)
         return f"'{path.name}' {found.summary()}"
 

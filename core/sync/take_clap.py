@@ -64,15 +64,20 @@ def _distances(take: MarkerTake) -> Iterator[Floats]:
     slate = np.flatnonzero([bool(_SLATE.search(name)) for name in take.names])
     markers: Ints = slate if len(slate) > 1 else np.arange(len(take.names))
     reach = min(max(round(_STEP * take.rate), 1), (take.frame_count - 1) // 2)
-    jolts = []
+    jolts, moments = [], {}
     for marker in markers:
         moves = track(marker)[reach:] - track(marker)[:-reach]
-        jolts.append(np.nan_to_num(squared_lengths(moves[reach:] - moves[:-reach])).max())
+        changes = np.nan_to_num(squared_lengths(moves[reach:] - moves[:-reach]))
+        jolts.append(changes.max())
+        moments[marker] = reach + changes.argmax()
     ranked = markers[np.argsort(jolts)[::-1]]
     movers, others = ranked[:_MOVERS], ranked[_MOVERS:]
     tracks = [track(marker) for marker in (*movers, *others[:: len(others) // _PARTNERS + 1])]
     for index, mover in enumerate(tracks[: len(movers)]):
-        for partner in tracks[index + 1 :]:
+        # The other half of a slate holds still, but is next to it at the jolt.
+        places = take.positions[moments[movers[index]]]
+        nearest = markers[np.argsort(squared_lengths(places[markers] - places[movers[index]]))[1:4]]
+        for partner in (*tracks[index + 1 :], *map(track, nearest)):
             yield np.sqrt(squared_lengths(mover - partner))
 
 
@@ -102,9 +107,10 @@ def _abruptness(gap: Floats, reach: int) -> Floats:
     earliest, earlier, last, now, *later = (padded[n * reach :][: len(gap)] for n in range(7))
     first, second, third = earliest - earlier, earlier - last, last - now
     # A marker that jumps, or swaps its label, was not on its way a moment before.
-    direct = third * ((second > 0.15 * third) & (first > -0.15 * third))
+    on_its_way = second > 0.15 * third
+    direct = third * (on_its_way & (first > -0.15 * third))
     # If the contact comes just after a sample, little is left for the last step.
-    early = (second + third) / 2 * ((first > 0.15 * second) & (third > 0))
+    early = (second + third) / 2 * (on_its_way & (first > 0.15 * second) & (third > 0))
     return np.asarray(np.maximum(direct, early) - 2 * np.abs(np.array(later) - now).max(axis=0))
 
 

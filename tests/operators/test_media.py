@@ -76,7 +76,7 @@ def test_video_keeps_real_time(operators, empty_scene, tmp_path, rate, fps):
     [
         ("add_sound", "a.wav", {"clap_frame": 3}, "no distinct clap"),
         ("add_sound", "absent.wav", {}, "no file"),
-        ("add_sound", "a.y4m", {"clap_frame": 3, "clap_time": 1}, "cannot play"),
+        ("add_sound", "a.y4m", {"clap_frame": 3, "clap_time": 1}, "has no sound"),
         ("add_reference_video", "a.y4m", {"clap_frame": 3}, "has no sound"),
         ("add_reference_video", "a.wav", {"clap_frame": 3, "clap_time": 1}, "no video|cannot play"),
     ],

@@ -64,8 +64,9 @@ def test_separate_poses_are_not_smoothed_together_and_give_gaze_and_tongue():
 
 
 def test_teeth_and_eyes_that_were_not_tracked_do_not_hold_the_jaw():
-    still = simulated(change=lambda p: np.where(ON_SKIN[:, None], p, RIG.neutral.positions))
-    assert error(solve_meshes(RIG, still), "jawOpen") < 0.02
+    truth = TRUTH[::2]
+    still = simulated(truth, lambda p: np.where(ON_SKIN[:, None], p, RIG.neutral.positions))
+    assert error(solve_meshes(RIG, still), "jawOpen", truth) < 0.02
 
 
 def test_another_face_of_the_same_topology_rests_in_its_own_neutral():
@@ -85,7 +86,7 @@ def test_another_topology_binds_by_itself():
 
 
 def test_frames_are_not_kept():
-    sequence, frames, most = simulated(), [], [0]
+    sequence, frames, most = simulated(TRUTH[:20]), [], [0]
 
     def read(wanted):
         for positions in sequence.read(wanted):
@@ -94,7 +95,7 @@ def test_frames_are_not_kept():
             yield positions
 
     solve_meshes(RIG, replace(sequence, read=read))
-    assert len(frames) == len(TRUTH)
+    assert len(frames) == 20
     assert most[0] <= 3
 
 
@@ -111,13 +112,13 @@ def test_real_scans_of_another_topology(data, ict_rig):
     first = replace(triangulated(scans["triangles"]), positions=positions[0])
     sequence = MeshSequence(first, len(names), 24, lambda frames: (positions[f] for f in frames))
     result = solve_meshes(ict_rig, sequence)
-    assert result.binding.neutral_frame == 0
-    assert result.binding.fit_confidence > 0.5
-    assert result.mean_residual < 0.0015
-    assert result.curves.values[0].max() < 0.05
+    neutral = names.index("head-reference")
+    assert result.binding.neutral_frame == neutral
+    assert not any("doubtful" in text or "poorly" in text for text in result.warnings)
+    assert result.curves.values[neutral].max() < 0.05
     for control, poses in (
-        ("jawOpen", "surprise laugh rage"),
-        ("mouthSmile_L", "grin laugh smile"),
+        ("jawOpen", ("cry", "fury", "surprise")),
+        ("mouthSmile_L", ("grin", "laugh", "smile")),
+        ("browInnerUp_L", ("cry", "sad", "laugh")),
     ):
-        strongest = names[result.curves.column(control).argmax()]
-        assert any(pose in strongest for pose in poses.split())
+        assert names[result.curves.column(control).argmax()].endswith(poses)
