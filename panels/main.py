@@ -30,7 +30,9 @@ def _draw_inputs(layout: UILayout, context: Context) -> None:
     row = layout.split(factor=0.22)
     row.label(text="Take")
     text = take.name if take else "Import Markers..."
-    row.operator("facewright.import_take", text=text, icon="IMPORT", translate=False)
+    buttons = row.row(align=True)
+    buttons.operator("facewright.import_take", text=text, icon="IMPORT", translate=False)
+    buttons.operator("facewright.take_from_selection", text="", icon="RESTRICT_SELECT_OFF")
     if take:
         seconds = take.frame_count / take.rate
         facts = layout.row()
