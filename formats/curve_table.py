@@ -4,10 +4,11 @@ import csv
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
@@ -23,6 +24,7 @@ MAX_CURVES = 5_000
 MAX_TITLE_ROWS = 50
 MAX_LINE = 1_000_000  # characters
 _LARGEST = 1e9
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 # While it sees no face, Live Link Face writes a timecode and a count of zero.
 _NO_FACE = re.compile(r'"?\d+:\d+:\d+[:;]\d+([.,]\d+)?"?[,;\t]0[,;\t]*\n')
 
@@ -41,6 +43,7 @@ class CurveTable:
     times: Floats  # (F,), zero in a table of timecodes
     timecodes: list[str]  # empty in a table of times
     line_numbers: list[int]
+    notes: tuple[str, ...]  # the names of columns of text, which are left out
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class _Header:
     separator: str
     time_column: int
     last_line: int
-    time_is_text: bool
+    text_columns: tuple[int, ...]
 
 
 def find_header(file: TextIO, keys: tuple[str, ...]) -> HeaderLine | None:
@@ -70,8 +73,13 @@ def _is_title(words: list[str]) -> bool:
     return bool(others) and all(re.fullmatch(r"\d+(:\d+)+([.;]\d+)*", word) for word in others)
 
 
-def read_table(path: Path | str, key: str) -> CurveTable:
-    """Read the table whose header has a column named `key`."""
+def read_table(
+    path: Path | str, key: str, may_be_notes: Callable[[str], bool] = lambda _: False
+) -> CurveTable:
+    """Read the table whose header has a column named `key`.
+
+    A column that `may_be_notes`, going by its name, is left out if it starts with no number.
+    """
     with checked_file(path) as path, open_text(path) as file:
         source = path.name
         if not (start := find_header(file, (key,))):
@@ -80,7 +88,12 @@ def read_table(path: Path | str, key: str) -> CurveTable:
                 "Add one, and save it as UTF-8 CSV."
             )
         header = _parse_header(file, source, start)
-        width, blocks, line_numbers, timecodes = len(header.cells), [], list[int](), list[str]()
+        width, blocks, line_numbers, timecodes = (
+            len(header.cells),
+            list[Floats](),
+            list[int](),
+            list[str](),
+        )
         check_curves_size(source, 0, width - 1)
         rows = (
             (number, line)
@@ -88,17 +101,20 @@ def read_table(path: Path | str, key: str) -> CurveTable:
             if line.strip(f' \n"{SEPARATORS}') and not (width > 2 and _NO_FACE.fullmatch(line))
         )
         while block := list(islice(rows, max(BLOCK_CELLS // width, 1))):
+            if not blocks:
+                header = _with_notes(header, block[0][1], may_be_notes)
             line_numbers += [number for number, _ in block]
             check_curves_size(source, len(line_numbers), width - 1)
             blocks.append(_parse(source, header, block))
-            if header.time_is_text:
+            if key == TIMECODE:
                 timecodes += [_time_cell(header, line) for _, line in block]
     if not blocks:
         raise FacewrightError(f"'{source}' has a header but no rows. Export it again.")
     table, column = np.concatenate(blocks), header.time_column
-    names = (*header.cells[:column], *header.cells[column + 1 :])
-    values = np.delete(table, column, axis=1)
-    return CurveTable(names, values, table[:, column].copy(), timecodes, line_numbers)
+    kept = [index for index in range(width) if index not in (column, *header.text_columns)]
+    names, values = tuple(header.cells[index] for index in kept), table[:, kept]
+    notes = tuple(header.cells[index] for index in header.text_columns if index != column)
+    return CurveTable(names, values, table[:, column].copy(), timecodes, line_numbers, notes)
 
 
 def check_curves_size(source: str, rows: int, curves: int) -> None:
@@ -123,6 +139,19 @@ def check_rising(source: str, times: Floats, line_numbers: list[int]) -> None:
             f"Line {line_numbers[row]} of '{source}' has the time {times[row]:g} after "
             f"{times[row - 1]:g}. Sort the rows by time and remove repeated ones."
         )
+
+
+def _with_notes(header: _Header, line: str, may_be_notes: Callable[[str], bool]) -> _Header:
+    try:
+        cells = next(csv.reader([line], delimiter=header.separator))
+    except csv.Error:
+        return header  # reading the row will say what is wrong
+    notes = (
+        column
+        for column, (name, cell) in enumerate(zip(header.cells, cells, strict=False))
+        if not _NUMBER.fullmatch(cell.strip()) and may_be_notes(name)
+    )
+    return replace(header, text_columns=tuple({*header.text_columns, *notes}))
 
 
 def _time_cell(header: _Header, line: str) -> str:
@@ -152,13 +181,19 @@ def _parse_header(file: TextIO, source: str, start: HeaderLine) -> _Header:
     name, copies = Counter(cells[:time_column] + cells[time_column + 1 :]).most_common(1)[0]
     if copies > 1:
         raise FacewrightError(f"'{source}' has {copies} columns named '{name}'. Keep only one.")
-    return _Header(cells, separator, time_column, number + reader.line_num - 1, key == TIMECODE)
+    return _Header(
+        cells,
+        separator,
+        time_column,
+        number + reader.line_num - 1,
+        (time_column,) if key == TIMECODE else (),
+    )
 
 
 def _parse(source: str, header: _Header, rows: list[tuple[int, str]]) -> Floats:
     lines = [line if header.separator == "," else line.replace(",", ".") for _, line in rows]
     try:
-        skipped = {header.time_column: lambda _: 0.0} if header.time_is_text else None
+        skipped: Any = dict.fromkeys(header.text_columns, lambda _: 0.0) or None
         table = np.loadtxt(
             lines, delimiter=header.separator, comments=None, converters=skipped, ndmin=2
         )
@@ -188,9 +223,8 @@ def _parse_row(source: str, header: _Header, number: int, line: str) -> list[flo
         )
     values = []
     for column, (name, cell) in enumerate(zip(header.cells, cells, strict=False)):
-        is_text = header.time_is_text and column == header.time_column
         try:
-            value = 0.0 if is_text else float(cell.replace(",", "."))
+            value = 0.0 if column in header.text_columns else float(cell.replace(",", "."))
         except ValueError:
             value = math.nan
         if not abs(value) <= _LARGEST:

@@ -10,7 +10,7 @@ from ..core.errors import FacewrightError
 from ..core.rig.capture import Capture, eye_angles, head_angles
 from ..core.rig.curves import ControlCurves, HeadMotion
 from ..core.rig.face_rig import FaceRig
-from ..core.rig.name_matching import NameMap, listed, match_names, name_key
+from ..core.rig.name_matching import NameMap, listed, match_names, name_key, recognize
 from .curve_table import TIMECODE, read_table
 from .live_link_timecode import format_timecodes, time_rows
 from .number_table import format_rows
@@ -41,10 +41,16 @@ _DECIMALS = 7
 
 def read_live_link(path: Path | str) -> Capture:
     """Read columns by name and time rows by their timecodes."""
-    table, source = read_table(path, TIMECODE), Path(path).name
+    table, source = read_table(path, TIMECODE, _is_unknown), Path(path).name
     times, start, warnings = time_rows(source, table.timecodes, table.line_numbers)
     curves = ControlCurves(table.names, times, table.values, start)
+    if table.notes:
+        warnings += (f"These columns hold no numbers, and are left out: {listed(table.notes)}.",)
     return replace(split_angles(curves, source), warnings=warnings)
+
+
+def _is_unknown(name: str) -> bool:
+    return name_key(name) not in map(name_key, _ANGLES) and not recognize([name]).shapes
 
 
 def split_angles(curves: ControlCurves, source: str) -> Capture:

@@ -58,7 +58,7 @@ def time_rows(source: str, timecodes: Sequence[str], line_numbers: Sequence[int]
     if len(steps) and steps.max() > max(rate, 3 * np.median(steps)):
         warnings.append(
             f"'{source}' has no samples for {steps.max() / rate:.1f} s before line "
-            f"{line_numbers[steps.argmax() + 1]}. The curves cross the gap in a straight line."
+            f"{line_numbers[int(steps.argmax()) + 1]}. The curves cross the gap in a straight line."
         )
     return RowTimes(_spread(counts - counts[0]) / rate, counts[0] / rate % _DAY, tuple(warnings))
 

@@ -46,7 +46,7 @@ def find_eye_controls(rig: FaceRig) -> NameMap:
         blinks.append(np.quantile(falls[lid], 0.95, axis=0) if lid.any() else 0 * elsewhere)
 
     chosen = {}
-    for eye, side in enumerate(("Left", "Right")):
+    for eye, blink in enumerate(("eyeBlinkLeft", "eyeBlinkRight")):
         turns, fall = looks[eye], blinks[eye]
         for axis, pair in enumerate(GAZE_SHAPES[eye]):
             for sign, shape in zip((1, -1), pair, strict=True):
@@ -56,7 +56,7 @@ def find_eye_controls(rig: FaceRig) -> NameMap:
                 )
         shuts = (fall > _LEAST_BLINK) & (elsewhere < 0.3 * fall)
         shuts &= np.abs(turns).max(axis=1) < 0.4 * fall
-        chosen[f"eyeBlink{side}"] = _best(fall, shuts, np.abs(blinks[1 - eye]))
+        chosen[blink] = _best(fall, shuts, np.abs(blinks[1 - eye]))
 
     uses = Counter(chosen.values())
     return {

@@ -1,6 +1,7 @@
 """Which captured channels drive which controls, going by their names."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,7 +27,8 @@ _OTHER_SIDE = {"l": "r", "r": "l", "left": "right", "right": "left"}
 
 def name_key(name: str) -> str:
     """Return what `eyeBlinkLeft`, `EyeBlink.L` and `eye_blink_l` have in common."""
-    return re.sub(r"[\W_]", "", name.lower()).replace("left", "l").replace("right", "r") or name
+    lower = unicodedata.normalize("NFKC", name).lower()
+    return re.sub(r"[\W_]", "", lower).replace("left", "l").replace("right", "r") or name
 
 
 _KNOWN = {name_key(name) for each in PRESETS for cell in each.shapes.values() for name in cell}

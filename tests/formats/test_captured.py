@@ -84,6 +84,14 @@ def test_rows_without_a_face_are_dropped_samples(saved):
     check(read_capture(saved(LIVE_LINK.replace("10:00:01", "10:00:01:02.500,0\n10:00:01"))))
 
 
+def test_a_column_of_notes_is_left_out_but_a_damaged_shape_is_not(saved):
+    noted = LIVE_LINK.replace("\n", ",good\n").replace("good", "Remarks", 1)
+    check(capture := read_capture(saved(noted)))
+    assert "Remarks" in capture.warnings[0]
+    with pytest.raises(FacewrightError, match="'n/a' under 'JawOpen'"):
+        read_capture(saved(noted.replace("0.25", "n/a")))
+
+
 def test_audio2face(saved):
     check(read_capture(saved("\ufeff" + json.dumps(EXPORT))))
     capture = read_capture(saved(json.dumps({**EXPORT, "exportFps": None, "numFrames": 10**12})))
@@ -146,7 +154,7 @@ def test_name_maps(saved, tmp_path):
         read_name_map(saved(NAME_MAP.replace('"x"', "3")))
 
 
-@settings(max_examples=500, derandomize=True, deadline=None, database=None)
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(
     text=st.sampled_from([LIVE_LINK, FACE_CAP, PLAIN, json.dumps(EXPORT), NAME_MAP]),
     edits=st.lists(

@@ -112,3 +112,7 @@ def test_mirroring_a_name_mirrors_its_shape(preset):
         shape: sorted(indices) for shape, indices in after.items()
     }
     assert mirrored_name("eyeLookInLeft") == "eyeLookInRight"
+
+
+def test_accents_match_however_they_are_composed():
+    assert driven("l\u00e8vre", ["le\u0300vre"], ["l\u00e8vre"]) == {"le\u0300vre": 1}
