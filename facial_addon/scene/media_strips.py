@@ -12,7 +12,6 @@ from .timing import Timing
 
 _LAST_CHANNEL = 128
 _LAST_FRAME = 1_000_000
-_HAS_HANDLES = "right_handle" in bpy.types.Strip.bl_rna.properties  # renamed during Blender 5
 
 
 def add_sound(scene: Scene, path: Path, frame: float) -> None:
@@ -28,7 +27,7 @@ def add_video(scene: Scene, path: Path, frame: float) -> tuple[str, ...]:
     strips, warnings = _strips(scene), []
     had_pictures = any(strip.type != "SOUND" for strip in strips)
     strip = _new_strip(scene, "new_movie", path, round(frame))
-    count = strip.duration if _HAS_HANDLES else strip.frame_final_duration
+    count = getattr(strip, _spelling(strip, "duration", "frame_final_duration"))
     if not strip.fps:
         strips.remove(strip)
         raise FacewrightError(f"'{path.name}' has no video that Blender can read. Convert it.")
@@ -51,8 +50,14 @@ def add_video(scene: Scene, path: Path, frame: float) -> tuple[str, ...]:
     return tuple(warnings)
 
 
+def _spelling(owner: Any, name: str, older: str) -> str:
+    """The sequencer's properties were renamed in Blender 4.4, and again during Blender 5."""
+    return name if hasattr(owner, name) else older
+
+
 def _strips(scene: Scene) -> Any:
-    return (scene.sequence_editor or scene.sequence_editor_create()).strips
+    editor = scene.sequence_editor or scene.sequence_editor_create()
+    return getattr(editor, _spelling(editor, "strips", "sequences"))
 
 
 def _free_channel(scene: Scene) -> int:
@@ -80,9 +85,11 @@ def _new_strip(scene: Scene, maker: str, path: Path, frame: int) -> Any:
 def _play_at(scene: Scene, strip: Any, start: int, count: int, speed: float) -> None:
     """Retime with an effect, since adding retiming keys from Python crashes Blender 4.5."""
     length = max(round(count / speed), 1)
-    setattr(strip, "right_handle" if _HAS_HANDLES else "frame_final_end", start + length)
+    setattr(strip, _spelling(strip, "right_handle", "frame_final_end"), start + length)
     name, channel = f"{strip.name} in real time", _free_channel(scene)
-    effect = _strips(scene).new_effect(name, "SPEED", channel, start, input1=strip)
+    arguments = _strips(scene).bl_rna.functions["new_effect"].parameters
+    source = {"input1" if "input1" in arguments else "seq1": strip}
+    effect = _strips(scene).new_effect(name, "SPEED", channel, start, **source)
     effect.speed_control, effect.speed_factor = "MULTIPLY", speed
 
 
