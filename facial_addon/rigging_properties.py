@@ -110,8 +110,9 @@ def show_table(face: Object, table: RigTable) -> None:
     """Replace the panel's table."""
     rows = editable_rows(face)
     rows.clear()
-    for entry in (*table.sliders, *table.in_betweens, *table.combinations):
-        _fill(rows.add(), entry)
+    for entries in (table.sliders, table.in_betweens, table.combinations):
+        for entry in entries:
+            _fill(rows.add(), entry)
     table_group(face).row_index = 0
 
 

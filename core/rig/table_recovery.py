@@ -5,10 +5,44 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from .face_rig import Control
-from .rules import Ramp, ShapeRule
+from .rule_fitting import Weight, fit_rule
+from .rules import Ramp, ShapeRule, shape_weights
 from .table import MAX_INPUTS, Combination, InBetween, Input, RigTable, table_rules
 
 _TOLERANCE = 5e-3  # of shape weight; a little above that of rules read from drivers
+
+
+def recover_rule(
+    weight: Weight, inputs: Sequence[int], controls: Sequence[Control]
+) -> ShapeRule | None:
+    """Return the one rule that gives the weight, a function of these controls, if there is one."""
+    lows, highs = np.array([(controls[i].minimum, controls[i].maximum) for i in inputs]).T
+    probes = np.random.default_rng(0).uniform(lows, highs, (256, len(inputs)))
+    probes[128:] = highs - (highs - probes[128:]) / 20  # where a long product is not tiny
+    expected, values = weight(probes), np.zeros((len(probes), len(controls)))
+    values[:, inputs] = probes
+
+    def fits(rule: ShapeRule) -> bool:
+        return bool(np.abs(shape_weights([rule], values)[:, 0] - expected).max() <= _TOLERANCE)
+
+    plain = tuple(map(Ramp, inputs))
+    if found := next(filter(fits, (ShapeRule(plain), ShapeRule(plain, "minimum"))), None):
+        return found
+    terms = fit_rule(weight, inputs, lows, highs)
+    if not terms or terms[1:]:
+        return None
+    # The fit scales or clips a plain input whose range is not 0 to 1.
+    gain, rule = terms[0]
+    unscaled = tuple(r if _is_a_peak(r, controls) else Ramp(r.control) for r in rule.ramps)
+    as_fitted = [rule] if abs(gain - 1) <= _TOLERANCE else []
+    straightened = tuple(Ramp(r.control) if _is_straight(r) else r for r in unscaled)
+    options = [ShapeRule(ramps, rule.combine) for ramps in (straightened, unscaled)]
+    return next(filter(fits, [*options, *as_fitted]), None)
+
+
+def _is_straight(ramp: Ramp) -> bool:
+    knots, values = np.array(ramp.knots), np.array(ramp.values)
+    return not ramp.knots or bool(np.allclose(values * knots[-1], knots * values[-1], atol=1e-5))
 
 
 def recover_table(controls: Sequence[Control], rules: Mapping[str, ShapeRule]) -> RigTable:
@@ -61,7 +95,7 @@ def _guess(controls: Sequence[Control], rules: Mapping[str, ShapeRule]) -> RigTa
 
 
 def _is_a_peak(ramp: Ramp, controls: Sequence[Control]) -> bool:
-    corners = np.array(ramp.values)
+    corners = np.array(ramp.values or [0.0])
     is_off_or_full = np.minimum(np.abs(corners), np.abs(corners - 1)) < 10 * _TOLERANCE
     return bool(is_off_or_full.all() and corners.max() > 0.5 and _summit(ramp, controls))
 

@@ -1,7 +1,7 @@
 """Sculpt on a copy of the posed face, and turn a sculpt into a corrective shape."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import bpy
 import numpy as np
@@ -12,7 +12,7 @@ from ...core.errors import FacewrightError
 from ...core.rig.table import MAX_INPUTS, Combination, InBetween, Input, RigTable, table_rules
 from .face_parts import key_of, rig_to_world, scene_of, transformed, update_transforms
 from .key_shapes import check_new_shape, positions_of, set_positions, write_delta
-from .posed_mesh import mixed_positions, posed_positions, unposed
+from .posed_mesh import mixed_positions, pose_kept, posed_positions, unposed
 from .table_drivers import (
     compile_beside_others,
     editable_parts,
@@ -37,7 +37,7 @@ class Corrective(NamedTuple):
 
 def sculpt_copies(face: Object) -> dict[Object, Object]:
     """Return the open sculpt copies of the face, by the part that each is a copy of."""
-    copies = {}
+    copies: dict[Object, Object] = {}
     for candidate in scene_of(face).objects:
         record = candidate.get(_RECORD)
         if record and record["version"] > _VERSION:
@@ -92,7 +92,7 @@ def discard_sculpt(face: Object) -> None:
     for part, copy in sculpt_copies(face).items():
         if copy[_RECORD]["shown"] and part.name in bpy.context.view_layer.objects:
             part.hide_set(False)
-        mesh = copy.data
+        mesh = cast(bpy.types.Mesh, copy.data)
         bpy.data.objects.remove(copy)
         if not mesh.users:
             bpy.data.meshes.remove(mesh)
@@ -130,7 +130,7 @@ def make_corrective(
         raise FacewrightError("There is no sculpt. Start one, or choose a sculpted object.")
     mixes, miss = {}, 0.0
     for part, target in targets.items():
-        meters = np.linalg.norm(_to_meters(part), 2)
+        meters = float(np.linalg.norm(_to_meters(part), 2))
         if np.abs(target - posed_positions(part)).max() * meters > TOLERANCE / 10:
             mixes[part], left = unposed(part, target, TOLERANCE / 10 / meters)
             miss = max(miss, float(np.linalg.norm(left @ _to_meters(part).T, axis=1).max()))
@@ -139,19 +139,21 @@ def make_corrective(
 
     # The new row narrows its neighbors, so the delta is taken once their drivers have changed.
     before = {part: mixed_positions(part) for part in parts}
-    for part in mixes:
-        write_delta(part, name, np.zeros_like(before[part]))
-    compile_beside_others(parts, table)
+    with pose_kept(parts):
+        for part in mixes:
+            write_delta(part, name, np.zeros_like(before[part]))
+        compile_beside_others(parts, table)
     deltas = {part: mixes.get(part, before[part]) - mixed_positions(part) for part in parts}
     others = [p for p in parts if p not in mixes and np.abs(deltas[p]).max() > 0]
     graph = bpy.context.evaluated_depsgraph_get()
     weight = key_of(next(iter(mixes))).evaluated_get(graph).key_blocks[name].value
-    for part in (*mixes, *others):
-        write_delta(part, name, deltas[part] / weight)
-    if others:
-        compile_beside_others(parts, table)
-    if from_copies:
-        discard_sculpt(face)
+    with pose_kept(parts):
+        for part in (*mixes, *others):
+            write_delta(part, name, deltas[part] / weight)
+        if others:
+            compile_beside_others(parts, table)
+        if from_copies:
+            discard_sculpt(face)
     return Corrective(row, miss)
 
 

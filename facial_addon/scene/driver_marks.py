@@ -35,6 +35,6 @@ def _digest(curve: FCurve) -> str:
     parts = (
         (curve.data_path, curve.mute, len(curve.modifiers), driver.type, driver.expression),
         [(variable.name, variable.targets[0].data_path) for variable in driver.variables],
-        [(*point.co, point.interpolation) for point in curve.keyframe_points],
+        [(point.co.x, point.co.y, point.interpolation) for point in curve.keyframe_points],
     )
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

@@ -1,6 +1,6 @@
 """Blender's posed vertices, and the shape that would take them to a sculpt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import bpy
@@ -9,7 +9,7 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
-from .face_parts import key_of
+from .face_parts import free_keys, key_of
 from .key_shapes import positions_of, set_positions
 from .rig_builder import add_key
 from .table_drivers import remove_key
@@ -45,8 +45,9 @@ def unposed(part: Object, sculpt: Floats, tolerance: float) -> tuple[Floats, Flo
     same matrices settle deformers that are not.
     """
     mix, basis = mixed_positions(part), positions_of(key_of(part).reference_key.points)
-    probe = add_key(part, "Facewright probe", 0.0, 1.0)
-    probe.value = 1.0
+    with pose_kept([part]):
+        probe = add_key(part, "Facewright probe", 0.0, 1.0)
+        probe.value = 1.0
 
     def posed(offset: Floats) -> Floats:
         set_positions(probe.points, basis + offset)
@@ -72,8 +73,20 @@ def unposed(part: Object, sculpt: Floats, tolerance: float) -> tuple[Floats, Flo
                 if np.abs(miss).max() <= tolerance:
                     break
     finally:
-        remove_key(part, probe)
+        with pose_kept([part]):
+            remove_key(part, probe)
     return mix + offset, miss
+
+
+@contextmanager
+def pose_kept(parts: Sequence[Object]) -> Iterator[None]:
+    """Put back sliders that were set by hand: a new key or driver makes their animation play."""
+    values = [(part, block.name, block.value) for part in parts for block in free_keys(part)]
+    yield
+    bpy.context.evaluated_depsgraph_get()
+    for part, name, value in values:
+        if (block := key_of(part).key_blocks.get(name)) and block.value != value:
+            block.value = value
 
 
 def _evaluated(part: Object) -> Floats:

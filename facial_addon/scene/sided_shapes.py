@@ -68,7 +68,8 @@ class _JoinedFace:
 
     def write(self, name: str, delta: Floats, like: str) -> None:
         """Give each part that moves its share, with the slider range of the shape `like`."""
-        model = next(filter(None, (key_of(part).key_blocks.get(like) for part in self.parts)))
+        keys = (key_of(part).key_blocks for part in self.parts)
+        model = next(blocks[like] for blocks in keys if like in blocks)
         shares, least = np.split(delta, self._starts[1:-1]), _STILL * np.abs(delta).max()
         for part, matrix, share in zip(self.parts, self._matrices, shares, strict=True):
             # The face itself always gets the key, so that the slider is where the others are.

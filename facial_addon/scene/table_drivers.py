@@ -8,10 +8,9 @@ from bpy.types import FCurve, Object, ShapeKey
 
 from ...core.errors import FacewrightError
 from ...core.rig.face_rig import Control
-from ...core.rig.rule_fitting import FIT_TOLERANCE, fit_rule
 from ...core.rig.rules import ShapeRule, shape_weights
 from ...core.rig.table import RigTable, check_shapes_exist, check_sliders_used, table_rules
-from ...core.rig.table_recovery import recover_table
+from ...core.rig.table_recovery import recover_rule, recover_table
 from .driver_expression import UnreadableDriverError
 from .driver_marks import mark_drivers, own_drivers
 from .face_parts import check_face, face_parts, key_drivers, key_of, update_transforms, value_path
@@ -85,19 +84,14 @@ def read_table(
     weights = _Weights([key_of(part) for part in parts])
     sliders = [slider_of(block) for block in slider_keys(parts).values()]
     numbers = {slider.name: number for number, slider in enumerate(sliders)}
-    lows, highs = np.array([(s.minimum, s.maximum) for s in sliders]).reshape(-1, 2).T
 
     def rule_of(weight: KeyWeight) -> ShapeRule | None:
         names = sorted(weight.controls, key=numbers.__getitem__)
-        inputs = [numbers[name] for name in names]
-        terms = fit_rule(
+        return recover_rule(
             lambda values: weight.compute(dict(zip(names, values.T, strict=True))),
-            inputs,
-            lows[inputs],
-            highs[inputs],
+            [numbers[name] for name in names],
+            sliders,
         )
-        is_whole = terms and len(terms) == 1 and abs(terms[0].gain - 1) <= FIT_TOLERANCE
-        return terms[0].rule if terms and is_whole else None
 
     rules: dict[str, ShapeRule] = {}
     allowed = numbers.keys() if within is None else numbers.keys() & set(within)

@@ -101,6 +101,11 @@ def test_a_corrective_under_an_armature_gives_the_sculpt(
     face = head_with("jawOpen", "mouthSmileLeft")
     face.scale = (1.1, 0.9, 1.0)
     add_skeleton(face, preserve_volume)
+    jaw = bpy.data.objects["Skeleton"].pose.bones["jaw"]
+    jaw.keyframe_insert("location", frame=1)
+    keys(face)["jawOpen"].keyframe_insert("value", frame=1)
+    world_vertices(face, frame=1)
+    jaw.location.x = 0.01  # posed by hand, away from its keyframe
     neutral = world_vertices(face)
     set_sliders(face, jawOpen=0.6371, mouthSmileLeft=1)
     posed = world_vertices(face)

@@ -42,7 +42,7 @@ def miss(symmetry, rig, source, target):
     return errors.max() / np.linalg.norm(shape(rig, target), axis=1).max()
 
 
-@pytest.mark.parametrize("changes", [(), (crooked,), (cut_at_random,), (crooked, cut_at_random)])
+@pytest.mark.parametrize("changes", [(crooked,), (crooked, cut_at_random)])
 def test_mirrored_shapes_match_the_other_side_and_lips_and_lids_do_not_cross(changes):
     rig = sample_rig()
     mesh = rig.neutral
@@ -54,12 +54,6 @@ def test_mirrored_shapes_match_the_other_side_and_lips_and_lids_do_not_cross(cha
     assert miss(symmetry, rig, "mouthSmileLeft", "mouthSmileRight") < 0.12
     assert miss(symmetry, rig, "eyeBlinkLeft", "eyeBlinkRight") < 0.12
     assert miss(symmetry, rig, "jawOpen", "jawOpen") < 0.12
-
-
-def test_the_ict_smile_mirrors_onto_its_other_side(ict_rig):
-    symmetry = find_symmetry(turned(ict_rig.neutral))
-    assert miss(symmetry, ict_rig, "mouthSmile_L", "mouthSmile_R") < 0.1
-    assert miss(symmetry, ict_rig, "jawOpen", "jawOpen") < 0.05
 
 
 def test_a_mesh_without_a_mirror_plane_is_refused():

@@ -16,6 +16,7 @@ TABLE = RigTable(
     (InBetween("quarter", ODD, 0.25), InBetween("half", ODD, 0.5), InBetween("down", "b", -1)),
     (
         Combination("both", (Input(ODD), Input("b"))),
+        Combination("mixed", (Input("half"), Input("b"))),
         Combination("least", (Input("half"), Input("b", 0.5)), "minimum"),
     ),
 )
@@ -64,7 +65,10 @@ def test_compiled_drivers_match_core_on_every_part_and_read_back(parts, world_ve
     compile_table(parts[0], TABLE)
     assert_matches(parts, expected, world_vertices)
     again = read_rig(parts[0])
-    assert (again.controls, again.rules) == (expected.controls, expected.rules)
+    assert (again.controls, again.rules[:5]) == (expected.controls, expected.rules[:5])
+    # The reader moves a product's scale into its delta, so the rest is compared by its effect.
+    poses = np.random.default_rng(1).uniform(*expected.limits, (50, 2))
+    np.testing.assert_allclose(again.pose(poses), expected.pose(poses), atol=1e-5)
     assert read_table(parts[0]) == (TABLE, ())
     for curve in drivers(parts[0]) + drivers(parts[1]):
         assert curve.driver.is_simple_expression and curve.driver.is_valid
@@ -80,7 +84,7 @@ def test_the_saved_file_plays_without_the_add_on(parts, world_vertices, tmp_path
     parts = bpy.data.objects["Face"], bpy.data.objects["Teeth"]
     assert_matches(parts, expected, world_vertices)
     compile_table(parts[0], RigTable((Control("both"),)))  # the drivers are still known as ours
-    assert (len(drivers(parts[0])), len(drivers(parts[1]))) == (4, 0)
+    assert (len(drivers(parts[0])), len(drivers(parts[1]))) == (5, 0)
 
 
 def test_other_peoples_drivers_are_replaced_only_when_asked(toy_face):
