@@ -78,10 +78,10 @@ class FACEWRIGHT_OT_add_sound(_MediaOperator):
     )
 
     def run(self, context: Context) -> str:
-        from ..facial_addon.scene.sound_decoding import has_sound
+        from ..facial_addon.scene.sound_decoding import is_soundless
 
         path, (frame, found) = Path(self.path()), self.line_up(context)
-        if not has_sound(path):  # Blender would add a silent strip
+        if is_soundless(path):  # Blender would add a silent strip
             raise FacewrightError(f"'{path.name}' has no sound that Blender can play. Convert it.")
         add_sound(scene_in(context), path.absolute(), frame)
         return f"'{path.name}' {found.summary()}"
@@ -102,11 +102,11 @@ class FACEWRIGHT_OT_add_reference_video(_MediaOperator):
         self.layout.prop(self, "with_sound")
 
     def run(self, context: Context) -> str:
-        from ..facial_addon.scene.sound_decoding import has_sound
+        from ..facial_addon.scene.sound_decoding import is_soundless
 
         path, (frame, found) = Path(self.path()).absolute(), self.line_up(context)
         self.warn(add_video(scene_in(context), path, frame))
-        if self.with_sound and has_sound(path):
+        if self.with_sound and not is_soundless(path):
             add_sound(scene_in(context), path, frame)
         return f"'{path.name}' {found.summary()}"
 
