@@ -1,6 +1,7 @@
 """The bones and properties that are solved beside the shape keys."""
 
 import math
+from typing import Any
 
 from bpy.types import Context, Object, UILayout
 
@@ -73,7 +74,7 @@ def _draw_controls(layout: UILayout, context: Context, face: Object) -> None:
 def _draw_channel(row: UILayout, channel: Channel) -> None:
     address = channel.address
     row.alert = bool(address.problem())
-    icon = "BONE_DATA" if address.bone else "PROPERTIES"
+    icon: Any = "BONE_DATA" if address.bone else "PROPERTIES"
     row.label(text=address.label, icon=icon, translate=False)
     low, high = channel.minimum, channel.maximum
     text = f"{low:.3g} to {high:.3g}"

@@ -25,7 +25,7 @@ def read_carriage(face: Object, skeleton: Object, bone: str, frames: Floats) -> 
     """Play the body over the frames. The skeleton's object at the first is the way it faces."""
     scene, posed = scene_of(face), skeleton.pose.bones[bone]
     played = np.arange(math.floor(frames[0]), math.ceil(frames[-1]) + 1)
-    carried = []
+    carried: list[Any] = []
     with ExitStack() as undo:
         undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         for mesh in (each for each in scene.objects if each.type == "MESH"):

@@ -34,7 +34,7 @@ def stated_limits(address: Address) -> tuple[float | None, float | None]:
             min(settings["max"], settings["soft_max"]),
         )
         return low if low > -_UNBOUNDED else None, high if high < _UNBOUNDED else None
-    kind, axis = address.code
+    kind, axis = address.code[0], address.code[1]
     for limit in address.holder.constraints:
         is_local = limit.owner_space == "LOCAL" or not (address.bone or address.owner.parent)
         if limit.type == _CONSTRAINTS[kind] and limit.enabled and is_local:
@@ -60,8 +60,10 @@ def default_limits(
     `drivers` read the channel, and `meters` is the length of the scene's unit.
     """
     rest = rest_value(address)
-    guess = usual or _driver_reach(drivers, rest) or _usual_reach(address, meters)
     low, high = stated_limits(address)
+    if low is not None and high is not None:
+        return min(low, rest), max(high, rest)
+    guess = usual or _driver_reach(drivers, rest) or _usual_reach(address, meters)
     return (
         min(rest + guess[0] if low is None else low, rest),
         max(rest + guess[1] if high is None else high, rest),
@@ -84,7 +86,7 @@ def _driver_reach(drivers: Sequence[FCurve], rest: float) -> tuple[float, float]
         for side in reach:
             try:
                 rough = _settling(curve, rest, side * np.geomspace(1e-5, 1e3, 200))
-                fine = _settling(curve, rest, np.linspace(0, rough, 2001)[1:]) if rough else 0.0
+                fine = _settling(curve, rest, rough * np.linspace(0.9, 1, 201)) if rough else 0.0
             except (UnreadableDriverError, ValueError):
                 continue
             if abs(fine) < 500:  # beyond that it never settles

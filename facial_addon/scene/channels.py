@@ -124,7 +124,7 @@ class Channel:
 
 def address_read_by(variable: DriverVariable) -> Address | None:
     """Return the channel that a driver's variable reads, if it reads one."""
-    target = variable.targets[0]
+    target: Any = variable.targets[0]
     if target.id is None:
         return None
     if variable.type == "TRANSFORMS":

@@ -204,7 +204,7 @@ def transformed(matrix: Floats, points: Floats) -> Floats:
 
 def _addresses(face: Object) -> list[Address]:
     stored = stored_channels(face)
-    if stored is None:
+    if stored is None:  # a jaw stands for its channels, which cost more to work out
         whole = automatic_addresses(face)
         return [each if each.code or each.custom else each._replace(code="rx") for each in whole]
     return [channel.address for channel in stored]

@@ -86,7 +86,7 @@ def _replace(data: Any, scene: Scene) -> None:
             inverse = each.matrix_parent_inverse.copy()
             each.parent, each.matrix_parent_inverse = made, inverse
         for modifier in each.modifiers:
-            if modifier.type == "ARMATURE" and modifier.object == data:
+            if isinstance(modifier, bpy.types.ArmatureModifier) and modifier.object == data:
                 modifier.object = made
         for owner in (each, getattr(each.data, "shape_keys", None)):
             animation = owner.animation_data if owner and not owner.library else None

@@ -42,8 +42,8 @@ def at_rest(parts: Sequence[Object], channels: Sequence[Channel]) -> Iterator[No
     """Hold the face's skeletons, channels and sliders at rest and unanimated, and show its cage."""
     face, scene = parts[0], scene_of(parts[0])
     owners = [channel.address.owner for channel in channels]
-    objects = [*parts, *map(skeleton_of, parts), *(o for o in owners if isinstance(o, Object))]
-    objects = list(dict.fromkeys(filter(None, objects)))
+    found = [*parts, *map(skeleton_of, parts), *(o for o in owners if isinstance(o, Object))]
+    objects = list(dict.fromkeys(filter(None, found)))
     skeletons = [each for each in objects if each.type == "ARMATURE"]
     for each in objects:
         if each.mode == "EDIT":
@@ -90,8 +90,9 @@ def keep_evaluated(undo: ExitStack, objects: Sequence[Object], face: Object) -> 
         change(undo, each, "hide_viewport", False)
     update_transforms(face)
     scene = scene_of(face)
+    layer: Any = scene.view_layers[0]
     for each in objects:
-        if not each.evaluated_get(scene.view_layers[0].depsgraph).is_evaluated:
+        if not each.evaluated_get(layer.depsgraph).is_evaluated:
             scene.collection.objects.link(each)
             undo.callback(scene.collection.objects.unlink, each)
 
@@ -103,7 +104,7 @@ class Poser:
         self, parts: Sequence[Object], channels: Sequence[Channel], names: Sequence[str]
     ) -> None:
         self._parts, self._values = parts, np.zeros(len(names))
-        self._layer = scene_of(parts[0]).view_layers[0]
+        self._layer: Any = scene_of(parts[0]).view_layers[0]
         self._to_rig = np.linalg.inv(rig_to_world(parts[0]))
         blocks = [block for part in parts for block in free_keys(part)]
         self._blocks = [[block for block in blocks if block.name == name] for name in names]

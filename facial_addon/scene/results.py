@@ -1,25 +1,22 @@
 """Put a finished solve into the scene."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePath
 
 import bpy
-import numpy as np
 from bpy.types import Object, Scene
 
+from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.markers.take import MarkerTake
 from ...core.rig.curves import ControlCurves, HeadMotion
 from ...core.solve.result import SolveResult
 from . import storage
 from .animation import check_keyable, revise_curves, write_curves
-from .face_parts import meters_per_unit
+from .body_shapes import body_controls
 from .head_motion import check_head_target, write_head_motion
-from .rig_reader import read_rough_rig
 from .timing import Timing
-
-_FACE_REACH = 1.6  # of the markers' own, from their middle
 
 
 @dataclass(frozen=True)
@@ -53,9 +50,9 @@ def apply_result(
 
     The scene's end frame moves later if the take needs it. Its rate is never changed.
     """
-    options = options or KeyOptions()
-    options = replace(options, kept=(*options.kept, *_body_controls(face, result)))
-    timing = _key(scene, face, result.curves, result.head, _action_name(take), options)
+    timing = _key(
+        scene, face, result.curves, result.head, _action_name(take), options, _face_places(result)
+    )
     reused = storage.matching_binding(face, take.names) is not None
     storage.store_binding(face, result.binding, None if reused else take.name)
     if take not in storage.load_takes(scene):
@@ -90,10 +87,11 @@ def apply_revision(
     options: KeyOptions,
 ) -> None:
     """Key the part of the scene's take that was solved again. Head motion stays as it is."""
+    body = body_controls(face, result.curves, _face_places(result))
     revise_curves(
         face,
         previous,
-        _without(result.curves, (*options.kept, *_body_controls(face, result))),
+        _without(result.curves, (*options.kept, *body)),
         timing,
         name=_action_name(take),
         key_tolerance=options.key_tolerance,
@@ -109,6 +107,7 @@ def _key(
     head: HeadMotion | None,
     name: str,
     options: KeyOptions | None,
+    places: Floats | None = None,
 ) -> Timing:
     options = options or KeyOptions()
     curves = _without(curves, options.kept)
@@ -116,6 +115,7 @@ def _key(
         raise FacewrightError(f"'{name}' has no samples to key. Choose another take.")
     check_applicable(scene, face, options)
     check_keyable(face, curves.names)
+    curves = _without(curves, body_controls(face, curves, places))
     timing = Timing.of(scene, options.start_frame)
     before = set(bpy.data.actions)
     if head is not None:
@@ -139,22 +139,9 @@ def _key(
     return timing
 
 
-def _body_controls(face: Object, result: SolveResult) -> tuple[str, ...]:
-    """Return the unused controls that shape the body, which stay as the user set them."""
-    places = result.binding.anchors[result.binding.on_face]
-    center = places.mean(axis=0)
-    reach = _FACE_REACH * np.linalg.norm(places - center, axis=1).max()
-    if face.dimensions.length * meters_per_unit(face) < 3 * reach:
-        return ()
-    rig, curves = read_rough_rig(face), result.curves
-    is_far = np.linalg.norm(rig.neutral.positions - center, axis=1) > reach
-
-    def shapes_body(name: str) -> bool:
-        stroke = np.where(np.array(rig.control_names) == name, rig.limits[1], 0)
-        travel = np.square(rig.pose(stroke) - rig.pose(0 * stroke)).sum(axis=1)
-        return bool(travel[is_far].sum() > travel[~is_far].sum())
-
-    return tuple(n for n in curves.names if not curves.column(n).any() and shapes_body(n))
+def _face_places(result: SolveResult) -> Floats:
+    places: Floats = result.binding.anchors[result.binding.on_face]
+    return places
 
 
 def _action_name(take: MarkerTake) -> str:

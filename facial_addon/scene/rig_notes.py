@@ -39,7 +39,7 @@ def sampling_notes(
         each for part in parts if has_shapes(part) for each in key_drivers(key_of(part)).items()
     ]
     if broken := [name for name, curve in drivers if not curve.driver.is_valid]:
-        yield f"Blender cannot run the drivers of {_listed(broken)}. Fix them in the Drivers editor."
+        yield f"Blender cannot run the drivers of {_listed(broken)}. See the Drivers editor."
     skeleton = skeleton_of(face)
     if skeleton and skeleton.data.pose_position == "REST":
         yield f"'{skeleton.name}' shows its rest position. Choose Pose Position to see it move."

@@ -7,8 +7,10 @@ import pytest
 from facewright.core.solve import workflow
 from facewright.facial_addon.scene.controls import face_channels
 from facewright.facial_addon.scene.face_parts import face_parts, rig_to_world, transformed
-from facewright.facial_addon.scene.files import save_blend
-from facewright.facial_addon.scene.storage import store_take
+from facewright.facial_addon.scene.files import new_scene, save_blend
+from facewright.facial_addon.scene.results import apply_curves
+from facewright.facial_addon.scene.rig_builder import build_face
+from facewright.facial_addon.scene.storage import load_binding, store_take
 from facewright.sample_scenes.head import sample_rig
 from facewright.sample_scenes.take import sample_take
 from facewright.tests.character_fixtures import (
@@ -90,6 +92,8 @@ def test_a_full_body_character_solves_as_its_head_alone_does(operators, solves, 
     for name in ("jawOpen", "mouthSmileLeft", "browInnerUp"):
         assert np.abs(result.curves.column(name) - alone.curves.column(name)).mean() < 0.02
     assert "Muscular" in rig.control_names
+    apply_curves(empty_scene, body, result.curves, None, "captured")
+    assert body.data.shape_keys.key_blocks["Muscular"].value == pytest.approx(0.7)
 
 
 def test_controls_are_picked_from_the_selection_and_edited(operators, toy_face):
@@ -115,3 +119,22 @@ def test_controls_are_picked_from_the_selection_and_edited(operators, toy_face):
     operators.set_control_mode(control="jawOpen", mode="LOCK")
     operators.reset_controls()
     assert len(face_channels(face)) == 2
+
+
+def test_solving_a_linked_face_overrides_it(operators, solves, tmp_path, world_vertices):
+    build_face(sample_rig(), "Head")
+    save_blend(tmp_path / "library.blend")
+    scene = new_scene()
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
+        wanted.objects = ["Head"]
+    scene.collection.objects.link(wanted.objects[0])
+    store_take(scene, sample_take())
+    operators.solve_take()
+    ((rig, result),) = solves
+    save_blend(tmp_path / "shot.blend")
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"), use_scripts=False)
+    face, row = bpy.context.scene.facewright.face, result.curves.column("jawOpen").argmax()
+    assert face.override_library
+    assert load_binding(face).names == result.binding.names
+    shown = world_vertices(face, frame=1 + 24 * result.curves.times[row])
+    np.testing.assert_allclose(shown, rig.pose(result.curves.values[row]), atol=2e-5)
