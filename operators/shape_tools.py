@@ -121,12 +121,10 @@ class FACEWRIGHT_OT_make_corrective(_DialogOperator):
             face = _original_of(context, face)
         rigging.table_group(face)  # refuses a newer table before anything changes
         _leave_mesh_mode(context)
-        row, miss = correctives.make_corrective(face, sculpt, self.name, self.combine.lower())
+        row, warnings = correctives.make_corrective(face, sculpt, self.name, self.combine.lower())
         rigging.show_row(face, row)
         _select_only(context, face)
-        if miss > correctives.TOLERANCE:
-            cause = "A modifier that smooths, wraps or flattens the face holds it back"
-            self.warn([f"The pose is up to {1000 * miss:.2f} mm from the sculpt. {cause}."])
+        self.warn(warnings)
         return f"Added the corrective '{row.shape}'."
 
 
@@ -168,7 +166,7 @@ class FACEWRIGHT_OT_split_shape(_ShapeOperator):
     falloff: FloatProperty(
         name="Falloff",
         description="The width over which the halves blend, as a share of the shape's width",
-        default=0.2,
+        default=0.3,
         min=0,
         max=1,
         subtype="FACTOR",

@@ -1,6 +1,6 @@
 """Sculpt on a copy of the posed face, and turn a sculpt into a corrective shape."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, cast
 
 import bpy
@@ -21,7 +21,7 @@ from .table_drivers import (
     slider_keys,
 )
 
-TOLERANCE = 1e-5  # meters between the corrected pose and the sculpt
+_TOLERANCE = 1e-5  # meters between the corrected pose and the sculpt
 _RECORD = "facewright_sculpt"
 _VERSION = 1
 _START = ".facewright_start"  # the copy's vertices before it was sculpted
@@ -32,7 +32,7 @@ _SUBDIVISION = ("levels", "render_levels", "subdivision_type", "use_limit_surfac
 
 class Corrective(NamedTuple):
     row: InBetween | Combination
-    miss: float  # the largest distance left between the posed mesh and the sculpt, in meters
+    warnings: tuple[str, ...]
 
 
 def sculpt_copies(face: Object) -> dict[Object, Object]:
@@ -131,8 +131,8 @@ def make_corrective(
     mixes, miss = {}, 0.0
     for part, target in targets.items():
         meters = float(np.linalg.norm(_to_meters(part), 2))
-        if np.abs(target - posed_positions(part)).max() * meters > TOLERANCE / 10:
-            mixes[part], left = unposed(part, target, TOLERANCE / 10 / meters)
+        if np.abs(target - posed_positions(part)).max() * meters > _TOLERANCE / 10:
+            mixes[part], left = unposed(part, target, _TOLERANCE / 10 / meters)
             miss = max(miss, float(np.linalg.norm(left @ _to_meters(part).T, axis=1).max()))
     if not mixes:
         raise FacewrightError("The sculpt is the same as the posed face. Sculpt on it first.")
@@ -154,7 +154,22 @@ def make_corrective(
             compile_beside_others(parts, table)
         if from_copies:
             discard_sculpt(face)
-    return Corrective(row, miss)
+    return Corrective(row, tuple(_warnings(list(mixes), miss)))
+
+
+def _warnings(parts: Sequence[Object], miss: float) -> Iterator[str]:
+    if miss > _TOLERANCE:
+        yield (
+            f"The pose is up to {1000 * miss:.2f} mm from the sculpt. A modifier that smooths, "
+            "wraps or flattens the face holds it back."
+        )
+    for part in parts:
+        kinds = [modifier.type for modifier in part.modifiers if modifier.show_viewport]
+        if "SUBSURF" in kinds and "ARMATURE" in kinds[kinds.index("SUBSURF") :]:
+            yield (
+                f"'{part.name}' is subdivided before its armature bends it, so it only comes near "
+                "the sculpt. Move Subdivision after Armature."
+            )
 
 
 def _sculptable_parts(face: Object) -> list[Object]:
@@ -219,7 +234,7 @@ def _copy_positions(part: Object, copy: Object) -> Floats:
         )
     start = np.empty((len(stored.data), 3), np.float32)
     stored.data.foreach_get("vector", start.ravel())
-    if np.abs((start - posed_positions(part)) @ _to_meters(part).T).max() > 10 * TOLERANCE:
+    if np.abs((start - posed_positions(part)) @ _to_meters(part).T).max() > 10 * _TOLERANCE:
         raise FacewrightError(
             f"'{part.name}' has changed pose since the sculpt was started. Put it back as it was: "
             f"{copy[_RECORD]['pose']}."

@@ -80,7 +80,7 @@ class _JoinedFace:
 
 
 def split_shape(
-    face: Object, shape: str, falloff: float = 0.2, swap: bool = False, overwrite: bool = False
+    face: Object, shape: str, falloff: float, swap: bool, overwrite: bool
 ) -> tuple[str, str]:
     """Add the shape's left and right halves, and return their names. The shape itself stays."""
     joined = _JoinedFace(face)

@@ -4,6 +4,7 @@ import pytest
 
 from facewright.core.rig.face_rig import FaceRig
 from facewright.core.rig.rules import shape_weights
+from facewright.facial_addon.scene.correctives import make_corrective, start_sculpt
 from facewright.facial_addon.scene.key_shapes import positions_of, read_delta, set_positions
 from facewright.facial_addon.scene.rig_builder import build_face
 from facewright.facial_addon.scene.rig_reader import read_rig
@@ -250,7 +251,7 @@ def test_the_ict_smile_is_mirrored_in_blender(operators, ict_rig):
     face.active_shape_key_index = 1
     operators.mirror_shape()
     expected = ict_rig.deltas[ict_rig.shape_names.index("mouthSmile_R")]
-    assert np.linalg.norm(read_delta(face, "mouthSmile_R") - expected, axis=1).max() < 0.0015
+    assert np.linalg.norm(read_delta(face, "mouthSmile_R") - expected, axis=1).max() < 0.0011
 
 
 def test_each_tool_is_one_undo_step(operators):
@@ -310,3 +311,14 @@ def test_a_corrective_on_an_animated_face_posed_by_hand(operators, toy_face, wor
     np.testing.assert_allclose(world_vertices(face), expected, atol=1e-6)
     set_sliders(face, a=0.5)
     np.testing.assert_allclose(world_vertices(face), expected, atol=1e-6)
+
+
+def test_modifiers_that_keep_the_mesh_from_the_sculpt_are_reported(toy_face):
+    face = toy_face()
+    add_skeleton(face)
+    face.modifiers.move(1, 0)
+    face.modifiers.new("Sphere", "CAST").factor = 1
+    set_sliders(face, a=1)
+    push(start_sculpt(face), 0.05)
+    distance, order = make_corrective(face).warnings
+    assert "mm from the sculpt" in distance and "Move Subdivision" in order
