@@ -79,7 +79,7 @@ class FACEWRIGHT_PG_capture(PropertyGroup):
 def draw_switches(layout: UILayout, context: Context) -> None:
     """Draw the options that need no file browser of their own."""
     layout.use_property_split, layout.use_property_decorate = True, False
-    for name in ("method", "mirror", "use_head", "neutral_frame"):
+    for name in ("method", "mirror", "neutral_frame", "use_head"):
         layout.prop(capture_options(context), name)
 
 

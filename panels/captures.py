@@ -6,7 +6,7 @@ from typing import Any
 from bpy.types import Context, UILayout
 
 from ..facial_addon.capture_properties import capture_options, draw_switches
-from ..facial_addon.properties import current_face
+from ..facial_addon.properties import current_face, options_of
 from .base import SidebarPanel, paragraph
 
 _SHOWN_NAMES = 40
@@ -31,6 +31,11 @@ class FACEWRIGHT_PT_captures(SidebarPanel):
 
         form = layout.column()
         draw_switches(form, context)
+        if options.use_head:
+            keying = options_of(context)
+            form.prop(keying, "head_target", placeholder="Own empty")
+            if keying.head_target and keying.head_target.type == "ARMATURE":
+                form.prop_search(keying, "head_bone", keying.head_target.data, "bones")
         form.prop(options, "neutral_path")
         row = form.row(align=True)
         row.prop(options, "name_map_path")

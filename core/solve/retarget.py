@@ -87,16 +87,23 @@ def retarget_capture(
     match = match_names(source.names, rig.control_names, name_map)
     values, unmatched, residual = _driven(rig, source, match), match.unmatched, None
 
-    wanted = (
-        settings.method == "auto"
-        and not (name_map and match.weights.any())
-        and _too_few(match, rig)
-    )
-    if settings.method == "geometry" or (wanted and reference and recognize(source.names).shapes):
-        values, unmatched, residual, notes = _through_geometry(
-            rig, capture, match, reference, settings.locked
-        )
-        warnings += notes
+    solved: tuple[str, ...] = ()
+    if settings.method == "auto" and reference and not (name_map and match.weights.any()):
+        solved = _left_to_geometry(rig, source, match)
+    if solved or settings.method == "geometry":
+        held = (*settings.locked, *(n for n in unmatched.controls if solved and n not in solved))
+        try:
+            values, unmatched, residual, notes = _through_geometry(
+                rig, capture, match, reference, held
+            )
+            warnings += notes
+            if solved and all(map(_is_jaw, solved)):
+                unused = (name for name in match.unmatched.channels if not _is_jaw(name))
+                unmatched = Unmatched(tuple(unused), unmatched.controls)
+        except FacewrightError as error:
+            if not solved or not match.weights.any():
+                raise
+            warnings.append(f"Only the names that match are used. {error}")
     elif not match.weights.any():
         raise FacewrightError(
             f"No channel of '{capture.name}' ({listed(source.names, 3)}) matches a control of "
@@ -120,7 +127,7 @@ def retarget_capture(
             warnings.append(f"The head's rotation is left out. {error}")
     values[:, np.isin(rig.control_names, settings.locked)] = 0
     curves = replace(source, names=rig.control_names, values=values)
-    preset = match.preset.name if match.preset and residual is None else ""
+    preset = match.preset.name if match.preset else ""
     return RetargetResult(curves, head, unmatched, preset, residual, tuple(warnings))
 
 
@@ -136,13 +143,22 @@ def _driven(rig: FaceRig, source: ControlCurves, match: NameMatch) -> Floats:
     return np.clip(source.values @ match.weights, *rig.limits)
 
 
-def _too_few(match: NameMatch, rig: FaceRig) -> bool:
-    """Names are enough if they place half of either side, as on a rig that only blinks."""
-    if match.preset and match.preset.expressions:
-        return False
-    idle = sum(not is_viseme(name) for name in match.unmatched.controls)
-    driven = len(rig.controls) - len(match.unmatched.controls)
-    return 2 * len(match.unmatched.channels) > len(match.weights) and (idle > driven or not driven)
+def _left_to_geometry(rig: FaceRig, source: ControlCurves, match: NameMatch) -> tuple[str, ...]:
+    """Return the controls to solve. Names are enough if they place half of either side."""
+    shapes, (channels, controls) = recognize(source.names).shapes, match.unmatched
+    if not shapes or (match.preset and match.preset.expressions):
+        return ()
+    idle, driven = sum(not is_viseme(name) for name in controls), len(rig.controls) - len(controls)
+    if 2 * len(channels) > len(source.names) and (idle > driven or not driven):
+        return controls
+    # Many rigs with ARKit's other shapes open the jaw by a bone.
+    if any(source.names[row] in channels for row in shapes.get("jawOpen", [])):
+        return tuple(filter(_is_jaw, controls))
+    return ()
+
+
+def _is_jaw(name: str) -> bool:
+    return "jaw" in name.lower()
 
 
 def _through_geometry(
@@ -164,7 +180,7 @@ def _through_geometry(
         )
     named = match.weights.any(axis=0)
     try:
-        eyes = _eye_weights(rig, source.names, match)
+        eyes = _eye_weights(rig, source.names, match) * ~np.isin(rig.control_names, locked)
         # Blinks and looks go straight to their controls, so the markers must not show them.
         performed = source.values * ~eyes.any(axis=1) @ shown.weights
         held = named | eyes.any(axis=0) | np.isin(rig.control_names, locked)
@@ -188,7 +204,9 @@ def _through_geometry(
     lost = {*shown.unmatched.channels, *(source.names[r] for r in unseen if not eyes[r].any())}
     unmatched = Unmatched(
         tuple(name for name in match.unmatched.channels if name in lost),
-        tuple(np.array(rig.control_names)[~held & ~values.any(axis=0)].tolist()),
+        tuple(
+            np.array(rig.control_names)[~named & ~eyes.any(axis=0) & ~values.any(axis=0)].tolist()
+        ),
     )
     return values, unmatched, result.mean_residual, warnings
 

@@ -58,6 +58,12 @@ def test_a_name_map_is_saved_edited_and_used(operators, toy_face, take, tmp_path
     assert values_at_end(face) == {"JawOpen": 0.2, "slide": 1}
 
 
+def test_names_still_count_on_a_mesh_that_is_no_face(operators, toy_face, take):
+    face = toy_face(("jawOpen", "one", "two"))
+    operators.import_capture(filepath=take())
+    assert values_at_end(face)["jawOpen"] == 0.2
+
+
 def test_a_failed_import_changes_nothing(operators, toy_face, take):
     face = toy_face(("one", "two"))
     with pytest.raises(RuntimeError, match="name map"):

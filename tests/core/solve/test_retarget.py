@@ -118,9 +118,15 @@ def test_geometry_recovers_the_references_own_performance():
     assert result.residual < 1e-4
 
 
-def test_geometry_takes_a_single_sample():
-    result = retarget_capture(anonymous(RIG), captured(jawOpen=[0.5]), reference=RIG)
-    assert result.curves.values[0, RIG.control_names.index("jawOpen")] == pytest.approx(0.5, 0.1)
+def test_a_jaw_with_no_arkit_name_is_solved_even_from_one_sample():
+    renamed = {"jawOpen": Control("jaw:rx"), "mouthFunnel": Control("extra")}
+    rig = replace(RIG, controls=tuple(renamed.get(each.name, each) for each in RIG.controls))
+    capture = captured(jawOpen=[0.5], mouthLeft=[0.3], mouthFunnel=[0.1], cheekPuff=[0])
+    result = retarget_capture(rig, capture, reference=RIG)
+    assert result.curves.column("jaw:rx")[0] == pytest.approx(0.5, 0.1)
+    assert result.curves.column("mouthLeft")[0] == pytest.approx(0.3)
+    assert not result.curves.column("extra").any()
+    assert result.unmatched.channels == ("mouthFunnel",)
 
 
 def test_geometry_on_the_ict_head_agrees_with_its_names(data, ict_rig):
