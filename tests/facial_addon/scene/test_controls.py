@@ -11,6 +11,7 @@ from facewright.facial_addon.scene.animation import read_curves, revise_curves, 
 from facewright.facial_addon.scene.controls import face_channels, pick_controls
 from facewright.facial_addon.scene.face_parts import face_parts, rig_to_world, transformed
 from facewright.facial_addon.scene.fcurves import action_curves
+from facewright.facial_addon.scene.files import open_rig
 from facewright.facial_addon.scene.rig_reader import find_face, inspect_face, read_face, read_rig
 from facewright.facial_addon.scene.storage import stored_record
 from facewright.facial_addon.scene.timing import Timing
@@ -247,3 +248,15 @@ def test_another_characters_teeth_are_not_a_part(character, toy_face):
     _, face, teeth = character
     skin(toy_face(["z"], "Theirs", 0.03), add_skeleton(name="Other"), jaw=1)
     assert face_parts(face) == [face, teeth]
+
+
+@pytest.mark.parametrize("kind", ["glb", "fbx"])
+def test_the_jaw_of_an_imported_character_opens(character, played, tmp_path, kind):
+    export = bpy.ops.export_scene.gltf if kind == "glb" else bpy.ops.export_scene.fbx
+    export(filepath=str(tmp_path / f"character.{kind}"))
+    face = open_rig(tmp_path / f"character.{kind}")
+    rig = read_rig(face)
+    opened = rig.pose(np.equal(rig.control_names, "jawOpen") * 1.0) - rig.neutral.positions
+    assert len(face_parts(face)) == 2
+    assert (opened @ rig_to_world(face)[2, :3])[-8:].max() < -0.01  # the teeth
+    assert played(face) < 2e-4
