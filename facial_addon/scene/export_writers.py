@@ -1,6 +1,8 @@
 """Blender's own exporters, each set up to keep a baked stage's times and shapes."""
 
+import re
 import shutil
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +60,11 @@ def write_alembic(path: Path, stage: Scene) -> None:
 
 def write_usd(path: Path, time_codes: Floats, fps: float) -> None:
     """Write the stage's frames 0, 1, 2... and then move them to these time codes."""
+    for each in bpy.context.scene.objects:
+        if each.type == "ARMATURE":
+            _tell_apart(each.data.bones)
+        elif each.data.shape_keys:
+            _tell_apart(each.data.shape_keys.key_blocks)
     _run(bpy.ops.wm.usd_export, path, export_animation=True, allow_unicode=True)
     if expose := getattr(bpy.utils, "expose_bundled_modules", None):  # from Blender 4.4
         expose()
@@ -82,6 +89,18 @@ def write_usd(path: Path, time_codes: Floats, fps: float) -> None:
         UsdUtils.ModifyAssetPaths(layer, lambda old: old.replace("./textures/", f"./{folder}/", 1))
     if not layer.Export(str(path)):
         raise FacewrightError(f"Cannot write '{path.name}'. Check that the disk has room.")
+
+
+def _tell_apart(items: Any) -> None:
+    """Rename shapes or bones, such as "eye.L" beside "eye_L", that USD would spell the same."""
+    spellings = [(item, re.sub(r"\W|^(?=\d)", "_", item.name)) for item in items]
+    taken, seen = {spelling for _, spelling in spellings}, set()
+    for item, spelling in sorted(spellings, key=lambda pair: pair[0].name != pair[1]):
+        if spelling in seen:
+            numbered = (f"{spelling}_{number}" for number in count(2))
+            item.name = next(name for name in numbered if name not in taken)
+            taken.add(item.name)
+        seen.add(spelling)
 
 
 def _name_packed_images(folder: Path) -> None:

@@ -14,7 +14,7 @@ from facewright.core.rig.curves import ControlCurves
 from facewright.facial_addon.scene import export_writers, files
 from facewright.facial_addon.scene.animation import write_curves
 from facewright.facial_addon.scene.export import EXPORT_EXTENSIONS, export_animation
-from facewright.facial_addon.scene.fcurves import ensure_curve, set_keys
+from facewright.facial_addon.scene.fcurves import action_curves, ensure_curve, set_keys
 from facewright.formats.pc2 import read_pc2
 
 ODD = 'sm"ile] =1+1 é/口'
@@ -309,3 +309,22 @@ def test_the_takes_rate_is_found_from_thinned_keys(toy_face, tmp_path, rate):
     export_animation(bpy.context.scene, face, tmp_path / "a.pc2")
     cache = read_pc2(tmp_path / "a.pc2")
     assert (len(cache.positions), cache.frame_step) == (3000, pytest.approx(24 / rate))
+
+
+def test_fbx_keeps_odd_names(keyed_face, tmp_path):
+    face, times = keyed_face()
+    name = face.name
+    round_trip([face], times, tmp_path / "a.fbx")
+    assert bpy.data.objects[name].data.shape_keys.key_blocks.keys()[1:] == ["a", ODD, "both"]
+
+
+def test_usd_tells_apart_names_that_it_must_respell(toy_face, tmp_path):
+    names, times = ("eye.L", "eye L", "eye_L", "1"), np.arange(20) / 30
+    face = toy_face(names, size=0.2)
+    values = np.column_stack([wave(times, speed) for speed in (3, 5, 7, 9)])
+    write_curves(face, ControlCurves(names, times, values), name="Take")
+    export_animation(bpy.context.scene, face, tmp_path / "a.usda")
+    paths = [curve.data_path for curve in action_curves(face.data.shape_keys)]
+    assert paths == [f'key_blocks["{name}"].value' for name in names]
+    assert '["eye_L_2", "eye_L_3", "eye_L", "_1"]' in (tmp_path / "a.usda").read_text()
+    check(round_trip([face], times, tmp_path / "a.usda"), times, ".usda")
