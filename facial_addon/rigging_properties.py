@@ -16,7 +16,7 @@ from ..core.errors import FacewrightError
 from ..core.rig.face_rig import Control
 from ..core.rig.table import Combination, InBetween, Input, RigTable
 from .properties import current_face
-from .scene.face_parts import face_parts, has_shapes, key_of
+from .scene.face_parts import has_shapes, key_of, keyed_parts
 
 _VERSION = 1
 # Files store these numbers.
@@ -33,7 +33,7 @@ COMBINERS = [
 
 def search_shapes(_: Any, context: Context, __: str) -> list[str]:
     face = current_face(context)
-    parts = face_parts(face) if face and has_shapes(face) else []
+    parts = keyed_parts(face) if face and has_shapes(face) else []
     return list(dict.fromkeys(n for part in parts for n in key_of(part).key_blocks.keys()[1:]))
 
 

@@ -10,7 +10,7 @@ from ..core.errors import FacewrightError
 from ..core.rig.table import MAX_INPUTS, RigTable
 from ..core.rig.table_proposal import propose_table
 from ..facial_addon import rigging_properties as rigging
-from ..facial_addon.scene.face_parts import check_face, face_parts
+from ..facial_addon.scene.face_parts import check_face, keyed_parts
 from .base import FacewrightOperator, FileOperator, need_face
 
 
@@ -40,7 +40,7 @@ class FACEWRIGHT_OT_propose_rig_table(FacewrightOperator):
 
         face = need_face(context)
         check_face(face)
-        parts = face_parts(face)
+        parts = keyed_parts(face)
         named, keys = propose_table(shape_names(parts), self.combine.lower()), slider_keys(parts)
         # A name that says nothing is no reason to undo a driver or a slider's range.
         sliders = tuple(slider_of(keys[s.name]) for s in named.sliders if s.name in keys)

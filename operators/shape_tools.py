@@ -10,7 +10,7 @@ from ..core.errors import FacewrightError
 from ..facial_addon import properties
 from ..facial_addon import rigging_properties as rigging
 from ..facial_addon.scene import correctives
-from ..facial_addon.scene.face_parts import face_parts, has_shapes, key_of, scene_in
+from ..facial_addon.scene.face_parts import has_shapes, key_of, keyed_parts, scene_in
 from ..facial_addon.scene.table_drivers import slider_keys, slider_of
 from .base import FacewrightOperator, need_face
 
@@ -144,13 +144,13 @@ class _ShapeOperator(_DialogOperator):
 
     def chosen(self, context: Context) -> str:
         face, active = need_face(context), context.view_layer.objects.active
-        is_part = face.data.shape_keys and active in face_parts(face)
+        is_part = face.data.shape_keys and active in keyed_parts(face)
         block = (active if is_part else face).active_shape_key
         return str(self.shape or (block.name if block else ""))
 
     def show(self, face: Object, *names: str) -> None:
         """List the new sliders in the table, and make the last the active key."""
-        keys = slider_keys(face_parts(face))
+        keys = slider_keys(keyed_parts(face))
         for name in names:
             if name in keys and name not in rigging.table_group(face).rows:
                 rigging.show_row(face, slider_of(keys[name]))

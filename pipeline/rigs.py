@@ -74,7 +74,7 @@ def open_rig(path: Path, controls: Sequence[str] = (), table_file: Path | None =
     from ..facial_addon.scene.controls import pick_controls
     from ..facial_addon.scene.table_drivers import compile_table
 
-    face = files.open_rig(path)
+    face = files.open_rig(path, will_pick_controls=bool(controls))
     if table:
         compile_table(face, table)
     if controls:

@@ -7,7 +7,7 @@ from bpy.types import Object
 
 from ...core.errors import FacewrightError
 from ...formats.output import whole_file
-from .face_parts import find_face, scene_in
+from .face_parts import could_be_face, find_face, scene_in
 from .linked import is_linked, linked_characters, override_character, override_face
 
 SCENE_EXTENSIONS = (".blend", ".glb", ".gltf", ".fbx")
@@ -20,7 +20,7 @@ def new_scene() -> bpy.types.Scene:
     return scene_in(bpy.context)
 
 
-def open_rig(path: Path | str) -> Object:
+def open_rig(path: Path | str, *, will_pick_controls: bool = False) -> Object:
     """Replace the open file with this one, and return its face. The file's scripts do not run."""
     path = Path(path)
     kind, location = path.suffix.lower(), str(path.absolute())
@@ -51,6 +51,8 @@ def open_rig(path: Path | str) -> Object:
     except FacewrightError:
         if characters := linked_characters(scene):
             return override_character(scene, characters[0])
+        if will_pick_controls and (skinned := list(filter(could_be_face, scene.objects))):
+            return max(skinned, key=lambda mesh: len(mesh.data.vertices))
         raise FacewrightError(
             f"No mesh in '{path.name}' has shape keys. Choose a head with shape keys to solve onto."
         ) from None

@@ -13,7 +13,7 @@ from ...core.rig.table import RigTable, check_shapes_exist, check_sliders_used, 
 from ...core.rig.table_recovery import recover_rule, recover_table
 from .driver_expression import UnreadableDriverError
 from .driver_marks import mark_drivers, own_drivers
-from .face_parts import check_face, face_parts, key_drivers, key_of, update_transforms, value_path
+from .face_parts import check_face, key_drivers, key_of, keyed_parts, update_transforms, value_path
 from .key_weights import KeyWeight, KeyWeights
 from .rig_builder import add_key, check_limits, drive, is_factor_key, set_range, weight_range
 
@@ -37,7 +37,7 @@ def editable_parts(face: Object) -> list[Object]:
     """Return the face's parts, refusing any whose shape keys cannot be changed."""
     check_face(face)
     update_transforms(face)
-    parts = face_parts(face)
+    parts = keyed_parts(face)
     for part in parts:
         if part.data.library or part.data.override_library:
             raise FacewrightError(
@@ -80,7 +80,7 @@ def read_table(
     With `within`, only shapes that follow nothing but those sliders are read.
     """
     check_face(face)
-    parts = face_parts(face)
+    parts = keyed_parts(face)
     weights = _Weights([key_of(part) for part in parts])
     sliders = [slider_of(block) for block in slider_keys(parts).values()]
     numbers = {slider.name: number for number, slider in enumerate(sliders)}

@@ -82,6 +82,23 @@ def test_one_undo_takes_an_import_back(operators, toy_face, take):
     assert "Face" in bpy.data.objects
 
 
+def test_twenty_undos_and_then_a_render(operators, toy_face, take, tmp_path):
+    toy_face(("jawOpen",))
+    bpy.ops.object.camera_add(location=(0, 0, 5))
+    bpy.context.scene.camera = bpy.context.object
+    bpy.ops.ed.undo_push(message="Before")
+    for _ in range(20):
+        operators.import_capture("EXEC_DEFAULT", True, filepath=take())
+    for _ in range(20):
+        bpy.ops.ed.undo()
+    assert not bpy.data.actions
+    scene = bpy.context.scene
+    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 1, False
+    scene.render.resolution_percentage, scene.render.filepath = 2, str(tmp_path / "undone.png")
+    bpy.ops.render.render(write_still=True)
+    assert (tmp_path / "undone.png").exists()
+
+
 @pytest.mark.parametrize("target", ["empty", "face", "bone"])
 def test_export_gives_back_the_import(operators, take, tmp_path, target):
     scene, face = bpy.context.scene, build_face(sample_rig(), "Face")

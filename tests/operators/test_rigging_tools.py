@@ -9,6 +9,7 @@ from facewright.facial_addon.scene.key_shapes import positions_of, read_delta, s
 from facewright.facial_addon.scene.rig_builder import build_face
 from facewright.facial_addon.scene.rig_reader import read_rig
 from facewright.sample_scenes.head import sample_rig
+from facewright.tests.character_fixtures import jaw_character
 
 TOLERANCE = 1e-5
 
@@ -322,3 +323,13 @@ def test_modifiers_that_keep_the_mesh_from_the_sculpt_are_reported(toy_face):
     push(start_sculpt(face), 0.05)
     distance, order = make_corrective(face).warnings
     assert "mm from the sculpt" in distance and "Move Subdivision" in order
+
+
+def test_the_tools_pass_over_teeth_that_have_no_shape_keys(operators):
+    _, (head, teeth, _) = jaw_character(subdivide=False)
+    bpy.context.view_layer.objects.active = head
+    operators.split_shape(shape="cheekPuff")
+    operators.read_rig_table()
+    operators.compile_rig_table()
+    assert len([name for name in keys(head).keys() if name.startswith("cheekPuff")]) >= 3  # noqa: SIM118
+    assert teeth.data.shape_keys is None

@@ -1,0 +1,28 @@
+import bpy
+import numpy as np
+
+from facewright.facial_addon.scene.files import save_blend
+from facewright.formats.curves_csv import read_curves
+from facewright.sample_scenes.performance import sample_performance
+from facewright.tests.character_fixtures import jaw_character
+
+
+def test_a_picked_bone_is_solved_on_a_face_with_no_shapes(facewright, inputs, empty_scene):
+    skeleton, (head, *_) = jaw_character(subdivide=False)
+    head.shape_key_clear()
+    skeleton.data.bones["jaw"].name = "b07"
+    save_blend("rig.blend")
+    solve = ("solve", inputs / "take.c3d", "--rig", "rig.blend")
+    assert "has shape keys" in facewright(*solve, "-o", "out.csv").err
+
+    solve += ("--control", "b07:rx=-30..30")
+    assert facewright(*solve, "-o", "out.csv").status == 0
+    jaw = read_curves("out.csv").values[:, 0]
+    assert abs(np.corrcoef(jaw, sample_performance().column("jawOpen")[: len(jaw)])[0, 1]) > 0.8
+
+    assert facewright(*solve, "--head-bone", "head", "-o", "out.blend").status == 0
+    bpy.ops.wm.open_mainfile(filepath="out.blend")
+    bpy.context.scene.frame_set(1 + round(np.abs(jaw).argmax() * 24 / 60))
+    bones = bpy.data.objects["Rig"].pose.bones
+    assert bones["b07"].matrix_basis.to_quaternion().angle > 0.05
+    assert bones["head"].matrix_basis.to_quaternion().angle > 0.01
