@@ -61,11 +61,4 @@ class FACEWRIGHT_PT_part(_SolvedPanel):
             button.frame_start, button.frame_end = options.part_start, options.part_end
 
 
-class FACEWRIGHT_PT_export(_SolvedPanel):
-    bl_label = "Export"
-
-    def draw(self, context: Context) -> None:
-        self.layout.operator("facewright.export_curves", text="Curves as CSV...", icon="EXPORT")
-
-
-CLASSES = (FACEWRIGHT_PT_settings, FACEWRIGHT_PT_keys, FACEWRIGHT_PT_part, FACEWRIGHT_PT_export)
+CLASSES = (FACEWRIGHT_PT_settings, FACEWRIGHT_PT_keys, FACEWRIGHT_PT_part)

@@ -7,7 +7,7 @@ from facewright.sample_scenes.performance import sample_performance
 from facewright.tests.character_fixtures import jaw_character
 
 
-def test_a_picked_bone_is_solved_on_a_face_with_no_shapes(facewright, inputs, empty_scene):
+def test_a_picked_bone_is_solved_on_a_face_with_no_shapes(facewright, inputs, empty_scene, tmp_path):
     skeleton, (head, *_) = jaw_character(subdivide=False)
     head.shape_key_clear()
     skeleton.data.bones["jaw"].name = "b07"
@@ -21,7 +21,7 @@ def test_a_picked_bone_is_solved_on_a_face_with_no_shapes(facewright, inputs, em
     assert abs(np.corrcoef(jaw, sample_performance().column("jawOpen")[: len(jaw)])[0, 1]) > 0.8
 
     assert facewright(*solve, "--head-bone", "head", "-o", "out.blend").status == 0
-    bpy.ops.wm.open_mainfile(filepath="out.blend")
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
     bpy.context.scene.frame_set(1 + round(np.abs(jaw).argmax() * 24 / 60))
     bones = bpy.data.objects["Rig"].pose.bones
     assert bones["b07"].matrix_basis.to_quaternion().angle > 0.05
