@@ -7,7 +7,9 @@ from facewright.sample_scenes.performance import sample_performance
 from facewright.tests.character_fixtures import jaw_character
 
 
-def test_a_picked_bone_is_solved_on_a_face_with_no_shapes(facewright, inputs, empty_scene, tmp_path):
+def test_a_picked_bone_is_solved_on_a_face_with_no_shapes(
+    facewright, inputs, empty_scene, tmp_path
+):
     skeleton, (head, *_) = jaw_character(subdivide=False)
     head.shape_key_clear()
     skeleton.data.bones["jaw"].name = "b07"
