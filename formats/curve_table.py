@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
-from .reading import MAX_FRAMES, MAX_SAMPLES, checked_file, open_text
+from .reading import MAX_FRAMES, MAX_SAMPLES, check_last_number, checked_file, open_text
 from .spreadsheet_text import from_text
 
 TIME, TIMECODE = "time", "timecode"
@@ -25,6 +25,7 @@ MAX_TITLE_ROWS = 50
 MAX_LINE = 1_000_000  # characters
 _LARGEST = 1e9
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+_CLOCK = re.compile(r"([\d/.-]+[ t])?\d+(:\d+)+([.,;]\d+)*( ?[ap]m)?")
 # While it sees no face, Live Link Face writes a timecode and a count of zero.
 _NO_FACE = re.compile(r'"?\d+:\d+:\d+[:;]\d+([.,]\d+)?"?[,;\t]0[,;\t]*\n')
 
@@ -69,8 +70,9 @@ def find_header(file: TextIO, keys: tuple[str, ...]) -> HeaderLine | None:
 
 def _is_title(words: list[str]) -> bool:
     """A row such as `Time,14:05` above the table says when it was recorded."""
-    others = [word for word in words if word and word not in (TIME, TIMECODE)]
-    return bool(others) and all(re.fullmatch(r"\d+(:\d+)+([.;]\d+)*", word) for word in others)
+    return any(
+        key in (TIME, TIMECODE) and _CLOCK.fullmatch(value) for key, value in pairwise(words)
+    )
 
 
 def read_table(
@@ -106,6 +108,7 @@ def read_table(
             line_numbers += [number for number, _ in block]
             check_curves_size(source, len(line_numbers), width - 1)
             blocks.append(_parse(source, header, block))
+            check_last_number(source, block[-1][1], header.separator)
             if key == TIMECODE:
                 timecodes += [_time_cell(header, line) for _, line in block]
     if not blocks:

@@ -12,7 +12,7 @@ from ..core.errors import FacewrightError
 from ..core.rig.capture import Capture
 from ..core.rig.curves import ControlCurves
 from .curve_table import check_curves_size, check_rising
-from .reading import checked_file, open_text
+from .reading import check_last_number, checked_file, open_text
 from .spreadsheet_text import from_text
 
 LINE = re.compile(r'\s*"?(bs|k)"? *([,;\t])', re.IGNORECASE)
@@ -33,6 +33,7 @@ def read_face_cap(path: Path | str) -> Capture:
             cells = _cells(where, line, start[2])
             if start[1].lower() == "k":
                 numbers.extend(_sample(where, cells, len(names)))
+                check_last_number(source, line, start[2])
                 line_numbers.append(number)
             elif names:
                 raise FacewrightError(f"{where} starts a second take. Split the file there.")

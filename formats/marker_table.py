@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.errors import FacewrightError
 from .raw_take import GAP_WORDS, METERS_PER_UNIT, block_frames
-from .reading import MAX_FRAMES, MAX_SAMPLES, check_take_size, cut_off, open_text
+from .reading import MAX_FRAMES, MAX_SAMPLES, check_last_number, check_take_size, cut_off, open_text
 
 SEPARATORS = ",;\t "  # the last stands for any run of spaces
 _FILLER = SEPARATORS + '"\n'
@@ -206,6 +206,7 @@ def _count_rows(path: Path, layout: Layout) -> int:
     full = min(len(_cells(before, layout.separator)), layout.width) if before else layout.width
     if not last.endswith("\n") and len(_cells(last, layout.separator)) < full:
         raise cut_off(source, f"it ends in the middle of row {count:,}")
+    check_last_number(source, last, layout.separator)
     return count
 
 

@@ -1,5 +1,6 @@
 """What every reader checks first: that the file is there and within the stated limits."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,8 @@ MAX_FRAMES = 2_000_000
 MAX_MARKERS = 2_000
 MAX_SAMPLES = 150_000_000  # frames times markers, or frames times controls
 MAX_DELTAS = 200_000_000  # shapes times vertices
+_ALIKE_CELLS = 8  # numbers in a row that show how many decimals an exporter writes
+_DECIMAL = re.compile(r"-?\d*(?:[.,](\d*))?")
 
 
 @contextmanager
@@ -39,6 +42,18 @@ def checked_file(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> Iterator[
 
 def cut_off(source: str, evidence: str) -> FacewrightError:
     return FacewrightError(f"'{source}' is cut off: {evidence}. Copy or export it again.")
+
+
+def check_last_number(source: str, line: str, separator: str) -> None:
+    """Refuse an unended row of fixed decimals whose last number is short: 16 may be 1600.125."""
+    if line.endswith("\n"):
+        return
+    cells = line.split(separator)[-_ALIKE_CELLS - 1 :]
+    numbers = [found for cell in cells if cell and (found := _DECIMAL.fullmatch(cell))]
+    if len(numbers) > _ALIKE_CELLS:
+        *others, last = (len(found[1] or "") for found in numbers)
+        if min(others) == max(others) > max(last, 2):
+            raise cut_off(source, f"it ends in the middle of a number, '{cells[-1][:40]}'")
 
 
 def open_text(path: Path) -> TextIO:

@@ -8,6 +8,7 @@ from typing import Literal
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from ..formats.captured import CAPTURE_EXTENSIONS, is_capture_file
+from ..formats.reading import MAX_JSON_BYTES, checked_file, open_text
 from ..formats.takes import TAKE_EXTENSIONS, is_marker_file, read_take, subjects_of
 from .paths import check_exists, either, extension
 from .rigs import RIG_EXTENSIONS, is_rig
@@ -25,9 +26,22 @@ def kind_of(path: Path) -> Kind:
         return "curves"
     if is_marker_file(path):
         return "markers"
-    if extension(path) == ".json":
-        return "binding"
     if extension(path) in CAPTURE_EXTENSIONS:
+        with checked_file(path), open_text(path) as file:
+            opening = file.read(MAX_JSON_BYTES)
+        if "\0" in opening:
+            raise FacewrightError(
+                f"'{path.name}' is not UTF-8 text; it may be UTF-16 ('Unicode Text'). "
+                "Save it as UTF-8."
+            )
+        if extension(path) == ".json":
+            if "facewright-binding" in opening:
+                return "binding"
+            raise FacewrightError(
+                f"'{path.name}' is not a Facewright binding, nor an Audio2Face export, which is "
+                "one JSON object with 'facsNames' and 'weightMat'. If it was cut off or edited, "
+                "export it again."
+            )
         raise FacewrightError(
             f"'{path.name}' holds neither markers nor curves. A table needs a header row with "
             "'name_x, name_y, name_z' for each marker, or 'time' and a name for each control."
