@@ -12,6 +12,7 @@ from .curve_table import MAX_LINE, MAX_TITLE_ROWS, TIME, TIMECODE, find_header
 from .curves_csv import read_curves
 from .face_cap import LINE, read_face_cap
 from .live_link import read_live_link, split_angles
+from .plain_table import names_many_markers
 from .reading import checked_file, open_text
 
 CAPTURE_EXTENSIONS = (".csv", ".json", ".txt", ".tsv")
@@ -47,6 +48,8 @@ def _reader_for(path: Path | str) -> Callable[[Path | str], Capture] | None:
         file.seek(0)
         header = find_header(file, (TIME, TIMECODE))
     if header is None or header.text.lower().startswith(("frame#", '"frame#')):
+        return None
+    if names_many_markers([cell.strip(' "\n') for cell in header.text.split(header.separator)]):
         return None
     if header.key == TIMECODE:
         return read_live_link

@@ -13,6 +13,7 @@ from .raw_take import METERS_PER_UNIT
 from .spreadsheet_text import from_text
 
 _MAX_TITLE_ROWS, _MAX_TITLE = 50, 300
+_MANY_MARKERS = 3  # curves may have three axes for each eye
 _BRACKETED = re.compile(r"(.*)[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(r"(.*)[_ ](mm|cm|m|in|s|ms|sec|seconds)", re.IGNORECASE)
 _COORDINATES = (
@@ -66,6 +67,12 @@ def _is_header(row: Row) -> bool:
 
 def is_plain_table(head: list[Row]) -> bool:
     return any(map(_is_header, head[:_MAX_TITLE_ROWS]))
+
+
+def names_many_markers(cells: list[str]) -> bool:
+    """Whether a header is surely of markers, whatever else it has, such as a time column."""
+    axes = [_title(cell).axis for cell in cells]
+    return min(map(axes.count, "xyz")) >= _MANY_MARKERS and _is_header(Row(0, cells))
 
 
 def plain_layout(path: Path, head: list[Row], separator: str) -> Layout:

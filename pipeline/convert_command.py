@@ -10,7 +10,7 @@ from ..formats.live_link import write_capture
 from ..formats.rig_file import write_rig
 from ..formats.takes import TAKE_EXTENSIONS, write_take
 from .blender_access import require_bpy
-from .inputs import TakeReader, kind_of
+from .inputs import TakeReader, kind_of, refuse_unused
 from .paths import check_output, extension
 from .report import Report
 from .rigs import open_rig
@@ -19,6 +19,7 @@ from .rigs import open_rig
 def run(arguments: Namespace) -> Report:
     source, output = arguments.source, arguments.output
     kind = kind_of(source)
+    refuse_unused(arguments, source, kind)
     if arguments.live_link and kind != "curves":
         raise FacewrightError(f"--live-link is for curves, and '{source.name}' holds none.")
     if kind == "markers":

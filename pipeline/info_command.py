@@ -9,13 +9,14 @@ from ..core.solve.binding import Role
 from ..formats.binding_file import read_binding
 from ..formats.captured import read_capture
 from ..formats.takes import subjects_of
-from .inputs import TakeReader, kind_of
+from .inputs import TakeReader, kind_of, refuse_unused
 from .report import Report
 from .rigs import open_rig
 
 
 def run(arguments: Namespace) -> Report:
     kind = kind_of(arguments.file)
+    refuse_unused(arguments, arguments.file, kind)
     if kind == "markers":
         return _markers(arguments.file, TakeReader(arguments))
     return {"curves": _curves, "rig": _rig, "binding": _binding}[kind](arguments.file)

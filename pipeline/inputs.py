@@ -1,5 +1,6 @@
 """What kind of thing a file is, and reading takes as the command line's options ask."""
 
+import math
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
@@ -15,6 +16,7 @@ from .rigs import RIG_EXTENSIONS, is_rig
 
 Kind = Literal["markers", "curves", "rig", "binding"]
 _FACE_SIZED_SET = 8  # markers
+_ONLY_FOR = {"subject": "markers", "rate": "markers", "control": "rig", "rig_table": "rig"}
 
 
 def kind_of(path: Path) -> Kind:
@@ -52,6 +54,16 @@ def kind_of(path: Path) -> Kind:
     )
 
 
+def refuse_unused(arguments: Namespace, path: Path, kind: Kind) -> None:
+    """Refuse the options of `info` and `convert` that this kind of file would silently ignore."""
+    for name, wanted in _ONLY_FOR.items():
+        if getattr(arguments, name, None) and kind != wanted:
+            raise FacewrightError(
+                f"--{name.replace('_', '-')} has no use for '{path.name}': it is for "
+                f"{'a rig' if wanted == 'rig' else wanted}. Leave it out."
+            )
+
+
 class TakeReader:
     """Reads takes with `--subject` and `--rate`, and collects what had to be assumed."""
 
@@ -60,7 +72,12 @@ class TakeReader:
         self.warnings: list[str] = []
 
     def read(self, path: Path) -> MarkerTake:
-        return read_take(path, self._subject, rate=self._rate, warn=self.warnings.append)
+        take = read_take(path, self._subject, rate=self._rate, warn=self.warnings.append)
+        if self._rate and not math.isclose(take.rate, self._rate, rel_tol=1e-4):
+            self.warnings.append(
+                f"'{path.name}' has its own rate, {take.rate:g} Hz, so --rate was not used."
+            )
+        return take
 
     def read_one_subject(self, path: Path) -> MarkerTake:
         """Refuse to choose between subjects that might each be a face."""

@@ -42,3 +42,28 @@ def test_an_unrecognized_file_is_refused_with_its_cause(facewright, tmp_path, na
     outcome = facewright("info", name)
     assert outcome.status == 1
     assert cause in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("title", "extra"),
+    [
+        ("{name}_{axis}", ",frame_number"),
+        ("{name}_{axis}", ",a_confidence"),
+        ("{axis}_{name}", ""),
+        ("{name}{upper}", ""),
+    ],
+)
+def test_markers_with_a_time_column_are_not_curves(facewright, tmp_path, title, extra):
+    titles = [title.format(name=n, axis=a, upper=a.upper()) for n in "abc" for a in "xyz"]
+    rows = [f"{row / 2},{NUMBERS}" + (f",{row}" if extra else "") for row in range(3)]
+    (tmp_path / "take.csv").write_text("\n".join([f"time,{','.join(titles)}{extra}", *rows, ""]))
+    found = facewright("info", "take.csv", "--json").json
+    assert (found["kind"], found["markers"], found["rate"]) == ("markers", ["a", "b", "c"], 2)
+
+
+def test_a_rate_that_is_not_used_is_never_passed_over(facewright, tmp_path):
+    for name, text in TABLES.items():
+        (tmp_path / name).write_text(text)
+    assert "--rate was not used" in facewright("info", "markers.csv", "--rate", 24).err
+    assert "--rate has no use" in facewright("convert", "curves.csv", "o.csv", "--rate", 24).err
+    assert not (tmp_path / "o.csv").exists()
