@@ -10,6 +10,7 @@ from ..formats.binding_file import write_binding
 from ..formats.curves_csv import write_curves
 from ..formats.head_motion_csv import write_head_motion
 from ..formats.live_link import write_live_link
+from ..formats.name_map import read_name_map
 from ..formats.obj import read_obj_positions
 from ..formats.obj_folder import neutral_file_in
 from ..formats.pc2 import write_pc2
@@ -67,6 +68,8 @@ def write_outputs(
             f"'{arguments.take.name}' has no head motion. Leave out --head-motion."
         )
     warnings: list[str] = []
+    if arguments.head_bone and solved.head is None:
+        warnings.append(f"'{arguments.take.name}' has no head motion for --head-bone.")
     if _needs_scene(arguments):
         warnings += _write_scene(arguments, opened, solved)
     elif extension(arguments.output) == ".pc2":
@@ -76,7 +79,10 @@ def write_outputs(
     if arguments.head_motion and solved.head:
         write_head_motion(arguments.head_motion, solved.head)
     if arguments.live_link:
-        warnings += write_live_link(arguments.live_link, solved.curves, solved.head, rig=opened.rig)
+        name_map = read_name_map(arguments.name_map) if arguments.name_map else None
+        warnings += write_live_link(
+            arguments.live_link, solved.curves, solved.head, rig=opened.rig, name_map=name_map
+        )
     bindings = _binding_outputs(arguments)
     if solved.markers:
         result = solved.markers[1]

@@ -28,3 +28,13 @@ def test_a_picked_bone_is_solved_on_a_face_with_no_shapes(
     bones = bpy.data.objects["Rig"].pose.bones
     assert bones["b07"].matrix_basis.to_quaternion().angle > 0.05
     assert bones["head"].matrix_basis.to_quaternion().angle > 0.01
+
+
+def test_a_head_bone_with_nothing_to_follow_is_reported(facewright, empty_scene, tmp_path):
+    jaw_character(subdivide=False)
+    save_blend("rig.blend")
+    (tmp_path / "take.csv").write_text("time,jawOpen\n0,0\n1,1\n")
+    options = ("--rig", "rig.blend", "--head-bone", "head", "-o", "out.blend")
+    outcome = facewright("solve", "take.csv", *options)
+    assert outcome.status == 0
+    assert "no head motion for --head-bone" in outcome.err
