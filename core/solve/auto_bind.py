@@ -176,7 +176,7 @@ def _refine(placement: Placement, actor: _Actor, skin: Skin, on_face: Bools) -> 
 
 def _could_be_a_face(orientation: Orientation, survey: Survey) -> bool:
     """Almost any cloud lies roughly on a head somehow, so an odd one must fit convincingly."""
-    fits_one_way = orientation.lead > 0.3
+    fits_one_way = orientation.lead > 0.6
     unexplained = orientation.unexplained / max(orientation.motion, 1e-9)
     if survey.span > _LARGEST_FACE_SPAN:
         # Shrunk tenfold, a body is the size of a face and its limbs swing as far as a jaw.
@@ -189,7 +189,7 @@ def _could_be_a_face(orientation: Orientation, survey: Survey) -> bool:
 def _confidence(orientation: Orientation) -> float:
     """Low if the markers lie far from the skin, or fit about as well another way round."""
     fits = np.interp(orientation.gap, [3.5, 5.5], [1, 0])
-    return float(min(fits, np.interp(orientation.lead, [0, 0.2], [0, 1])))
+    return float(min(fits, np.interp(orientation.lead, [0, 0.4], [0, 1])))
 
 
 def _require_enough(take: MarkerTake, survey: Survey, on_face: Bools) -> None:

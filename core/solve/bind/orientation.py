@@ -57,7 +57,8 @@ def orient(skin: Skin, chart: Floats, clues: Clues, performance: Performance) ->
         misnamed = clues.hints.misfit(chart[samples][:, None])[:, 0]
         misplaced = np.linalg.norm(markers - clues.places, axis=1)[clues.known]
         return float(
-            np.log(search.gap(placement))
+            # The gap varies little between answers, but unlike motion it never favors a wrong one.
+            3 * np.log(search.gap(placement))
             + np.log(unexplained(placement) + 0.1)
             + 0.3 * np.log1p(np.square(misnamed / 8)).mean()
             + np.log1p(np.square(misplaced / 10)).sum() / max(len(misplaced), 1)

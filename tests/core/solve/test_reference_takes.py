@@ -1,10 +1,13 @@
 """The published figures, on real captures and on simulated strangers."""
 
+from dataclasses import replace
+
 import pytest
 
 from facewright.benchmarks.real_takes import REAL_TAKES, binding_distance, main_motion
 from facewright.benchmarks.simulated_stranger import simulate_stranger, surface_error
 from facewright.core.errors import FacewrightError
+from facewright.core.solve.settings import BindSettings, SolveSettings
 from facewright.core.solve.workflow import solve_take
 from facewright.formats.takes import read_take
 
@@ -35,6 +38,14 @@ def test_real_takes_solve_onto_the_sample_head(real, data, studio):
 
 def test_one_actors_two_takes_bind_alike(on_ict):
     assert binding_distance(on_ict[REAL_TAKES[0]], on_ict[REAL_TAKES[1]]) <= 5
+
+
+@pytest.mark.parametrize(("take", "frames"), [(0, slice(0, 400)), (1, slice(225, 450))])
+def test_a_few_unnamed_seconds_bind_as_the_whole_take_does(on_ict, ict_rig, take, frames):
+    whole = REAL_TAKES[take].read()
+    part = replace(whole, positions=whole.positions[frames], status=whole.status[frames])
+    result = solve_take(ict_rig, part, SolveSettings(BindSettings(use_labels=False)))
+    assert binding_distance(result, on_ict[REAL_TAKES[take]]) <= 5
 
 
 def test_the_real_label_swap_is_found(on_ict):
