@@ -151,8 +151,9 @@ def _left_to_geometry(rig: FaceRig, source: ControlCurves, match: NameMatch) -> 
     idle, driven = sum(not is_viseme(name) for name in controls), len(rig.controls) - len(controls)
     if 2 * len(channels) > len(source.names) and (idle > driven or not driven):
         return controls
-    # Many rigs with ARKit's other shapes open the jaw by a bone.
-    if any(source.names[row] in channels for row in shapes.get("jawOpen", [])):
+    # Many rigs with ARKit's other shapes move the jaw by a bone.
+    rows = [row for name in ("jawOpen", "jawLeft", "jawRight") for row in shapes.get(name, [])]
+    if any(source.names[row] in channels for row in rows):
         return tuple(filter(_is_jaw, controls))
     return ()
 

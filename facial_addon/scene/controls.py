@@ -85,7 +85,7 @@ class _Picker:
             for address in self._channels_of(spec.address) if whole else [spec.address]:
                 check_address(address)
                 channel = channels.get(address) or self._new(address, list(channels.values()))
-                channel = _with_numbers(channel, spec)
+                channel = self._honestly_named(_with_numbers(channel, spec))
                 if channel.minimum < channel.maximum:
                     channels[address] = channel
                 elif strict and not whole:
@@ -159,6 +159,15 @@ class _Picker:
         drivers = self._all_drivers.get(address, ())
         limits = default_limits(address, drivers, meters_per_unit(self._face), usual)
         return Channel(address, name, *limits, rest_value(address))
+
+    def _honestly_named(self, channel: Channel) -> Channel:
+        """A jaw whose limits make it close at 1 must not get a capture's curve for opening."""
+        address = channel.address
+        if not (address.is_angle and is_named(address.bone, "jaw")):
+            return channel
+        hinge, reach = next(iter(self._jaw_turns(address._replace(code="")).items()))
+        closes = address == hinge and channel.span * sum(reach) < 0
+        return replace(channel, name=address.label) if closes else channel
 
     def _opening_name(self, jaw: Address) -> str:
         """Name it as captures do. A shape that only helps the bone shares its control."""

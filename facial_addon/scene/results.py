@@ -15,6 +15,7 @@ from ...core.solve.result import SolveResult
 from . import storage
 from .animation import check_keyable, revise_curves, write_curves
 from .body_shapes import body_controls
+from .controls import face_channels
 from .head_motion import check_head_target, write_head_motion
 from .timing import Timing
 
@@ -35,6 +36,11 @@ def check_applicable(scene: Scene, face: Object, options: KeyOptions) -> None:
     """Refuse now whatever would stop a result from being applied whole."""
     check_keyable(face)
     check_head_target(options.head_target, options.head_bone)
+    head = options.head_target, options.head_bone
+    if options.head_bone and any(each.address[:2] == head for each in face_channels(face)):
+        raise FacewrightError(
+            f"'{options.head_bone}' is one of the face's controls. Choose the head's own bone."
+        )
     for owner in (scene, face):
         storage.stored_record(owner, create=False)
 

@@ -27,7 +27,7 @@ def sampling_notes(
 ) -> Iterator[str]:
     face = parts[0]
     if channels and stored_channels(face) is None:
-        labels = _listed([channel.address.label for channel in channels])
+        labels = _listed([_titled(channel) for channel in channels])
         yield f"No controls were picked, so the solve uses {labels}. Pick controls to change that."
     advice = " Narrow the controls' limits, or pick fewer." if match.worst > _CLOSE else ""
     yield describe_match(match) + advice
@@ -55,6 +55,11 @@ def sampling_notes(
 def unpicked_notes(face: Object) -> Iterator[str]:
     if labels := [address.label for address in unpicked_drivers(face)]:
         yield f"Some shape keys follow {_listed(labels)}. Pick those as controls to solve them."
+
+
+def _titled(channel: Channel) -> str:
+    label = channel.address.label
+    return label if channel.name == label else f"{label} as {channel.name}"
 
 
 def _listed(names: Sequence[str]) -> str:
