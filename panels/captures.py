@@ -14,7 +14,7 @@ _SHOWN_NAMES = 40
 
 class FACEWRIGHT_PT_captures(SidebarPanel):
     bl_label = "Captured Curves"
-    bl_parent_id = "FACEWRIGHT_PT_main"
+    bl_order = 3
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod

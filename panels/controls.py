@@ -18,7 +18,7 @@ from .base import SidebarPanel, paragraph
 
 class FACEWRIGHT_PT_controls(SidebarPanel):
     bl_label = "Bones and Properties"
-    bl_parent_id = "FACEWRIGHT_PT_main"
+    bl_order = 4
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod

@@ -16,9 +16,8 @@ _TABLES = (
 
 class FACEWRIGHT_PT_exports(SidebarPanel):
     bl_label = "Export"
-    bl_parent_id = "FACEWRIGHT_PT_main"
+    bl_order = 10
     bl_options = {"DEFAULT_CLOSED"}
-    bl_order = 100  # last, as in the work
 
     @classmethod
     def poll(cls, context: Context) -> bool:

@@ -49,6 +49,7 @@ class FACEWRIGHT_UL_markers(bpy.types.UIList):
 
 class FACEWRIGHT_PT_markers(StagePanel):
     bl_label = "Markers"
+    bl_order = 1
     bl_options = set()
 
     def draw(self, context: Context) -> None:
@@ -79,6 +80,7 @@ class FACEWRIGHT_PT_markers(StagePanel):
 
 class FACEWRIGHT_PT_actor(StagePanel):
     bl_label = "Neutral and Training"
+    bl_order = 2
 
     def draw(self, context: Context) -> None:
         layout, frame = self.layout, properties.options_of(context).neutral_frame

@@ -10,7 +10,7 @@ from .base import SidebarPanel
 
 class FACEWRIGHT_PT_media(SidebarPanel):
     bl_label = "Sound and Video"
-    bl_parent_id = "FACEWRIGHT_PT_main"
+    bl_order = 8
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:

@@ -61,7 +61,7 @@ class FACEWRIGHT_UL_rig_rows(bpy.types.UIList):
 
 class FACEWRIGHT_PT_rigging(SidebarPanel):
     bl_label = "Rigging"
-    bl_parent_id = "FACEWRIGHT_PT_main"
+    bl_order = 9
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod

@@ -2,12 +2,13 @@
 
 from bpy.types import Context
 
-from ..facial_addon.properties import current_solve, options_of
+from ..facial_addon.properties import current_face, current_solve, options_of
 from .base import StagePanel
 
 
 class FACEWRIGHT_PT_settings(StagePanel):
     bl_label = "Settings"
+    bl_order = 5
 
     def draw(self, context: Context) -> None:
         layout, options = self.form(), options_of(context)
@@ -29,6 +30,12 @@ class FACEWRIGHT_PT_settings(StagePanel):
 
 class FACEWRIGHT_PT_keys(StagePanel):
     bl_label = "Keys and Head Motion"
+    bl_order = 6
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        # Captured curves and mesh sequences are keyed by these options too, and need no take.
+        return current_face(context) is not None
 
     def draw(self, context: Context) -> None:
         layout, options = self.form(), options_of(context)
@@ -48,6 +55,7 @@ class _SolvedPanel(StagePanel):
 
 class FACEWRIGHT_PT_part(_SolvedPanel):
     bl_label = "Solve a Part Again"
+    bl_order = 7
 
     def draw(self, context: Context) -> None:
         layout, options = self.form(), options_of(context)

@@ -207,13 +207,21 @@ def draw_the_other_states():
         bpy.ops.facewright.set_control_mode(control="eyeLookUpLeft", mode="KEEP")
         bpy.ops.facewright.add_landmark(marker=binding().names[1], location=binding().anchors[1])
     yield from screenshot("landmarks")
-    for name in ("markers", "actor", "settings", "keys", "part", "export"):
-        panel = getattr(bpy.types, f"FACEWRIGHT_PT_{name}")
+    panels = [
+        getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("FACEWRIGHT_PT_")
+    ]
+    stages = sorted(
+        (each for each in panels if hasattr(each, "bl_order")), key=lambda p: p.bl_order
+    )
+    for panel in stages:
         bpy.utils.unregister_class(panel)
-        if name != "markers":  # Blender remembers what is closed by name
-            panel.bl_options, panel.bl_idname = set(), f"FACEWRIGHT_PT_open_{name}"
-            bpy.utils.register_class(panel)
-    yield from screenshot("options")
+    for panel in stages:  # one at a time, since a panel below the window's edge is not drawn
+        name = panel.__name__.removeprefix("FACEWRIGHT_PT_")
+        # Blender remembers what is closed by name.
+        panel.bl_options, panel.bl_idname = set(), f"FACEWRIGHT_PT_open_{name}"
+        bpy.utils.register_class(panel)
+        yield from screenshot(f"panel_{name}")
+        bpy.utils.unregister_class(panel)
 
 
 def scenario():
