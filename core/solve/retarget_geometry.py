@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..errors import FacewrightError
 from ..geometry.surface_points import SurfacePoints
 from ..markers.prior import MM
 from ..markers.settings import CleanSettings
@@ -25,6 +26,7 @@ _PAIRED = (
     (13, 48), (15, 31), (29, 44), (49, 49), (44, 28), (61, 29), (46, 5), (29, 18),
     (13, 6), (13, -6), (27, 0), (19, -27), (40, -18), (10, 16), (14, -15), (35, 8),
 )  # fmt: skip
+_FEWEST_VERTICES = 50  # on a coarser mesh, any fit of the markers is chance
 _RATE = 60.0
 _STROKE = np.sin(np.linspace(0, np.pi, 9)[:-1]) ** 2  # from rest to a limit and back
 # Virtual markers have no faults to repair and no noise that a control might be mistaken for.
@@ -44,6 +46,8 @@ def solve_through_geometry(
     `known` holds the rig's controls that are settled already. The markers are bound on a range
     of motion of the reference, so the binding does not depend on the performance.
     """
+    if len(rig.neutral.positions) < _FEWEST_VERTICES:
+        raise FacewrightError(f"'{rig.name}' has too few vertices to be recognized as a face.")
     skin = find_skin(reference)
     anatomy = find_anatomy(skin)
     places = _marker_places(skin, anatomy)
