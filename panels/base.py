@@ -21,10 +21,26 @@ class SidebarPanel(bpy.types.Panel):
     bl_category = "Facewright"
 
 
-class StagePanel(SidebarPanel):
-    """A panel that appears once there is a head and a take, if it then applies."""
+class FacePanel(SidebarPanel):
+    """A panel that appears once there is a head."""
 
     bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        try:
+            return current_face(context) is not None
+        except FacewrightError:  # data from a newer version; the first panel says so
+            return False
+
+    def form(self) -> Any:
+        """Return the layout, set up with labels to the left of their fields."""
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        return self.layout
+
+
+class StagePanel(FacePanel):
+    """A panel that appears once there is a head and a take, if it then applies."""
 
     @classmethod
     def applies(cls, context: Context) -> bool:
@@ -40,11 +56,6 @@ class StagePanel(SidebarPanel):
             return cls.applies(context)
         except FacewrightError:  # data from a newer version; the first panel says so
             return False
-
-    def form(self) -> Any:
-        """Return the layout, set up with labels to the left of their fields."""
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        return self.layout
 
 
 def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "NONE") -> None:

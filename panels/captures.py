@@ -6,20 +6,15 @@ from typing import Any
 from bpy.types import Context, UILayout
 
 from ..facial_addon.capture_properties import capture_options, draw_switches
-from ..facial_addon.properties import current_face, options_of
-from .base import SidebarPanel, paragraph
+from ..facial_addon.properties import options_of
+from .base import FacePanel, paragraph
 
 _SHOWN_NAMES = 40
 
 
-class FACEWRIGHT_PT_captures(SidebarPanel):
+class FACEWRIGHT_PT_captures(FacePanel):
     bl_label = "Captured Curves"
     bl_order = 3
-    bl_options = {"DEFAULT_CLOSED"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return current_face(context) is not None
 
     def draw(self, context: Context) -> None:
         layout, options = self.layout, capture_options(context)

@@ -13,20 +13,12 @@ from ..facial_addon.scene.controls import face_channels, unpicked_drivers
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.linked import linked_characters
 from ..facial_addon.scene.rig_notes import describe_match
-from .base import SidebarPanel, paragraph
+from .base import FacePanel, SidebarPanel, paragraph
 
 
-class FACEWRIGHT_PT_controls(SidebarPanel):
+class FACEWRIGHT_PT_controls(FacePanel):
     bl_label = "Bones and Properties"
     bl_order = 4
-    bl_options = {"DEFAULT_CLOSED"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        try:
-            return current_face(context) is not None
-        except FacewrightError:  # data from a newer version; the first panel says so
-            return False
 
     def draw(self, context: Context) -> None:
         try:

@@ -3,9 +3,7 @@
 import bpy
 from bpy.types import Context
 
-from ..core.errors import FacewrightError
-from ..facial_addon.properties import current_face
-from .base import SidebarPanel
+from .base import FacePanel
 
 _TABLES = (
     ("export_curves", "Curves as CSV..."),
@@ -14,17 +12,9 @@ _TABLES = (
 )
 
 
-class FACEWRIGHT_PT_exports(SidebarPanel):
+class FACEWRIGHT_PT_exports(FacePanel):
     bl_label = "Export"
     bl_order = 10
-    bl_options = {"DEFAULT_CLOSED"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        try:
-            return current_face(context) is not None
-        except FacewrightError:  # data from a newer version; the first panel says so
-            return False
 
     def draw(self, context: Context) -> None:
         column = self.layout.column()

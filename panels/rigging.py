@@ -9,7 +9,7 @@ from ..core.errors import FacewrightError
 from ..facial_addon import rigging_properties as rigging
 from ..facial_addon.properties import current_face
 from ..facial_addon.scene.correctives import sculpt_copies
-from .base import SidebarPanel, paragraph
+from .base import FacePanel, paragraph
 
 _ICONS: dict[Any, Any] = {kind[0]: kind[3] for kind in rigging.KINDS}
 
@@ -59,14 +59,9 @@ class FACEWRIGHT_UL_rig_rows(bpy.types.UIList):
         return [self.bitflag_filter_item * is_shown(row) for row in data.rows], []
 
 
-class FACEWRIGHT_PT_rigging(SidebarPanel):
+class FACEWRIGHT_PT_rigging(FacePanel):
     bl_label = "Rigging"
     bl_order = 9
-    bl_options = {"DEFAULT_CLOSED"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return current_face(context) is not None
 
     def draw(self, context: Context) -> None:
         layout, face = self.layout, current_face(context)

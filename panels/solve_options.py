@@ -2,8 +2,8 @@
 
 from bpy.types import Context
 
-from ..facial_addon.properties import current_face, current_solve, options_of
-from .base import StagePanel
+from ..facial_addon.properties import current_solve, options_of
+from .base import FacePanel, StagePanel
 
 
 class FACEWRIGHT_PT_settings(StagePanel):
@@ -28,14 +28,9 @@ class FACEWRIGHT_PT_settings(StagePanel):
         hold.mode = "LOCK"
 
 
-class FACEWRIGHT_PT_keys(StagePanel):
+class FACEWRIGHT_PT_keys(FacePanel):
     bl_label = "Keys and Head Motion"
     bl_order = 6
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        # Captured curves and mesh sequences are keyed by these options too, and need no take.
-        return current_face(context) is not None
 
     def draw(self, context: Context) -> None:
         layout, options = self.form(), options_of(context)
@@ -47,15 +42,13 @@ class FACEWRIGHT_PT_keys(StagePanel):
                 layout.prop(options, "head_follows_body")
 
 
-class _SolvedPanel(StagePanel):
+class FACEWRIGHT_PT_part(StagePanel):
+    bl_label = "Solve a Part Again"
+    bl_order = 7
+
     @classmethod
     def applies(cls, context: Context) -> bool:
         return current_solve(context) is not None
-
-
-class FACEWRIGHT_PT_part(_SolvedPanel):
-    bl_label = "Solve a Part Again"
-    bl_order = 7
 
     def draw(self, context: Context) -> None:
         layout, options = self.form(), options_of(context)
