@@ -22,10 +22,21 @@ def _gathered(name: str) -> list[Any]:
     return [each for module in _MODULES for each in getattr(module, name, ())]
 
 
+def _parents_first(classes: list[Any]) -> list[Any]:
+    """Blender refuses a panel whose parent is not registered yet."""
+    by_name = {each.__name__: each for each in classes}
+
+    def depth(each: Any) -> int:
+        parent = by_name.get(getattr(each, "bl_parent_id", ""))
+        return depth(parent) + 1 if parent else 0
+
+    return sorted(by_name.values(), key=depth)
+
+
 # Each module may list its `CLASSES`, its `POINTERS` as (owner, attribute, property group), and its
-# `MENU_ENTRIES` as (menu, draw function). The main panel goes before the panels inside it.
+# `MENU_ENTRIES` as (menu, draw function).
 _MODULES = dict.fromkeys([properties, *_modules_of(operators), main, *_modules_of(panels)])
-_CLASSES = list(dict.fromkeys(_gathered("CLASSES")))
+_CLASSES = _parents_first(_gathered("CLASSES"))
 _POINTERS = [
     (bpy.types.Scene, "facewright", properties.FACEWRIGHT_PG_options),
     (bpy.types.WindowManager, "facewright", properties.FACEWRIGHT_PG_session),
