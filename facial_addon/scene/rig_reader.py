@@ -23,11 +23,11 @@ from .face_parts import (
     find_face,
     has_shapes,
     key_of,
-    rig_to_world,
     update_transforms,
 )
 from .key_weights import KeyWeight, KeyWeights
 from .part_meshes import KeyShare, read_deltas, read_neutral
+from .placement import placements
 from .posing import Poser, at_rest
 from .rig_notes import sampling_notes, unpicked_notes
 
@@ -131,8 +131,7 @@ def _sample(
 
 
 def _read_shapes(parts: Sequence[Object], keys: _Keys) -> tuple[Mesh, Shapes]:
-    world_to_rig = np.linalg.inv(rig_to_world(parts[0]))
-    to_rig = [world_to_rig @ np.array(part.matrix_world) for part in parts]
+    to_rig = placements(parts[0], parts)
     deltas = read_deltas(parts, to_rig, list(keys.shapes.values()))
     names, rules = [name for name, _ in keys.shapes], [rule for _, rule in keys.shapes]
 
