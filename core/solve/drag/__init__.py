@@ -1,0 +1,1 @@
+"""Posing a face by dragging a point of it."""
