@@ -122,6 +122,17 @@ def keyed_parts(face: Object) -> list[Object]:
     return list(parts.values())
 
 
+def meshes_beside(face: Object, parts: list[Object]) -> list[Object]:
+    """Return the other rendered meshes on the head, such as eyeballs that no control moves."""
+    return [
+        other
+        for other in sorted(scene_of(face).objects, key=lambda found: found.name)
+        if other.type == "MESH" and other not in parts and len(other.data.polygons)
+        if not other.hide_render and other.dimensions.length < face.dimensions.length
+        if _sits_with(other, face) and not _is_another_face(other, face)
+    ]
+
+
 def automatic_addresses(face: Object) -> list[Address]:
     """Return what is solved if nothing was picked: the only way to open the jaw, and a board.
 

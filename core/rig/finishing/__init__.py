@@ -1,0 +1,1 @@
+"""The geometry behind the finishing controls: lips, lids, eyeballs and jaw on any head."""
