@@ -32,6 +32,8 @@ from .fcurves import (
     start_action,
 )
 from .head_motion import write_head_motion
+from .layer_takes import follow_take, mark_take
+from .layer_tracks import unlayered_value
 from .timing import Timing
 
 __all__ = ["check_keyable", "read_curves", "revise_curves", "write_curves", "write_head_motion"]
@@ -73,7 +75,10 @@ def write_curves(
     parts = check_keyable(face, curves.names)
     frames = Timing.of(scene_of(face), start_frame).frames(curves.times)
     spans = dict.fromkeys(curves.names, slice(None))
-    return _write(parts, curves, frames, spans, name, key_tolerance, replace=True)
+    action = _write(parts, curves, frames, spans, name, key_tolerance, replace=True)
+    if len(frames):
+        mark_take(face, name, frames, curves.duration)
+    return action
 
 
 def revise_curves(
@@ -96,13 +101,15 @@ def revise_curves(
         if len(rows := np.flatnonzero(changed)):
             spans[control] = slice(max(rows[0] - 1, 0), rows[-1] + 2)
     frames = timing.frames(curves.times)
-    return _write(parts, curves, frames, spans, name, key_tolerance, replace=False)
+    action = _write(parts, curves, frames, spans, name, key_tolerance, replace=False)
+    follow_take(face)
+    return action
 
 
 def read_curves(
     face: Object, names: Sequence[str], times: Floats, timing: Timing | None = None
 ) -> ControlCurves:
-    """Sample the face's action at these seconds. A slider with no curve holds its value."""
+    """Sample the face's action at these seconds, without layers. A slider with no curve holds."""
     frames = (timing or Timing.of(scene_of(face))).frames(times)
     keys = control_keys(face_parts(face))
     channels = {channel.name: channel for channel in face_channels(face)}
@@ -119,7 +126,8 @@ def read_curves(
         block = keys[name]
         curves = action_curves(cast(Key, block.id_data))
         curve = curves.find(value_path(name)) if len(curves) else None
-        sampled = block.value if curve is None or curve.mute else sample_curve(curve, frames)
+        held = unlayered_value(block.id_data, value_path(name), 0, block.value)
+        sampled = held if curve is None or curve.mute else sample_curve(curve, frames)
         values[:, column] = np.clip(sampled, block.slider_min, block.slider_max)
     return ControlCurves(tuple(names), times, values)
 

@@ -12,6 +12,7 @@ from ...core.rig.curves import ControlCurves
 from ...core.rig.key_reduction import reduce_keys
 from .channels import Address, Channel
 from .fcurves import action_curves, ensure_curve, sample_curve, set_keys, start_action
+from .layer_tracks import unlayered_value
 
 _Keys = dict[tuple[str, int], tuple[Floats, Floats]]  # frames and values, by data path and index
 
@@ -98,4 +99,5 @@ def _angles(address: Address, frames: Floats) -> Floats:
 def _sample(address: Address, index: int, held: float, frames: Floats) -> Any:
     curves = action_curves(address.owner)
     curve = curves.find(address.path, index=index) if len(curves) else None
+    held = unlayered_value(address.owner, address.path, index, held)
     return np.full(len(frames), held) if not curve or curve.mute else sample_curve(curve, frames)

@@ -38,10 +38,14 @@ def action_curves(owner: Key | Object) -> Any:
     animation = owner.animation_data
     if animation is None or animation.action is None:
         return ()
+    return slot_curves(animation.action, animation.action_slot if HAS_SLOTS else None)
+
+
+def slot_curves(action: Action, slot: Any) -> Any:
+    """Return the F-curves of one of the action's slots, or all of them where there are no slots."""
     if not HAS_SLOTS:
-        return animation.action.fcurves
-    slot = animation.action_slot
-    strips = (strip for layer in animation.action.layers for strip in layer.strips)
+        return action.fcurves
+    strips = (strip for layer in action.layers for strip in layer.strips)
     bag = next((cast(Any, strip).channelbag(slot) for strip in strips), None) if slot else None
     return bag.fcurves if bag else ()
 
@@ -92,7 +96,7 @@ def copy_curves(owner: Object, action: Action, slot: str, paths: Collection[str]
         if curve.data_path in paths:
             copy = ensure_curve(owner, curve.data_path, curve.array_index)
             copy.keyframe_points.add(len(curve.keyframe_points))
-            for name, values in _read_fields(curve.keyframe_points).items():
+            for name, values in read_fields(curve.keyframe_points).items():
                 copy.keyframe_points.foreach_set(name, values.ravel())
             copy.extrapolation, copy.mute = curve.extrapolation, curve.mute
             copy.update()
@@ -108,10 +112,10 @@ def set_keys(curve: FCurve, frames: Floats, values: Floats) -> None:
         points.foreach_set("interpolation", np.full(len(added), _LINEAR, np.int32))
         curve.update()
         return
-    before = _read_fields(points)
+    before = read_fields(points)
     points.clear()
     set_keys(curve, frames, values)
-    new = _read_fields(points)
+    new = read_fields(points)
     earlier, later = before["co"][:, 0] < added[0, 0], before["co"][:, 0] > added[-1, 0]
     points.add(int(earlier.sum() + later.sum()))
     for name, old in before.items():
@@ -121,7 +125,7 @@ def set_keys(curve: FCurve, frames: Floats, values: Floats) -> None:
 
 def sample_curve(curve: FCurve, frames: Floats) -> Floats:
     """Return the curve's values at the frames."""
-    fields = _read_fields(curve.keyframe_points, ("co", "interpolation"))
+    fields = read_fields(curve.keyframe_points, ("co", "interpolation"))
     straight = (fields["interpolation"] == _LINEAR).all() and curve.extrapolation == "CONSTANT"
     if len(fields["co"]) and straight and not len(curve.modifiers):
         values: Floats = np.interp(frames.astype(np.float32), *fields["co"].T)
@@ -129,7 +133,13 @@ def sample_curve(curve: FCurve, frames: Floats) -> Floats:
     return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
 
 
-def _read_fields(points: Any, names: Collection[str] = tuple(_KEY_FIELDS)) -> dict[str, Any]:
+def key_frames(curve: FCurve) -> Floats:
+    frames: Floats = read_fields(curve.keyframe_points, ("co",))["co"][:, 0].astype(float)
+    return frames
+
+
+def read_fields(points: Any, names: Collection[str] = tuple(_KEY_FIELDS)) -> dict[str, Any]:
+    """Return these fields of a curve's keys, each with a row per key."""
     fields = {}
     for name in names:
         dtype, width = _KEY_FIELDS[name]
