@@ -6,11 +6,12 @@ import numpy as np
 
 from ...arrays import Floats
 from ...rig.face_rig import FaceRig
-from ...rig.names import dependent_by_name, opposed_by_name
+from ...rig.names import dependent_by_name, is_gaze, opposed_by_name
 
 _PROBES = 1200
 # On an adult, in millimeters: a control's longest motion, and the radius of all that moves.
 _TYPICAL_STROKE, _TYPICAL_RADIUS = 8.0, 50.0
+_GAZE_COST = 3.0  # lids follow the gaze, but nobody pulls a lid to turn the eye
 _NEARBY = 30.0  # millimeters; motion farther from the grabbed point counts for more
 
 
@@ -26,6 +27,7 @@ class Footprints:
         self.lower, self.upper = rig.limits
         self.opposed = opposed_by_name(rig.control_names)
         self.dependent = dependent_by_name(rig.control_names)
+        self._gaze = np.array([is_gaze(name) for name in rig.control_names])
         self._squares = np.zeros((len(rig.controls), len(probes)), np.float32)
         for rule, square in zip(rig.rules, squares, strict=True):
             if len(rule.ramps) == 1:
@@ -54,7 +56,10 @@ class Footprints:
         unit = self.millimeter
         far = np.square((self._positions - place) / (_NEARBY * unit)).sum(axis=1)
         disturbed = self._squares @ (1 + far).astype(np.float32) / unit**2 + reach**2 + 1e-12
-        sizes = 0.25 * np.log(disturbed)
+        # A control is meant for the place that it moves most.
+        peaks = np.maximum(np.sqrt(self._squares.max(axis=1)) / unit, reach) + 1e-9
+        sizes = 0.25 * np.log(disturbed) - 0.5 * np.log(np.maximum(reach / peaks, 0.1))
+        sizes += np.log(_GAZE_COST) * self._gaze
         typical = np.average(sizes, weights=reach**4 / disturbed + 1e-30)
         costs: Floats = np.clip(np.exp(sizes - typical), 0.7, 5)
         return costs

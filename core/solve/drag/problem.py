@@ -22,12 +22,12 @@ from .point_model import PointModel
 _STIFFNESS = 1.0  # of a control, against its price
 _NATURAL_PRICE = 0.03
 # Compliances: the miss per unit of force. A force of one moves a control that gains a millimeter.
-_EXACT_CURSOR, _EXACT_PIN = 1e-4, 1e-9
-_SOFT_CURSOR, _SOFT_PIN = 0.15, 0.1  # the first is per millimeter of displacement
+_EXACT_CURSOR, _EXACT_PIN = 4e-4, 1e-9
+_SOFT_CURSOR, _SOFT_PIN = 0.3, 0.1  # the first is per millimeter of displacement
 # Without some play, a pin would veto every control that moves it by a micron.
 _PIN_PLAY, _PLAY_COMPLIANCE = 0.035, 0.05
-_REACHED, _GIVEN_UP = 0.1, 8.0  # misses between which the pose relaxes
-_CALM_FORCE = 1.0
+_REACHED, _GIVEN_UP = 0.08, 2.0  # misses between which the pose relaxes
+_CALM_FORCE, _EFFORT = 0.7, 6.0
 _ROUNDS = 16
 _CLOSE = 0.004  # a nonlinear rig's corrections end here
 _DAMPING = 0.1
@@ -87,6 +87,9 @@ class Problem:
         self._count = len(scale)
         self._steps = moves.steps.multiply(1 / scale[:, None]).tocsr()
         self._to_controls = (self._steps[:, : len(start)] + self._steps[:, len(start) :]).T.tocsr()
+        self._opposed = np.array(footprints.opposed, int).reshape(-1, 2)
+        raises = moves.steps[:, : len(start)]
+        self._raises = raises.multiply(1 / np.maximum(raises.sum(axis=1), 1)[:, None]).tocsr()
 
         plays, give = (rows - 3) * exact, _PLAY_COMPLIANCE**0.5
         self._upper = np.concatenate([moves.lengths * scale, np.full(plays, _PIN_PLAY / give)])
@@ -103,15 +106,17 @@ class Problem:
         if not self._exact:
             pose = self._soft(target, held)
             return pose.controls, pose.motion
-        pose = self._first("exact", self.program(target, held, _EXACT_CURSOR, _EXACT_PIN))
+        pose = first = self._first("exact", self.program(target, held, _EXACT_CURSOR, _EXACT_PIN))
         if not self._model.is_linear:
             pose = self._corrected("exact", pose, target, held)
         miss = float(np.linalg.norm(target - held @ pose.motion[:3]))
         if miss > _REACHED:
-            # Out of reach, so let go of the controls that were strained to gain a hair.
-            compliance = (miss + 1) / _CALM_FORCE
-            calm = self._first("calm", self.program(target, held, compliance, _EXACT_PIN))
-            pose = self._between(pose, calm, min((miss - _REACHED) / _GIVEN_UP, 1))
+            share = min((miss - _REACHED) / _GIVEN_UP, 1)
+            calm = self._relaxed(target, held, miss, share)
+            if pose is not first and share < 1:
+                loose = calm.fills + (1 - share) * (pose.fills - first.fills)
+                calm = self._pose(loose, np.minimum(np.maximum(loose, self._lower), self._upper))
+            pose = calm
         if not self._model.is_linear and self._rows > 3:
             pose = self._corrected("pins", pose, 0 * target, 0 * held)
         return pose.controls, pose.motion
@@ -139,15 +144,23 @@ class Problem:
         controls = np.minimum(np.maximum(controls, self._least), self._most)
         return _Pose(loose, fills, controls, self._model.motion(controls) - self._origin)
 
-    def _between(self, first: _Pose, second: _Pose, share: float) -> _Pose:
-        if share >= 1:
-            return second
-        fills = first.fills + share * (second.fills - first.fills)
-        idle = np.maximum(first.loose, self._wish) * (1 - share)
-        idle += np.maximum(second.loose, self._wish) * share
-        # A move that has barely begun is as good as idle, and should resist as if it were.
-        idle = np.minimum(idle, 0) * (fills == 0)
-        return self._pose(fills + idle, fills)
+    def _relaxed(self, target: Floats, held: Floats, miss: float, share: float) -> _Pose:
+        """Pull less hard, so that controls which gain little of the miss let go."""
+        force = _CALM_FORCE + _EFFORT / (miss - _REACHED)
+        program = self.program(target, held, _EXACT_CURSOR + miss / force, _EXACT_PIN)
+        pose = self._first("calm", program)
+        raised = np.maximum(np.minimum(pose.controls - self._start, pose.controls), 0)
+        clash = raised[self._opposed].min(axis=1)
+        if not clash.any():
+            return pose
+        # Opposing controls that rose together give back what they share.
+        excess = np.zeros_like(raised)
+        np.maximum.at(excess, self._opposed, clash[:, None])
+        cuts = self._raises @ (share * excess / np.maximum(raised, 1e-12))
+        cut = np.flatnonzero(cuts)
+        program.upper = self._upper.copy()
+        program.upper[cut] = pose.fills[cut] * (1 - cuts[cut])
+        return self._first("apart", program)
 
     def _slopes(self, controls: Floats, width: float) -> Floats:
         """Return secants (2C, R) for going up and for going down; one-sided near the start."""
