@@ -127,7 +127,7 @@ def moved_meshes(meshes: Sequence[Object], addresses: Sequence[Address]) -> Iter
     for mesh in meshes:
         skeleton = skeleton_of(mesh)
         if skeleton and skeleton not in moved:
-            moved[skeleton] = _bones_moved(skeleton, _bones_set_by(skeleton, addresses))
+            moved[skeleton] = bones_moved_by(skeleton, addresses)
         bones = moved.get(skeleton, set())
         skinned = any(m.type == "ARMATURE" for m in mesh.modifiers) and any(
             group.name in bones for group in mesh.vertex_groups
@@ -135,6 +135,11 @@ def moved_meshes(meshes: Sequence[Object], addresses: Sequence[Address]) -> Iter
         driven = not key_driver_inputs([mesh]).keys().isdisjoint(addresses)
         if skinned or driven or _hangs_from(mesh, bones, addresses):
             yield mesh
+
+
+def bones_moved_by(skeleton: Object, addresses: Sequence[Address]) -> set[str]:
+    """Return the bones that these channels can move."""
+    return _bones_moved(skeleton, _bones_set_by(skeleton, addresses))
 
 
 def _hangs_from(child: Object, bones: set[str], addresses: Sequence[Address]) -> bool:

@@ -1,0 +1,81 @@
+"""How the body carries the face at this frame: its objects, and the bones that are not controls."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ...core.arrays import Floats
+from .channel_search import bones_following_keys, bones_moved_by
+from .controls import face_channels
+from .placement import bone_motion, carrying_bone, placements, unposed_matrix
+from .surface_parts import known_parts
+
+
+class Carriage:
+    def __init__(self, face: Object) -> None:
+        self._addresses = [channel.address for channel in face_channels(face)]
+        self._addresses += bones_following_keys(known_parts(face))
+        self._moved: dict[Object, set[str]] = {}
+        self._motions: dict[Any, Floats] = {}
+        unposed = unposed_matrix(face)[:3, :3]
+        placed = placements(face, [face])[0][:3, :3]
+        if self._addresses:  # it was sampled at rest, where a bone that carries it has no scale
+            posed = np.linalg.norm(np.array(face.matrix_world)[:3, :3], axis=0)
+            placed = placed * np.linalg.norm(unposed, axis=0) / posed
+        self._at_rest = unposed @ np.linalg.pinv(placed)
+
+    def to_world(self, part: Object, stencil: Mapping[int, float]) -> Floats:
+        """Return the matrix (3, 3) from rig space to the world for a blend of the part's vertices."""
+        matrix: Floats = self._motion(carrying_bone(part)) @ self._at_rest
+        modifiers: list[Any] = [each for each in part.modifiers if each.type == "ARMATURE"]
+        for modifier in modifiers:
+            skeleton = modifier.object
+            if modifier.show_viewport and modifier.use_vertex_groups and skeleton and skeleton.pose:
+                skinning = (w * self._skinning(part, modifier, v) for v, w in stencil.items())
+                matrix = sum(skinning, np.zeros((3, 3))) @ matrix
+        return matrix
+
+    def _skinning(self, part: Object, modifier: Any, vertex: int) -> Floats:
+        groups, bones = part.vertex_groups, modifier.object.pose.bones
+        members = (each for each in part.data.vertices[vertex].groups if each.group < len(groups))
+        weights = {groups[each.group].name: each.weight for each in members}
+        pulls = [
+            (weight, self._motion(bone))
+            for name, weight in weights.items()
+            if weight and (bone := bones.get(name)) and bone.bone.use_deform
+        ]
+        total = sum(weight for weight, _ in pulls)
+        if total < 1e-4:
+            return np.eye(3)
+        blend = sum((weight / total * motion for weight, motion in pulls), np.zeros((3, 3)))
+        if modifier.use_deform_preserve_volume:  # turns are blended without shrinking
+            stretch = sum(weight / total * _turn(motion).T @ motion for weight, motion in pulls)
+            blend = _turn(blend) @ stretch
+        share = 1.0
+        if modifier.vertex_group in groups:
+            share = weights.get(modifier.vertex_group, 0.0)
+            share = 1 - share if modifier.invert_vertex_group else share
+        skinning: Floats = share * blend + (1 - share) * np.eye(3)
+        return skinning
+
+    def _motion(self, bone: Any) -> Floats:
+        """What the controls do to a bone is in the rig already, so its parent stands for it."""
+        if bone is None:
+            return np.eye(3)
+        if bone not in self._motions:
+            skeleton = bone.id_data
+            if skeleton not in self._moved:
+                self._moved[skeleton] = bones_moved_by(skeleton, self._addresses)
+            is_moved = bone.name in self._moved[skeleton]
+            self._motions[bone] = (
+                self._motion(bone.parent) if is_moved else bone_motion(bone)[:3, :3]
+            )
+        return self._motions[bone]
+
+
+def _turn(matrix: Floats) -> Floats:
+    left, _, right = np.linalg.svd(matrix)
+    turn: Floats = left @ right
+    return turn
