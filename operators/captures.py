@@ -75,7 +75,7 @@ class FACEWRIGHT_OT_import_capture(FileOperator):
         )
         head, name = result.head if options.use_head else None, PurePath(capture.name).stem
         keying = read_key_options(context, rig)
-        apply_curves(scene_in(context), face, result.curves, head, name, keying)
+        self.warn(apply_curves(scene_in(context), face, result.curves, head, name, keying))
 
         options.source_path, options.summary = self.path(), result.summary()
         options.preset = result.preset
@@ -157,7 +157,7 @@ class FACEWRIGHT_OT_export_live_link(FileOperator):
         return f"{bpy.path.clean_name(need_face(context).name)}.csv"
 
     def run(self, context: Context) -> str:
-        from ..facial_addon.scene.animation import read_curves
+        from ..facial_addon.scene.animation import read_played_curves
         from ..facial_addon.scene.export_timeline import timeline_of
         from ..facial_addon.scene.head_turns import read_head_turns
         from ..facial_addon.scene.rig_reader import read_rig
@@ -165,7 +165,7 @@ class FACEWRIGHT_OT_export_live_link(FileOperator):
         face = need_face(context)
         rig, timeline = read_rig(face), timeline_of(scene_in(context), face, face_parts(face))
         times = timeline.samples()
-        curves = read_curves(face, rig.control_names, times, timeline.timing)
+        curves = read_played_curves(face, rig.control_names, times, timeline.timing)
         head = read_head_turns(face, times, timeline.timing)
         self.warn(write_live_link(self.path(), curves, head, rig=rig, name_map=_name_map(context)))
         return f"Exported {len(times)} samples to '{self.path()}'"

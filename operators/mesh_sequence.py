@@ -54,7 +54,7 @@ class _MeshSolveOperator(LongOperator):
         solving = solve_tracked_steps(rig, tracked, read_settings(context, rig), kept)
         result = yield from portion(solving, 0.5, 1)
         result = replace(result, warnings=(*warnings, *result.warnings))
-        apply_result(scene, face, tracked.take, result, keying)
+        self.warn(apply_result(scene, face, tracked.take, result, keying))
         options_of(context).neutral_frame = -1  # it counted in the take that this one replaces
         options_of(context).landmarks.clear()
         self.warn(result.warnings)

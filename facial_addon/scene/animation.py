@@ -32,11 +32,20 @@ from .fcurves import (
     start_action,
 )
 from .head_motion import write_head_motion
+from .layer_stack import Stack
 from .layer_takes import follow_take, mark_take
-from .layer_tracks import unlayered_value
+from .layer_targets import face_owners
+from .layer_tracks import layer_tracks, unlayered_value
 from .timing import Timing
 
-__all__ = ["check_keyable", "read_curves", "revise_curves", "write_curves", "write_head_motion"]
+__all__ = [
+    "check_keyable",
+    "read_curves",
+    "read_played_curves",
+    "revise_curves",
+    "write_curves",
+    "write_head_motion",
+]
 
 _ROUNDING = 1e-6  # Blender evaluates curves in single precision
 
@@ -75,10 +84,10 @@ def write_curves(
     parts = check_keyable(face, curves.names)
     frames = Timing.of(scene_of(face), start_frame).frames(curves.times)
     spans = dict.fromkeys(curves.names, slice(None))
-    action = _write(parts, curves, frames, spans, name, key_tolerance, replace=True)
+    actions = _write(parts, curves, frames, spans, name, key_tolerance, replace=True)
     if len(frames):
-        mark_take(face, name, frames, curves.duration)
-    return action
+        mark_take(face, actions, name, frames[0], curves.duration)
+    return actions[0] if actions else None
 
 
 def revise_curves(
@@ -101,9 +110,9 @@ def revise_curves(
         if len(rows := np.flatnonzero(changed)):
             spans[control] = slice(max(rows[0] - 1, 0), rows[-1] + 2)
     frames = timing.frames(curves.times)
-    action = _write(parts, curves, frames, spans, name, key_tolerance, replace=False)
+    actions = _write(parts, curves, frames, spans, name, key_tolerance, replace=False)
     follow_take(face)
-    return action
+    return actions[0] if actions else None
 
 
 def read_curves(
@@ -132,6 +141,15 @@ def read_curves(
     return ControlCurves(tuple(names), times, values)
 
 
+def read_played_curves(
+    face: Object, names: Sequence[str], times: Floats, timing: Timing
+) -> ControlCurves:
+    """Sample the face's action at these seconds, with the layers over it."""
+    if not any(map(layer_tracks, face_owners(face))):
+        return read_curves(face, names, times, timing)
+    return ControlCurves(tuple(names), times, Stack(face).shown(names, timing.frames(times)))
+
+
 def _write(
     parts: Sequence[Object],
     curves: ControlCurves,
@@ -140,7 +158,7 @@ def _write(
     name: str,
     tolerance: float,
     replace: bool,
-) -> Action | None:
+) -> list[Action]:
     keys = {}
     for control, span in spans.items():
         at, values = frames[span], curves.column(control)[span].astype(np.float32)
@@ -161,4 +179,4 @@ def _write(
             owner.update_tag()
     allowed = max(tolerance - _ROUNDING, 0.0)
     actions += write_channels(channels, curves, frames, spans, name, allowed, replace)
-    return actions[0] if actions else None
+    return actions

@@ -12,6 +12,8 @@ from ...core.errors import FacewrightError
 from ...formats.reading import MAX_FRAMES
 from . import storage
 from .fcurves import action_curves
+from .layer_edits import read_edits
+from .layer_tracks import Track, layer_tracks
 from .timing import Timing
 
 _SAME = 2e-5  # seconds between two times that count as one
@@ -48,6 +50,8 @@ def timeline_of(scene: Scene, face: Object, meshes: Sequence[Object]) -> Timelin
     if len(keys) < 2:  # moved by NLA strips or drivers, if at all
         keys = np.array([scene.frame_start, max(scene.frame_end, scene.frame_start + 1)], float)
     origin, step = _solved_grid(face, keys) or (keys[0], _key_spacing(keys, fps))
+    # An edit may lie past the take's ends. Its fade alone does not make the export longer.
+    keys = np.union1d(keys, [edit.frame for t in _layers_on(meshes) for edit in read_edits(t)])
     first = math.floor((keys[0] - origin) / step + _ON_GRID)
     count = max(math.ceil((keys[-1] - origin) / step - _ON_GRID) - first, 1) + 1
     if count > MAX_FRAMES:
@@ -72,6 +76,11 @@ def _movers(mesh: Object) -> list[Object | None]:
     drivers = key.animation_data.drivers if key and key.animation_data else ()
     targets = (t.id for curve in drivers for v in curve.driver.variables for t in v.targets)
     return [mesh, mesh.parent, mesh.find_armature(), *(t for t in targets if isinstance(t, Object))]
+
+
+def _layers_on(meshes: Sequence[Object]) -> list[Track]:
+    owners = {owner for mesh in meshes for owner in (mesh.data.shape_keys, *_movers(mesh))}
+    return [track for owner in owners if owner for track in layer_tracks(owner) if not track.muted]
 
 
 def _key_frames(owners: Iterable[Key | Object | None]) -> Floats:

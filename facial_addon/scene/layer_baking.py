@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats
-from .fcurves import ensure_curve, set_keys, start_action
+from ...core.errors import FacewrightError
+from ...core.rig.key_reduction import reduce_keys
+from .fcurves import action_curves, ensure_curve, set_keys, start_action
 from .layer_stack import Playback, Stack, summed
 from .layer_targets import Target
 from .layer_tracks import BASE, LIMITS, Track
@@ -98,6 +100,35 @@ def settle(stack: Stack, changed: str = "", names: Collection[str] | None = None
                     _key_source(stack, track, below, stale)
                 below.append(track)
         _key_limits(stack, playback, [target for target in own if target.channels])
+
+
+def key_flattened(stack: Stack) -> None:
+    """Give each owner a copy of its action that has the layers' result on what they change."""
+    frames = {}
+    for target in stack.layered():
+        playback = stack.playback[target.owner]
+        if target.owner.animation_data.action_influence != 1:
+            raise FacewrightError(
+                f"The take of '{stack.face.name}' plays at less than full influence, which would "
+                "weaken the flattened layers too. Set it to 1 in the NLA editor."
+            )
+        playing = [track for track in playback.adding if not track.muted]
+        if any(track.find(*each) for track in playing for each in target.properties):
+            ends = [end for t in playing for end in (t.strip.frame_start, t.strip.frame_end)]
+            keys = playback.key_frames(target, playing)
+            frames[target] = dense_frames(np.append(keys, ends))
+    played = stack.values(frames)
+    for owner in dict.fromkeys(target.owner for target in frames):
+        take = owner.animation_data.action
+        start_action(owner, f"{take.name if take else owner.name} flattened", ())
+    for target, values in played.items():
+        values = np.clip(values, *target.limits()) if target.block else values
+        for (path, index), column in zip(target.properties, values.T, strict=True):
+            curves = action_curves(target.owner)
+            if len(curves) and (old := curves.find(path, index=index)):
+                curves.remove(old)
+            kept = reduce_keys(frames[target], column, 0.0)
+            set_keys(ensure_curve(target.owner, path, index), frames[target][kept], column[kept])
 
 
 def dense_frames(frames: Floats) -> Floats:

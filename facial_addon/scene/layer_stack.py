@@ -39,7 +39,7 @@ class Playback:
         if animation is None:
             return True
         return bool(
-            animation.action_blend_type == ("COMBINE" if self.adding else "REPLACE")
+            animation.action_blend_type == ("COMBINE" if self.base or self.adding else "REPLACE")
             and (animation.action_influence, animation.action_extrapolation) == (1, "HOLD")
             and animation.use_nla
             and not animation.use_tweak_mode
@@ -51,7 +51,7 @@ class Playback:
 
     def is_predictable(self, target: Target) -> bool:
         shared = [each for each in target.properties if each in self.others]
-        if self.adding:
+        if self.base or self.adding:
             return self.is_plain and all(self.base and self.base.find(*each) for each in shared)
         return self.is_plain and all(each in self.keyed for each in shared)
 
@@ -112,38 +112,52 @@ class Stack:
     def shown(self, names: Sequence[str], frames: Floats) -> Floats:
         """Return the controls (F, C) as Blender plays them."""
         self.check_names(names)
-        targets = list(dict.fromkeys(self.first[name] for name in names))
-        played = self._played([t for t in targets if not self._is_predictable(t)], frames)
-        columns = {}
-        for target in targets:
-            if target in played:
-                values = target.controls(played[target], np.zeros_like(played[target]))
-            else:
-                playback = self.playback[target.owner]
-                offsets = summed(playback.adding, target, frames)
-                values = target.controls(playback.take(target, frames), offsets)
-            columns[target] = np.clip(values, *target.limits())
+        played = self.values({self.first[name]: frames for name in names})
+        columns = {
+            t: np.clip(t.controls(rows, 0 * rows), *t.limits()) for t, rows in played.items()
+        }
         shown = np.empty((len(frames), len(names)))
         for column, name in enumerate(names):
             shown[:, column] = columns[self.first[name]][:, self.first[name].names.index(name)]
         return shown
 
+    def values(self, frames: dict[Target, Floats]) -> dict[Target, Floats]:
+        """Return each target's values (F, K) at its frames, with all layers."""
+        found = self._played({t: at for t, at in frames.items() if not self._is_predictable(t)})
+        for target, at in frames.items():
+            if target not in found:
+                playback = self.playback[target.owner]
+                offsets = summed(playback.adding, target, at)
+                found[target] = target.combined(playback.take(target, at), offsets)
+        return found
+
     def takes(self, frames: dict[Target, Floats]) -> dict[Target, Floats]:
         """Return each target's values (F, K) at its frames, as they would be without layers."""
-        mixed = [t for t in frames if not self._is_predictable(t) and self._is_mixed(t)]
-        every = np.unique(np.concatenate([np.empty(0), *(frames[target] for target in mixed)]))
+        mixed = {
+            t: at for t, at in frames.items() if not self._is_predictable(t) and self._is_mixed(t)
+        }
         with ExitStack() as undo:
             for owner in dict.fromkeys(target.owner for target in mixed):
                 for track in (each.track for each in self.playback[owner].adding):
                     undo.callback(setattr, track, "mute", track.mute)
                     track.mute = True
-            played = self._played(mixed, every)
+            played = self._played(mixed)
         return {
-            target: played[target][np.searchsorted(every, at)]
+            target: played[target]
             if target in played
             else self.playback[target.owner].take(target, at)
             for target, at in frames.items()
         }
+
+    def layered(self) -> list[Target]:
+        """Return the targets that some layer has a curve for."""
+        return [
+            target
+            for target in self.targets
+            if any(
+                k.find(*p) for k in self.playback[target.owner].layers for p in target.properties
+            )
+        ]
 
     def _is_predictable(self, target: Target) -> bool:
         return self.playback[target.owner].is_predictable(target)
@@ -152,23 +166,22 @@ class Stack:
         faded = target.owner.animation_data.action_influence != 1
         return faded or not self.playback[target.owner].others.isdisjoint(target.properties)
 
-    def _played(self, targets: Sequence[Target], frames: Floats) -> dict[Target, Floats]:
+    def _played(self, frames: dict[Target, Floats]) -> dict[Target, Floats]:
         """Step through the frames, for what the user's own NLA set-up has a say in."""
-        if not targets:
+        if not frames:
             return {}
-        scene = scene_of(self.face)
-        now, rows = (scene.frame_current, scene.frame_subframe), []
+        scene, every = scene_of(self.face), np.unique(np.concatenate([*frames.values()]))
+        now = scene.frame_current, scene.frame_subframe
+        tables = {target: np.empty((len(every), len(target.indices))) for target in frames}
         try:
-            for frame in frames.tolist():
+            for row, frame in enumerate(every.tolist()):
                 scene.frame_set(int(frame // 1), subframe=frame % 1)
                 graph = scene.view_layers[0].depsgraph
-                rows.append([t.present(t.owner.evaluated_get(graph)) for t in targets])
+                for target, table in tables.items():
+                    table[row] = target.present(target.owner.evaluated_get(graph))
         finally:
             scene.frame_set(now[0], subframe=now[1])
-        return {
-            target: np.array([row[number] for row in rows]).reshape(-1, len(target.indices))
-            for number, target in enumerate(targets)
-        }
+        return {target: tables[target][np.searchsorted(every, at)] for target, at in frames.items()}
 
 
 def summed(tracks: Iterable[Track], target: Target, frames: Floats) -> Floats:

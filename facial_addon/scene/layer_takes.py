@@ -14,7 +14,7 @@ from .fcurves import HAS_SLOTS, action_curves, key_frames, read_fields, sample_c
 from .layer_baking import mask, prepare, settle
 from .layer_stack import Stack
 from .layer_targets import Target, face_owners
-from .layer_tracks import layer_tracks
+from .layer_tracks import layer_tracks, tracks_of
 from .record import check_version, stored_record
 from .timing import Timing
 
@@ -24,21 +24,21 @@ _DENSE = 12  # keys on a curve, about a frame apart, that no one set by hand
 _LINEAR = 1
 
 
-def mark_take(face: Object, name: str, frames: Any, duration: float) -> None:
-    """Note on the face's new actions what they hold, and bring its layers into line."""
+def mark_take(
+    face: Object, actions: Iterable[Action], name: str, start: float, duration: float
+) -> None:
+    """Note on the face's new actions what they hold, and bring its layers into line.
+
+    Layers of this take move with its first frame. Those of another are muted until it returns.
+    """
     record, owners = stored_record(face), face_owners(face)
     if "character" not in record:
         record["character"] = uuid.uuid4().hex
     record["takes_keyed"] = record.get("takes_keyed", 0) + 1
-    take = {"name": name, "duration": round(duration, 2), "start": float(frames[0])}
-    for owner in owners:
-        action = owner.animation_data.action if owner.animation_data else None
-        if action and not action.library:
-            action[_TAG] = take | {
-                "version": VERSION,
-                "character": record["character"],
-                "number": record["takes_keyed"],
-            }
+    take: dict[str, Any] = {"name": name, "duration": round(duration, 2), "start": float(start)}
+    whose = {"version": VERSION, "character": record["character"], "number": record["takes_keyed"]}
+    for action in actions:
+        action[_TAG] = take | whose
     for track in (track for owner in owners for track in layer_tracks(owner)):
         track.own_action()
         notes = track.notes
@@ -47,6 +47,8 @@ def mark_take(face: Object, name: str, frames: Any, duration: float) -> None:
             notes["take"] = take
             if notes.pop("set_aside", None):
                 track.track.mute = False
+        elif not notes["take"]["name"]:  # made before there was any take
+            notes["take"] = take
         elif not track.muted:
             track.track.mute, notes["set_aside"] = True, True
     follow_take(face)
@@ -54,7 +56,7 @@ def mark_take(face: Object, name: str, frames: Any, duration: float) -> None:
 
 def follow_take(face: Object) -> None:
     """Key again what the layers derive from the take, which has changed."""
-    if not any(map(layer_tracks, face_owners(face))):
+    if not any(map(tracks_of, face_owners(face))):
         return
     stack = Stack(face)
     heads = stored_record(face, create=False).get("head_targets", {}).values()
@@ -69,12 +71,7 @@ def follow_take(face: Object) -> None:
             solved += [each for each in playback.keyed if each[0].startswith(starts)]
             playback.base.own_action()
             mask(playback, playback.base, solved)
-    layered = (
-        target
-        for target in stack.targets
-        if any(k.find(*p) for k in stack.playback[target.owner].layers for p in target.properties)
-    )
-    prepare(stack, layered)
+    prepare(stack, stack.layered())
     settle(stack)
 
 
@@ -95,6 +92,18 @@ def present_take(face: Object, owners: Iterable[Any]) -> dict[str, Any] | None:
             name = stem if len(number) == 3 and number.isdigit() else name
             return {"name": name, "duration": -1.0, "start": curve.range()[0]}
     return None
+
+
+def set_aside_warnings(face: Object) -> tuple[str, ...]:
+    """Return a warning if layers are muted because they were made on another take."""
+    tracks = (track for owner in face_owners(face) for track in layer_tracks(owner))
+    takes = sorted({t.notes["take"]["name"] for t in tracks if t.muted and "set_aside" in t.notes})
+    names = ", ".join(f"'{name}'" for name in takes)
+    warning = (
+        f"The layers made on {names} are muted, since this is another take. They come back with "
+        "their own. To use them here, unmute them under Pose > Layers."
+    )
+    return (warning,) if takes else ()
 
 
 def belongs_to(notes: Any, take: dict[str, Any] | None) -> bool:

@@ -52,9 +52,13 @@ class Target:
     def assign(self, values: Floats) -> None:
         self.block.value = values[0]
 
+    def combined(self, take: Floats, offsets: Floats) -> Floats:
+        """Return the property's values with these offsets."""
+        return take + offsets
+
     def controls(self, take: Floats, offsets: Floats) -> Floats:
         """Return the controls, before any limit, that these offsets make of the take."""
-        return take + offsets
+        return self.combined(take, offsets)
 
     def offsets(self, take: Floats, present: Floats, controls: Floats) -> Floats:
         """Return what the `present` offsets must become to give these controls."""
@@ -77,7 +81,7 @@ class ChannelTarget(Target):
         self.channels[0].address.set(values[0])
 
     def controls(self, take: Floats, offsets: Floats) -> Floats:
-        return np.asarray(self.channels[0].to_control(take + offsets))
+        return np.asarray(self.channels[0].to_control(self.combined(take, offsets)))
 
     def offsets(self, take: Floats, present: Floats, controls: Floats) -> Floats:
         return np.asarray(self.channels[0].to_blender(controls) - take)
@@ -89,8 +93,8 @@ class ScaleTarget(ChannelTarget):
     def default(self) -> Floats:
         return np.ones(1)
 
-    def controls(self, take: Floats, offsets: Floats) -> Floats:
-        return np.asarray(self.channels[0].to_control(take * (1 + offsets)))
+    def combined(self, take: Floats, offsets: Floats) -> Floats:
+        return take * (1 + offsets)
 
     def offsets(self, take: Floats, present: Floats, controls: Floats) -> Floats:
         wanted = self.channels[0].to_blender(controls)
@@ -108,12 +112,16 @@ class TurnTarget(ChannelTarget):
     def assign(self, values: Floats) -> None:
         self.channels[0].address.holder.rotation_quaternion = values
 
+    def combined(self, take: Floats, offsets: Floats) -> Floats:
+        turns = _product(_IDENTITY + offsets, take)
+        return np.asarray(turns / np.maximum(np.linalg.norm(turns, axis=1, keepdims=True), _TINY))
+
     def controls(self, take: Floats, offsets: Floats) -> Floats:
-        angles = _angles(_product(_IDENTITY + offsets, take))
+        angles = _angles(self.combined(take, offsets))
         return np.column_stack([c.to_control(angles[:, c.address.axis]) for c in self.channels])
 
     def offsets(self, take: Floats, present: Floats, controls: Floats) -> Floats:
-        angles = _angles(_product(_IDENTITY + present, take))
+        angles = _angles(self.combined(take, present))
         for channel, values in zip(self.channels, controls.T, strict=True):
             angles[:, channel.address.axis] = channel.to_blender(values)
         turn = _product(_quaternions(angles), take * (1, -1, -1, -1))
@@ -163,8 +171,7 @@ def _product(left: Floats, right: Floats) -> Floats:
 
 
 def _angles(quaternions: Floats) -> Floats:
-    lengths = np.maximum(np.linalg.norm(quaternions, axis=1), _TINY)
-    w, x, y, z = quaternions.T / lengths
+    w, x, y, z = quaternions.T
     return np.column_stack(
         [
             np.arctan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y)),

@@ -4,7 +4,6 @@ docs/layers.md describes what they are made of.
 """
 
 import math
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, Literal, NamedTuple
@@ -14,23 +13,34 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
-from ...core.settings import did_you_mean
-from .face_parts import check_face, scene_of, update_transforms
-from .fcurves import check_animatable
-from .layer_baking import NOTHING, Source, prepare, settle, start_base
-from .layer_fades import SAME_FRAME, Edit, add_fade, clear_span, ease
+from .face_parts import scene_of, update_transforms
+from .layer_baking import NOTHING, Source, key_flattened, prepare
+from .layer_edits import kept_between, read_edits, refade, store_edits
+from .layer_fades import SAME_FRAME, Edit, add_fade, ease
+from .layer_list import (
+    EDITS,
+    FAINT,
+    edit_layer,
+    editable_stack,
+    extend_layer,
+    finish,
+    free_name,
+    layers_by_key,
+    named_layer,
+    new_layer,
+    stored_name,
+    take_notes,
+)
 from .layer_stack import Stack, summed
-from .layer_takes import belongs_to, present_take
+from .layer_takes import belongs_to, follow_take, present_take
 from .layer_takes import solved_takes as solved_takes
 from .layer_targets import face_owners
-from .layer_tracks import Track, layer_tracks, tracks_of
+from .layer_tracks import layer_tracks, tracks_of
 from .record import stored_record
 
 Mode = Literal["ADD", "REPLACE"]
 DEFAULT_FADE = 8  # frames
-_EDITS = "Edits"
 _LAST_FRAME = 1_048_574  # Blender's own
-_FAINT = 0.01  # a layer of less strength takes no edits
 
 
 class Layer(NamedTuple):
@@ -55,7 +65,7 @@ def takes_layers(face: Object) -> bool:
 def list_layers(face: Object) -> list[Layer]:
     """Return the face's layers, oldest first. This changes nothing, so it is safe in draw code."""
     owners = face_owners(face)
-    found = _layers(owners)
+    found = layers_by_key(owners)
     take = present_take(face, owners) if found else None
     now = np.array([scene_of(face).frame_current_final])
     active = stored_record(face, create=False).get("active_layer")
@@ -66,7 +76,7 @@ def list_layers(face: Object) -> list[Layer]:
             first.notes["mode"],
             first.muted,
             float(first.strength(now)[0]),
-            tuple(_edits(first)),
+            tuple(read_edits(first)),
             "" if belongs_to(first.notes, take) else first.notes["take"]["name"],
             key == active,
         )
@@ -95,18 +105,20 @@ def add_edit(
     _check_numbers([*offsets.values()], [frame, frame - fade[0], frame + fade[1]])
     if min(fade) < 0:
         raise FacewrightError("A fade cannot be negative. Give the frames before and after.")
-    stack = _editable(face)
+    stack = editable_stack(face)
     stack.check_names(offsets)
     offsets = {name: offset for name, offset in offsets.items() if abs(offset) > NOTHING}
     if not offsets:
         return
     at, targets = np.array([float(frame)]), stack.targets_of(offsets)
     prepare(stack, targets)
-    key = _edit_layer(stack, at)
-    tracks = _extended(stack, key, [target.owner for target in targets])
-    layers = _layers(stack.owners).values()
-    corrected = [each.frame for first, *_ in layers if not first.muted for each in _edits(first)]
-    edit = _between(Edit(frame, frame - max(fade[0], 1), frame + max(fade[1], 1)), corrected)
+    key = edit_layer(stack, at)
+    tracks = extend_layer(stack, key, [target.owner for target in targets])
+    layers = layers_by_key(stack.owners).values()
+    corrected = [
+        each.frame for first, *_ in layers if not first.muted for each in read_edits(first)
+    ]
+    edit = kept_between(Edit(frame, frame - max(fade[0], 1), frame + max(fade[1], 1)), corrected)
 
     takes, steps = stack.takes(dict.fromkeys(targets, at)), dict[str, float]()
     for target, take in takes.items():
@@ -124,14 +136,14 @@ def add_edit(
         changes = (target.offsets(take, present, controls) - present)[0]
         for each, change in zip(target.properties, changes, strict=True):
             if abs(change) > NOTHING:
-                strength = max(track.strength(at)[0], _FAINT)
+                strength = max(track.strength(at)[0], FAINT)
                 add_fade(track.ensure(*each), edit.moved(-track.shift), change / strength)
-    edits = _edits(next(iter(tracks.values())))
+    edits = read_edits(next(iter(tracks.values())))
     same = [edit, *(each for each in edits if abs(each.frame - frame) < SAME_FRAME)]
     merged = Edit(frame, min(each.first for each in same), max(each.last for each in same))
     for track in tracks.values():
-        _store_edits(track, [merged, *(each for each in edits if each not in same)])
-    _finish(stack, names=offsets)
+        store_edits(track, [merged, *(each for each in edits if each not in same)])
+    finish(stack, names=offsets)
 
 
 def clear_edits(face: Object, frame: float, layer: str | None = None) -> int:
@@ -139,31 +151,33 @@ def clear_edits(face: Object, frame: float, layer: str | None = None) -> int:
 
     Neighboring edited frames keep their values.
     """
-    stack, count = _editable(face), 0
-    chosen = [_named(stack, layer)] if layer is not None else _layers(stack.owners).values()
+    stack, count = editable_stack(face), 0
+    chosen = (
+        [named_layer(stack, layer)] if layer is not None else layers_by_key(stack.owners).values()
+    )
     for tracks in (each for each in chosen if layer is not None or not each[0].muted):
-        edits = _edits(tracks[0])
+        edits = read_edits(tracks[0])
         for gone in (each for each in edits if abs(each.frame - frame) < SAME_FRAME):
             count += 1
             for track in tracks:
-                _refade(track, edits, gone, None)
-    _finish(stack)
+                refade(track, edits, gone, None)
+    finish(stack)
     return count
 
 
 def set_fade(face: Object, layer: str, frame: float, fade: tuple[float, float]) -> None:
     """Give an edit another fade. Every edited frame keeps its values."""
     _check_numbers([], [frame - fade[0], frame + fade[1]])
-    stack = _editable(face)
-    tracks = _named(stack, layer)
-    edits = _edits(tracks[0])
+    stack = editable_stack(face)
+    tracks = named_layer(stack, layer)
+    edits = read_edits(tracks[0])
     old = next((each for each in edits if abs(each.frame - frame) < SAME_FRAME), None)
     if old is None:
         raise FacewrightError(f"'{layer}' has no edit at frame {frame:g}. Go to an edited frame.")
     new = Edit(old.frame, old.frame - max(fade[0], 1), old.frame + max(fade[1], 1))
     for track in tracks:
-        _refade(track, edits, old, new)
-    _finish(stack)
+        refade(track, edits, old, new)
+    finish(stack)
 
 
 def set_pose_layer(
@@ -214,31 +228,33 @@ def set_curve_layer(
         raise FacewrightError(f"'{name}' needs rising frames, each with a value for every slider.")
     amounts = np.broadcast_to(np.asarray(amounts, float), values.shape)
     _check_numbers([values, amounts], frames)
-    stack = _editable(face)
+    stack = editable_stack(face)
     stack.check_names(names)
-    name = _stored_name(name)
-    present = next((t for t in _layers(stack.owners).values() if t[0].track.name == name), None)
+    name = stored_name(name)
+    present = next(
+        (t for t in layers_by_key(stack.owners).values() if t[0].track.name == name), None
+    )
     if present and present[0].notes["mode"] == "EDIT":
         raise FacewrightError(f"'{name}' is a layer of edits. Choose another name.")
     targets = stack.targets_of(set(names))
     prepare(stack, targets)
-    key = present[0].key if present else _new_layer(stack, name, mode, [t.owner for t in targets])
-    touched, take = set(names), _take(stack)
-    for track in _extended(stack, key, [target.owner for target in targets]).values():
+    key = present[0].key if present else new_layer(stack, name, mode, [t.owner for t in targets])
+    touched, take = set(names), take_notes(stack)
+    for track in extend_layer(stack, key, [target.owner for target in targets]).values():
         touched.update(Source.of(track).names if "source" in track.notes else ())
         source = Source(tuple(names), frames - track.shift, values, amounts)
         if track.notes.pop("set_aside", None):
             track.track.mute = False
         track.notes.pop("source", None)  # Blender garbles bytes that are assigned over others
         track.notes.update({"mode": mode, "source": source.packed(), "take": take})
-    _finish(stack, key, touched)
+    finish(stack, key, touched)
 
 
-def new_edit_layer(face: Object, name: str = _EDITS) -> str:
+def new_edit_layer(face: Object, name: str = EDITS) -> str:
     """Add an empty layer, which takes the next edits, and return its name."""
-    stack = _editable(face)
-    name = _free_name(stack, _stored_name(name))
-    stored_record(face)["active_layer"] = _new_layer(stack, name, "EDIT", [])
+    stack = editable_stack(face)
+    name = free_name(stack, stored_name(name))
+    stored_record(face)["active_layer"] = new_layer(stack, name, "EDIT", [])
     return name
 
 
@@ -251,15 +267,15 @@ def change_layer(
     strength: float | None = None,
 ) -> None:
     """Rename, mute or weaken a layer. Unmuting one of another take gives it to the present one."""
-    stack = _editable(face)
-    tracks = _named(stack, name)
+    stack = editable_stack(face)
+    tracks = named_layer(stack, name)
     if strength is not None and not 0 <= strength <= 1:
         raise FacewrightError(f"A layer's strength is from 0 to 1, not {strength:g}.")
-    if new_name is not None and _stored_name(new_name) != name:
-        name = _free_name(stack, _stored_name(new_name))
+    if new_name is not None and stored_name(new_name) != name:
+        name = free_name(stack, stored_name(new_name))
         for track in tracks:
             track.track.name = track.strip.name = name
-    take = _take(stack)
+    take = take_notes(stack)
     for track in tracks:
         track.own_action()
         if mute is not None:
@@ -270,27 +286,44 @@ def change_layer(
         if strength is not None:
             track.set_strength(strength)
         track.fit()
-    _finish(stack)
+    finish(stack)
 
 
 def select_layer(face: Object, name: str) -> None:
     """Make this the layer that the panel shows and, if it is one of edits, that takes the next."""
-    stored_record(face)["active_layer"] = _named(Stack(face), name)[0].key
+    stored_record(face)["active_layer"] = named_layer(Stack(face), name)[0].key
 
 
 def remove_layer(face: Object, name: str) -> None:
     """Remove the layer, if there is one of this name."""
-    stack = _editable(face)
-    for tracks in _layers(stack.owners).values():
-        if tracks[0].track.name == _stored_name(name):
+    stack = editable_stack(face)
+    for tracks in layers_by_key(stack.owners).values():
+        if tracks[0].track.name == stored_name(name):
             for track in tracks:
                 track.remove()
-    _finish(stack)
+    finish(stack)
 
 
 def update_layers(face: Object) -> None:
     """Key take-overs and limits again, after keys or tracks were changed in Blender's editors."""
-    _finish(_editable(face))
+    finish(editable_stack(face))
+
+
+def flatten_layers(face: Object) -> int:
+    """Key what the layers that play make of the take as a new action, and remove them.
+
+    The take's action stays in the file. Return how many layers there were.
+    """
+    stack = editable_stack(face)
+    playing = [tracks for tracks in layers_by_key(stack.owners).values() if not tracks[0].muted]
+    if not playing:
+        raise FacewrightError(f"'{face.name}' has no layer that plays. Unmute one to flatten it.")
+    key_flattened(stack)
+    for track in (track for tracks in playing for track in tracks):
+        track.remove()
+    follow_take(face)
+    update_transforms(face)
+    return len(playing)
 
 
 @contextmanager
@@ -304,144 +337,6 @@ def mute_layers(face: Object) -> Iterator[None]:
                 track.track.mute = True
         update_transforms(face)
         yield
-
-
-def _editable(face: Object) -> Stack:
-    check_face(face)
-    stack = Stack(face)
-    if not stack.owners:
-        raise FacewrightError(f"'{face.name}' has no sliders to animate. Choose another head.")
-    for owner in stack.owners:
-        check_animatable(owner, face.name)
-        animation = owner.animation_data
-        if animation and (not animation.use_nla or any(t.is_solo for t in animation.nla_tracks)):
-            raise FacewrightError(
-                f"The NLA of '{face.name}' is off, or one of its tracks is soloed, so layers would "
-                "not play. Change that in the NLA editor."
-            )
-    return stack
-
-
-def _finish(stack: Stack, changed: str = "", names: Any = None) -> None:
-    settle(stack, changed, names)
-    update_transforms(stack.face)
-
-
-def _layers(owners: Sequence[Any]) -> dict[str, list[Track]]:
-    """Return each layer's tracks by its key, oldest layer first."""
-    found: dict[str, list[Track]] = {}
-    for track in (
-        t for o in sorted(owners, key=lambda o: o.id_type != "KEY") for t in layer_tracks(o)
-    ):
-        found.setdefault(track.key, []).append(track)
-    return dict(sorted(found.items(), key=lambda item: item[1][0].notes["order"]))
-
-
-def _named(stack: Stack, name: str) -> list[Track]:
-    layers = {tracks[0].track.name: tracks for tracks in _layers(stack.owners).values()}
-    if name not in layers:
-        raise FacewrightError(
-            f"'{stack.face.name}' has no layer '{name}'.{did_you_mean(name, [*layers])}"
-        )
-    return layers[name]
-
-
-def _stored_name(name: str) -> str:
-    """Return as much of the name as a track keeps."""
-    if not name.strip():
-        raise FacewrightError("A layer needs a name. Give it one.")
-    return name.encode()[:63].decode(errors="ignore")
-
-
-def _free_name(stack: Stack, name: str) -> str:
-    taken = {tracks[0].track.name for tracks in _layers(stack.owners).values()}
-    stem = name.encode()[:58].decode(errors="ignore")
-    names = [name, *(f"{stem} {number + 2}" for number in range(len(taken)))]
-    return next(each for each in names if each not in taken)
-
-
-def _take(stack: Stack) -> dict[str, Any]:
-    return present_take(stack.face, stack.owners) or {"name": "", "duration": -1.0, "start": 0.0}
-
-
-def _new_layer(stack: Stack, name: str, mode: str, owners: Sequence[Any]) -> str:
-    orders = [tracks[0].notes["order"] for tracks in _layers(stack.owners).values()]
-    key, owner = uuid.uuid4().hex, owners[0] if owners else stack.owners[-1]
-    start_base(stack.playback[owner])
-    notes = {"key": key, "mode": mode, "order": max(orders, default=0) + 1, "take": _take(stack)}
-    Track.new(owner, name, notes)
-    return key
-
-
-def _extended(stack: Stack, key: str, owners: Sequence[Any]) -> dict[Any, Track]:
-    """Return the layer's tracks by owner, adding one like the first to each of these owners."""
-    tracks = {track.owner: track for track in _layers(stack.owners)[key]}
-    first = next(iter(tracks.values()))
-    for owner in (each for each in dict.fromkeys(owners) if each not in tracks):
-        track = tracks[owner] = Track.new(owner, first.track.name, first.notes.to_dict())
-        track.track.mute = first.muted
-        track.fit(first.shift)
-        if first.strip.use_animated_influence:
-            track.set_strength(first.strength(np.array([scene_of(stack.face).frame_current]))[0])
-    for track in tracks.values():
-        track.own_action()
-    stack.look_again()
-    return tracks
-
-
-def _edit_layer(stack: Stack, at: Floats) -> str:
-    """Return the chosen edit layer if it shows, else the newest that does, else a new one."""
-    usable = [
-        key
-        for key, tracks in _layers(stack.owners).items()
-        if tracks[0].notes["mode"] == "EDIT"
-        if all(not t.muted and t.is_plain and t.strength(at)[0] >= _FAINT for t in tracks)
-    ]
-    record = stored_record(stack.face)
-    if record.get("active_layer") not in usable:
-        owners = [owner for owner, playback in stack.playback.items() if playback.base]
-        name = _free_name(stack, _EDITS)
-        record["active_layer"] = usable[-1] if usable else _new_layer(stack, name, "EDIT", owners)
-    return str(record["active_layer"])
-
-
-def _edits(track: Track) -> list[Edit]:
-    rows = np.array(track.notes.get("edits", ()), float).reshape(-1, 3) + track.shift
-    return [Edit(*row) for row in rows.tolist()]
-
-
-def _store_edits(track: Track, edits: Sequence[Edit]) -> None:
-    track.notes["edits"] = [float(f) for edit in sorted(edits) for f in edit.moved(-track.shift)]
-    track.fit()
-
-
-def _between(edit: Edit, frames: Sequence[float]) -> Edit:
-    """Return the edit, fading out no later than at these frames."""
-    earlier = [each for each in frames if each < edit.frame - SAME_FRAME]
-    later = [each for each in frames if each > edit.frame + SAME_FRAME]
-    return Edit(edit.frame, max([edit.first, *earlier]), min([edit.last, *later]))
-
-
-def _refade(track: Track, edits: Sequence[Edit], old: Edit, new: Edit | None) -> None:
-    """Replace or drop an edit, and key all that overlap it again from their frames' values."""
-    kept = sorted([*(each for each in edits if each != old), *([new] if new else [])])
-    first, last = min(old.first, (new or old).first), max(old.last, (new or old).last)
-    for _ in kept:
-        near = [each for each in kept if each.first <= last and each.last >= first]
-        first, last = min([first, *(e.first for e in near)]), max([last, *(e.last for e in near)])
-    frames = [each.frame for each in kept]
-    redone = {each: _between(each, frames) for each in kept if first <= each.frame <= last}
-    track.own_action()
-    for curve in list(track.curves):
-        local = [each.moved(-track.shift) for each in redone.values()]
-        values = [curve.evaluate(each.frame) for each in local]
-        clear_span(curve, first - track.shift, last - track.shift)
-        for edit, value in zip(local, values, strict=True):
-            if abs(change := value - curve.evaluate(edit.frame)) > NOTHING:
-                add_fade(curve, edit, change)
-        if not len(curve.keyframe_points):
-            track.curves.remove(curve)
-    _store_edits(track, kept)
 
 
 def _chosen_fade(face: Object) -> tuple[float, float]:

@@ -17,6 +17,7 @@ from .animation import check_keyable, revise_curves, write_curves
 from .body_shapes import body_controls
 from .controls import face_channels
 from .head_motion import check_head_target, write_head_motion
+from .layer_takes import set_aside_warnings
 from .timing import Timing
 
 
@@ -51,10 +52,11 @@ def apply_result(
     take: MarkerTake,
     result: SolveResult,
     options: KeyOptions | None = None,
-) -> None:
+) -> tuple[str, ...]:
     """Key the curves and the head's motion, and store the take, binding and solved markers.
 
     The scene's end frame moves later if the take needs it. Its rate is never changed.
+    Return warnings about layers that were made on another take.
     """
     timing = _key(
         scene, face, result.curves, result.head, _action_name(take), options, _face_places(result)
@@ -64,6 +66,7 @@ def apply_result(
     if take not in storage.load_takes(scene):
         storage.store_take(scene, take)
     storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
+    return set_aside_warnings(face)
 
 
 def apply_curves(
@@ -73,14 +76,15 @@ def apply_curves(
     head: HeadMotion | None,
     name: str,
     options: KeyOptions | None = None,
-) -> None:
+) -> tuple[str, ...]:
     """Key curves that came from no markers, and the head's motion if there is any.
 
     The scene's end frame moves later if they need it. The last marker solve is forgotten, since
-    its markers and residuals no longer describe the face.
+    its markers and residuals no longer describe the face. Return warnings as `apply_result` does.
     """
     _key(scene, face, curves, head, name, options)
     storage.forget_solve(face)
+    return set_aside_warnings(face)
 
 
 def apply_revision(

@@ -139,7 +139,7 @@ def test_values_stay_within_limits_and_edits_start_from_what_shows(rig):
 def test_layers_follow_a_new_solve_and_play_after_reloading(rig, tmp_path):
     pose, amounts = dict.fromkeys(rig.names, 0.6), np.linspace(0.3, 1, 8)
     layers.set_pose_layer(
-        rig.face, "Pose", pose, dict(zip(rig.names, amounts)), "REPLACE", (10, 30, 4)
+        rig.face, "Pose", pose, dict(zip(rig.names, amounts, strict=True)), "REPLACE", (10, 30, 4)
     )
     layers.add_edit(rig.face, {"a": 0.1}, 45, (3, 3))
     for revise in (False, True):
