@@ -25,8 +25,8 @@ from .marker_view import (
 from .properties import active_marker, current_solve, options_of
 
 _RADIUS = 4.0  # pixels at interface scale 1
-_OUTLINE: Color = (0.02, 0.02, 0.02)
-_ACTIVE: Color = (1.0, 0.6, 0.15)
+OUTLINE: Color = (0.02, 0.02, 0.02)
+ACTIVE: Color = (1.0, 0.6, 0.15)
 _FONT = 0
 
 _handlers: list[Any] = []
@@ -41,13 +41,14 @@ def remove() -> None:
         bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
 
 
-class _Canvas:
+class Canvas:
     """Collects flat triangles and text. Wide points and lines differ between GPU backends."""
 
     _ANGLES = np.linspace(0, 2 * np.pi, 17)
     _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
     def __init__(self, scale: float) -> None:
+        self.depth = 0.0  # of the shapes that are added next
         self._scale = scale
         self._triangles: list[Floats] = []
         self._colors: list[Color] = []
@@ -63,7 +64,7 @@ class _Canvas:
         self._quads(start - side, start + side, end + side, end - side, color)
 
     def glyph(self, at: Floats, glyph: Glyph, color: Color) -> None:
-        for border, paint in ((1.0, _OUTLINE), (0.0, color)):
+        for border, paint in ((1.0, OUTLINE), (0.0, color)):
             radius = _RADIUS + border
             if glyph in (Glyph.DISC, Glyph.RING):
                 self.ring(at, 0 if glyph == Glyph.DISC else _RADIUS - 1.5 - border, radius, paint)
@@ -77,13 +78,13 @@ class _Canvas:
     def label(self, beside: Floats, text: str, color: Color = PLAIN) -> None:
         self._texts.append((beside + np.array([11, -4]) * self._scale, text, color))
 
-    def draw(self) -> None:
+    def draw(self, opacity: float = 1.0) -> None:
         if not self._triangles:
             return
         colors = np.repeat(self._colors, [len(each) for each in self._triangles], axis=0)
         content: Any = {
-            "pos": np.pad(np.concatenate(self._triangles), ((0, 0), (0, 1))).astype(np.float32),
-            "color": np.pad(colors, ((0, 0), (0, 1)), constant_values=1).astype(np.float32),
+            "pos": np.concatenate(self._triangles).astype(np.float32),
+            "color": np.pad(colors, ((0, 0), (0, 1)), constant_values=opacity).astype(np.float32),
         }
         shader = gpu.shader.from_builtin("SMOOTH_COLOR")
         batch_for_shader(shader, "TRIS", content).draw(shader)
@@ -91,7 +92,7 @@ class _Canvas:
         blf.enable(_FONT, blf.SHADOW)
         blf.shadow(_FONT, 6, 0, 0, 0, 1)
         taken: list[tuple[float, float, float]] = []
-        for (x, y), text, color in sorted(self._texts, key=lambda each: each[2] != _ACTIVE):
+        for (x, y), text, color in sorted(self._texts, key=lambda each: each[2] != ACTIVE):
             end, height = x + blf.dimensions(_FONT, text)[0], 12 * self._scale
             if any(x < right and left < end and abs(y - at) < height for left, right, at in taken):
                 continue  # zooming in makes room for it
@@ -102,7 +103,8 @@ class _Canvas:
         blf.disable(_FONT, blf.SHADOW)
 
     def _quads(self, a: Floats, b: Floats, c: Floats, d: Floats, color: Color) -> None:
-        self._triangles.append(np.stack([a, b, c, a, c, d], axis=-2).reshape(-1, 2))
+        flat = np.stack([a, b, c, a, c, d], axis=-2).reshape(-1, 2)
+        self._triangles.append(np.column_stack([flat, np.full(len(flat), self.depth)]))
         self._colors.append(color)
 
 
@@ -115,13 +117,13 @@ def _draw() -> None:
     except FacewrightError:  # data from a newer version; the panel says so
         return
     if marks:
-        canvas = _Canvas(context.preferences.system.ui_scale)
+        canvas = Canvas(context.preferences.system.ui_scale)
         _paint_marks(context, canvas, marks)
         _paint_legend(context, canvas, marks)
         canvas.draw()
 
 
-def _paint_marks(context: Context, canvas: _Canvas, marks: Sequence[Mark]) -> None:
+def _paint_marks(context: Context, canvas: Canvas, marks: Sequence[Mark]) -> None:
     options, active = options_of(context), active_marker(context)
     view = np.array(context.region_data.perspective_matrix)
     half = np.array([context.region.width, context.region.height]) / 2
@@ -138,22 +140,22 @@ def _paint_marks(context: Context, canvas: _Canvas, marks: Sequence[Mark]) -> No
         is_active = mark.name == active
         place = pixel(mark.place) if options.show_places or is_active else None
         if place is not None:
-            canvas.line(at, place, 1.2, _ACTIVE if is_active else _OUTLINE)
+            canvas.line(at, place, 1.2, ACTIVE if is_active else OUTLINE)
         canvas.glyph(at, mark.glyph, mark.color)
         if place is not None:
             _paint_place(canvas, place)
         if is_active:
-            canvas.ring(at, _RADIUS + 2.5, _RADIUS + 4.5, _ACTIVE)
+            canvas.ring(at, _RADIUS + 2.5, _RADIUS + 4.5, ACTIVE)
         if is_active or options.show_names:
-            canvas.label(at, mark.name, _ACTIVE if is_active else PLAIN)
+            canvas.label(at, mark.name, ACTIVE if is_active else PLAIN)
 
 
-def _paint_place(canvas: _Canvas, at: Floats) -> None:
-    canvas.ring(at, 0, 2.2, _OUTLINE)
+def _paint_place(canvas: Canvas, at: Floats) -> None:
+    canvas.ring(at, 0, 2.2, OUTLINE)
     canvas.ring(at, 0, 1.2, PLAIN)
 
 
-def _paint_legend(context: Context, canvas: _Canvas, marks: Sequence[Mark]) -> None:
+def _paint_legend(context: Context, canvas: Canvas, marks: Sequence[Mark]) -> None:
     rows: list[tuple[Glyph | None, Color, str]] = []
     if current_solve(context):
         for residual, color in RESIDUAL_COLORS.items():

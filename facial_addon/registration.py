@@ -9,7 +9,7 @@ import bpy
 
 from .. import operators, panels
 from ..panels import main
-from . import overlay, properties
+from . import drag_overlay, drag_tool, overlay, properties
 from .settings_properties import pointer_to
 
 
@@ -43,6 +43,7 @@ _POINTERS = [
     *_gathered("POINTERS"),
 ]
 _MENU_ENTRIES = _gathered("MENU_ENTRIES")
+_VIEW_FEATURES = (overlay, drag_overlay, drag_tool)
 
 _commands: list[Any] = []  # empty while the add-on is not registered
 
@@ -56,7 +57,8 @@ def register() -> None:
         setattr(owner, attribute, pointer_to(group))
     for menu, draw in _MENU_ENTRIES:
         menu.append(draw)
-    overlay.add()
+    for each in _VIEW_FEATURES:
+        each.add()
     add_command: Any = bpy.utils.register_cli_command  # its type stub has no return value
     _commands.append(add_command("facewright", _run_command))
 
@@ -65,7 +67,8 @@ def unregister() -> None:
     if not _commands:
         return
     bpy.utils.unregister_cli_command(_commands.pop())
-    overlay.remove()
+    for each in _VIEW_FEATURES:
+        each.remove()
     for menu, draw in _MENU_ENTRIES:
         menu.remove(draw)
     for owner, attribute, _ in _POINTERS:

@@ -3,15 +3,7 @@
 It works the panel with simulated clicks and writes what it saw to FOLDER/seen.json.
 """
 
-import importlib
-import json
-import os
-import shutil
-import subprocess
 import sys
-import time
-import traceback
-from importlib.machinery import PathFinder
 from pathlib import Path
 
 import bpy
@@ -19,38 +11,26 @@ import numpy as np
 from bpy_extras import view3d_utils
 from mathutils import Vector
 
-ZIP, OUT = map(Path, sys.argv[sys.argv.index("--") + 1 :])
-PACKAGE = "bl_ext.user_default.facewright"
+sys.path.insert(0, str(Path(__file__).parent))
+from driving import (
+    OUT,
+    click,
+    face,
+    in_view,
+    install,
+    module,
+    play,
+    press,
+    screenshot,
+    seen,
+    vertices,
+    view,
+    wait_for,
+    window,
+)
+
 # Pixels below the top of the sidebar at interface scale 1, read off the screenshots.
 SAMPLE_BUTTON, SOLVE_BUTTON = 138, 128
-seen = {}
-
-
-def module(name):
-    return importlib.import_module(f"{PACKAGE}.{name}")
-
-
-def window():
-    return bpy.context.window_manager.windows[0]
-
-
-def view(region_type):
-    area = next(area for area in window().screen.areas if area.type == "VIEW_3D")
-    return area, next(region for region in area.regions if region.type == region_type)
-
-
-def in_view(region_type="WINDOW"):
-    area, region = view(region_type)
-    return bpy.context.temp_override(window=window(), area=area, region=region)
-
-
-def click(x, y):
-    for kind, value in [("MOUSEMOVE", "NOTHING")] * 2 + [
-        ("LEFTMOUSE", "PRESS"),
-        ("LEFTMOUSE", "RELEASE"),
-    ]:
-        window().event_simulate(kind, value, x=round(x), y=round(y))
-        yield
 
 
 def click_sidebar(depth):
@@ -61,37 +41,8 @@ def click_sidebar(depth):
     )
 
 
-def press(key, **modifiers):
-    _, region = view("WINDOW")
-    for value in ("PRESS", "RELEASE"):
-        window().event_simulate(key, value, x=region.x + 200, y=region.y + 200, **modifiers)
-    yield from (None, None, None)
-
-
-def wait_for(condition, what):
-    deadline = time.monotonic() + 200
-    while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        yield
-
-
-def screenshot(name):
-    view("WINDOW")[0].tag_redraw()
-    yield from (None, None, None)
-    path = str(OUT / f"{name}.png")
-    if shutil.which("scrot"):  # Blender's own screenshot is black on a virtual screen
-        subprocess.run(["scrot", "--overwrite", path], check=True)
-    else:
-        with in_view():
-            bpy.ops.screen.screenshot(filepath=path)
-
-
 def busy():
     return bool(bpy.context.window_manager.facewright.progress_label)
-
-
-def face():
-    return window().scene.facewright.face
 
 
 def binding():
@@ -104,37 +55,6 @@ def state():
         "objects": sorted(bpy.data.objects.keys()),
         "bound": binding() is not None,
     }
-
-
-def vertices():
-    with in_view():
-        mesh = face().evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-    return np.array([vertex.co for vertex in mesh.vertices])
-
-
-class WheelsFirst:
-    """Blender 4.3 searches a system's packages before new wheels, and Debian has a SciPy."""
-
-    @staticmethod
-    def find_spec(name, path, target=None):
-        wheels = [entry for entry in sys.path if entry.startswith(str(OUT))]
-        return PathFinder.find_spec(name, wheels) if name == "scipy" else None
-
-
-def install():
-    sys.meta_path.insert(0, WheelsFirst)
-    with in_view():
-        bpy.ops.extensions.package_install_files(
-            filepath=str(ZIP), repo="user_default", enable_on_install=True
-        )
-    yield from wait_for(lambda: hasattr(bpy.types.Scene, "facewright"), "the add-on")
-    seen["scipy_after_enabling"] = "scipy" in sys.modules
-    view("UI")[0].spaces.active.show_region_ui = True
-    yield from (None, None, None)
-    view("UI")[1].active_panel_category = "Facewright"
-    with in_view():
-        bpy.ops.ed.undo_push(message="Start")
-    yield from screenshot("empty")
 
 
 def solve():
@@ -207,46 +127,26 @@ def draw_the_other_states():
         bpy.ops.facewright.set_control_mode(control="eyeLookUpLeft", mode="KEEP")
         bpy.ops.facewright.add_landmark(marker=binding().names[1], location=binding().anchors[1])
     yield from screenshot("landmarks")
-    panels = [
-        getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("FACEWRIGHT_PT_")
-    ]
-    stages = sorted(
-        (each for each in panels if hasattr(each, "bl_order")), key=lambda p: p.bl_order
-    )
-    for panel in stages:
+
+
+def draw_every_panel():
+    """Open one at a time, since a panel below the window's edge is not drawn."""
+    with in_view():
+        bpy.ops.facewright.add_key_handles()
+    names = [name for name in dir(bpy.types) if name.startswith("FACEWRIGHT_PT_")]
+    panels = [getattr(bpy.types, name) for name in names if name != "FACEWRIGHT_PT_main"]
+    panels = [each for each in panels if each.bl_region_type == "UI"]
+    for panel in sorted(panels, key=lambda each: not hasattr(each, "bl_parent_id")):
         bpy.utils.unregister_class(panel)
-    for panel in stages:  # one at a time, since a panel below the window's edge is not drawn
+    for panel in panels:
         name = panel.__name__.removeprefix("FACEWRIGHT_PT_")
         # Blender remembers what is closed by name.
         panel.bl_options, panel.bl_idname = set(), f"FACEWRIGHT_PT_open_{name}"
+        panel.bl_parent_id = ""
         bpy.utils.register_class(panel)
         yield from screenshot(f"panel_{name}")
         bpy.utils.unregister_class(panel)
+    seen["panels"] = [panel.__name__ for panel in panels]
 
 
-def scenario():
-    for stage in (install, solve, move_marker, draw_the_other_states):
-        yield from stage()
-
-
-steps = scenario()
-
-
-def tick():
-    try:
-        next(steps)
-        return 0.1
-    except StopIteration:
-        status = 0
-    except Exception:
-        traceback.print_exc()
-        status = 1
-    (OUT / "seen.json").write_text(json.dumps(seen))
-    sys.stdout.flush()
-    os._exit(status)  # an error in a timer would not otherwise reach the exit status
-
-
-bpy.context.preferences.view.show_splash = False
-bpy.context.preferences.view.show_tooltips = False
-bpy.context.preferences.view.smooth_view = 0
-bpy.app.timers.register(tick, first_interval=1.0, persistent=True)
+play(install, solve, move_marker, draw_the_other_states, draw_every_panel)

@@ -1,20 +1,11 @@
 """The released zip, in a real Blender window. scenario.py does the clicking."""
 
-import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
-BLENDER = os.environ.get("FACEWRIGHT_BLENDER")
-pytestmark = [
-    pytest.mark.window,
-    pytest.mark.skipif(not BLENDER, reason="set FACEWRIGHT_BLENDER to a Blender application"),
-]
+pytestmark = pytest.mark.window
 PLAY = """
 import bpy, numpy, sys
 assert not hasattr(bpy.types.Scene, "facewright")
@@ -26,21 +17,6 @@ numpy.save(path, [vertex.co for vertex in face.data.vertices])
 """
 
 
-def run_blender(resources, *arguments):
-    resources.mkdir(exist_ok=True)
-    done = subprocess.run(
-        [BLENDER, "--factory-startup", *map(str, arguments)],
-        cwd=ROOT,
-        env=os.environ | {"BLENDER_USER_RESOURCES": str(resources)},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=600,
-    )
-    assert done.returncode == 0, done.stdout
-    return done.stdout
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """Holds the screenshots afterward."""
@@ -48,16 +24,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def seen(folder):
-    archive = os.environ.get("FACEWRIGHT_ZIP")
-    if not archive:
-        build = ["tools/dev.py", "build", "--platform", "linux-x64", "--out", str(folder)]
-        subprocess.run([sys.executable, *build], cwd=ROOT, check=True, timeout=600)
-        (archive,) = folder.glob("*.zip")
-    script = Path(__file__).resolve().with_name("scenario.py")
-    arguments = ["--enable-event-simulate", "-P", script, "--", Path(archive).resolve(), folder]
-    log = run_blender(folder / "user", *arguments)
-    return json.loads((folder / "seen.json").read_text()) | {"log": log}
+def seen(play, folder):
+    return play("scenario.py", folder)
 
 
 def test_scipy_is_the_bundled_one_and_loads_only_when_needed(seen, folder):
@@ -91,18 +59,19 @@ def test_a_click_on_the_posed_face_moves_a_marker(seen):
 
 
 def test_every_panel_and_the_overlay_draw(seen):
+    assert {"FACEWRIGHT_PT_pose", "FACEWRIGHT_PT_pins"} < set(seen["panels"])
     assert "Traceback" not in seen["log"]
     assert "rna_uiItem" not in seen["log"]  # an unknown property or operator in a layout
 
 
-def test_the_command_runs_through_blender(seen, folder):
+def test_the_command_runs_through_blender(seen, folder, run_blender):
     enable = "import addon_utils; addon_utils.enable('bl_ext.user_default.facewright')"
     command = ("-c", "facewright", "info", folder / "solved.blend", "--json")
     log = run_blender(folder / "user", "--python-expr", enable, *command)
     assert '"jawOpen"' in log
 
 
-def test_the_saved_file_plays_without_the_add_on(seen, folder):
+def test_the_saved_file_plays_without_the_add_on(seen, folder, run_blender):
     played = folder / "played.npy"
     run_blender(
         folder / "bare_user",
