@@ -19,6 +19,7 @@ from .layer_targets import Target
 from .layer_tracks import BASE, LIMITS, Track
 
 NOTHING = 1e-7  # an offset that single precision cannot show
+_ORDER = ("REPLACE", "ADD", "EDIT")  # each goes over the take and those before it
 _MAX_FRAMES = 200_000  # past this, stray keys do not get a key on every frame between them
 
 
@@ -83,8 +84,13 @@ def mask(playback: Playback, base: Track, properties: Iterable[tuple[str, int]])
     base.fit()
 
 
-def settle(stack: Stack, changed: str = "", names: Collection[str] | None = None) -> None:
-    """Key what depends on other keys, for these controls or all. `changed` has a new source."""
+def settle(
+    stack: Stack, level: str = _ORDER[0], names: Collection[str] | None = None, renewed: str = ""
+) -> None:
+    """Key what depends on layers of mode `level`, or on the take, for these controls or all.
+
+    `renewed` is the key of a layer that has a new source.
+    """
     stack.look_again()
     targets = stack.targets if names is None else stack.targets_of(names)
     for owner, playback in stack.playback.items():
@@ -93,10 +99,12 @@ def settle(stack: Stack, changed: str = "", names: Collection[str] | None = None
             _take_down(playback, [target for target in stack.targets if target.owner == owner])
             continue
         below: list[Track] = []
-        for mode in ("REPLACE", "ADD"):
+        for mode in _ORDER[:-1]:
+            reached = _ORDER.index(mode) >= _ORDER.index(level)
             for track in (each for each in playback.layers if each.notes["mode"] == mode):
-                whole = mode == "REPLACE" or track.key == changed
-                if stale := [target for target in own if whole or not target.is_linear]:
+                whole = mode == "REPLACE" or track.key == renewed
+                stale = [target for target in own if whole or not target.is_linear]
+                if reached and stale:
                     _key_source(stack, track, below, stale)
                 below.append(track)
         _key_limits(stack, playback, [target for target in own if target.channels])

@@ -38,8 +38,11 @@ def editable_stack(face: Object) -> Stack:
     return stack
 
 
-def finish(stack: Stack, changed: str = "", names: Collection[str] | None = None) -> None:
-    settle(stack, changed, names)
+def finish(
+    stack: Stack, level: str, names: Collection[str] | None = None, renewed: str = ""
+) -> None:
+    """Settle the layers after a change to one of this mode, and show the result."""
+    settle(stack, level, names, renewed)
     update_transforms(stack.face)
 
 

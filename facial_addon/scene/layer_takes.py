@@ -143,7 +143,7 @@ def _read(stack: Stack, actions: Iterable[Action]) -> ControlCurves | None:
     if not targets:
         return None
     ends = [end for target in targets for end in curves[target.properties[0]].range()]
-    frames, columns = np.arange(min(ends), max(ends) + 0.5), {}
+    frames, columns = np.arange(min(ends), max(ends) + 0.5), dict[str, Any]()
     for target in targets:
         take = np.column_stack([sample_curve(curves[each], frames) for each in target.properties])
         values = np.clip(target.controls(take, 0 * take), *target.limits())

@@ -134,7 +134,11 @@ class Track:
         strip.action_frame_end = max(last, strip.action_frame_end)
         strip.action_frame_start, strip.action_frame_end = first, last
         strip.frame_start_ui = first + shift
-        strip.action.update_tag()
+        self.show()
+
+    def show(self) -> None:
+        """Have Blender play the track again at its next update."""
+        self.strip.action.update_tag()
         self.owner.update_tag()
 
     def own_action(self) -> None:

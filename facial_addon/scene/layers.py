@@ -143,7 +143,7 @@ def add_edit(
     merged = Edit(frame, min(each.first for each in same), max(each.last for each in same))
     for track in tracks.values():
         store_edits(track, [merged, *(each for each in edits if each not in same)])
-    finish(stack, names=offsets)
+    finish(stack, "EDIT", offsets)
 
 
 def clear_edits(face: Object, frame: float, layer: str | None = None) -> int:
@@ -161,7 +161,7 @@ def clear_edits(face: Object, frame: float, layer: str | None = None) -> int:
             count += 1
             for track in tracks:
                 refade(track, edits, gone, None)
-    finish(stack)
+    finish(stack, "EDIT")
     return count
 
 
@@ -177,7 +177,7 @@ def set_fade(face: Object, layer: str, frame: float, fade: tuple[float, float]) 
     new = Edit(old.frame, old.frame - max(fade[0], 1), old.frame + max(fade[1], 1))
     for track in tracks:
         refade(track, edits, old, new)
-    finish(stack)
+    finish(stack, "EDIT")
 
 
 def set_pose_layer(
@@ -203,6 +203,7 @@ def set_pose_layer(
         frames, rows = np.unique(np.append(first - steps, last + steps), return_index=True)
         weights = np.tile(ease(1 - steps / fade), 2)[rows]
     names = [control for control, amount in amounts.items() if amount]
+    names = [control for control in names if mode != "ADD" or values.get(control)]
     table = np.tile([values.get(control, 0.0) for control in names], (len(frames), 1))
     shares = np.outer(weights, [amounts[control] for control in names])
     set_curve_layer(face, name, names, frames, table, shares, mode)
@@ -239,6 +240,7 @@ def set_curve_layer(
     targets = stack.targets_of(set(names))
     prepare(stack, targets)
     key = present[0].key if present else new_layer(stack, name, mode, [t.owner for t in targets])
+    level = "REPLACE" if present and present[0].notes["mode"] == "REPLACE" else mode
     touched, take = set(names), take_notes(stack)
     for track in extend_layer(stack, key, [target.owner for target in targets]).values():
         touched.update(Source.of(track).names if "source" in track.notes else ())
@@ -247,7 +249,7 @@ def set_curve_layer(
             track.track.mute = False
         track.notes.pop("source", None)  # Blender garbles bytes that are assigned over others
         track.notes.update({"mode": mode, "source": source.packed(), "take": take})
-    finish(stack, key, touched)
+    finish(stack, level, touched, key)
 
 
 def new_edit_layer(face: Object, name: str = EDITS) -> str:
@@ -285,8 +287,8 @@ def change_layer(
                 track.notes["take"] = take
         if strength is not None:
             track.set_strength(strength)
-        track.fit()
-    finish(stack)
+        track.show()
+    finish(stack, tracks[0].notes["mode"])
 
 
 def select_layer(face: Object, name: str) -> None:
@@ -299,14 +301,18 @@ def remove_layer(face: Object, name: str) -> None:
     stack = editable_stack(face)
     for tracks in layers_by_key(stack.owners).values():
         if tracks[0].track.name == stored_name(name):
+            mode = tracks[0].notes["mode"]
             for track in tracks:
                 track.remove()
-    finish(stack)
+            finish(stack, mode)
+            return
 
 
 def update_layers(face: Object) -> None:
     """Key take-overs and limits again, after keys or tracks were changed in Blender's editors."""
-    finish(editable_stack(face))
+    editable_stack(face)
+    follow_take(face)
+    update_transforms(face)
 
 
 def flatten_layers(face: Object) -> int:

@@ -270,6 +270,45 @@ def test_curves_take_over_by_an_amount_that_varies(rig):
     same(played(rig.names), rig.take + 0.1 * (np.array(rig.names) == "b"))
 
 
+def test_a_hand_key_shows_through_a_take_over_until_the_layers_are_updated(toy_face):
+    face = toy_face()
+    write_curves(face, performance("abc"), name="take")
+    layers.set_pose_layer(face, "Pose", {"a": 0.5}, {"a": 1}, "REPLACE")
+    played([], [21])
+    block = face.data.shape_keys.key_blocks["a"]
+    block.value = 0.7
+    block.keyframe_insert("value")
+    layers.add_edit(face, {"a": 0.1}, 21)
+    same(played("a", [1, 21]), [[0.5], [0.8]])
+    layers.update_layers(face)
+    same(played("a", [21]), 0.6)
+
+
+def test_take_overs_stack_in_order_beneath_what_adds(rig):
+    full = dict.fromkeys(rig.names, 1)
+    layers.set_pose_layer(rig.face, "More", dict.fromkeys(rig.names, 0.1), full)
+    layers.set_pose_layer(rig.face, "First", dict.fromkeys(rig.names, 0.8), full, "REPLACE")
+    layers.set_pose_layer(rig.face, "Second", {}, dict.fromkeys(rig.names, 0.5), "REPLACE")
+    same(played(rig.names), 0.5)
+    layers.change_layer(rig.face, "First", mute=True)
+    same(played(rig.names), rig.take / 2 + 0.1)
+
+
+def test_a_take_keyed_by_an_earlier_version_takes_layers_and_hand_keys_do_not(toy_face):
+    face = toy_face()
+    block = face.data.shape_keys.key_blocks["a"]
+    for frame in range(1, 80, 4):
+        block.keyframe_insert("value", frame=frame)
+    assert not layers.takes_layers(face)
+    for _ in range(2):  # the second is called take.001
+        del write_curves(face, performance("abc"), name="take")["facewright_take"]
+    assert layers.takes_layers(face)
+    assert len(layers.solved_takes(face)) == 1
+    layers.add_edit(face, {"a": 0.1}, 20)
+    write_curves(face, performance("abc", 1), name="take")
+    assert not layers.list_layers(face)[0].muted
+
+
 def test_bad_input_is_refused_and_changes_nothing(rig):
     for call, message in (
         (lambda: layers.add_edit(rig.face, {"aa": 1}, 1), "no slider 'aa'"),
