@@ -53,7 +53,7 @@ def grid_stencil(patch: Patch, vertex: GridVertex, scheme: Scheme) -> Floats:
     if not (scheme.smooth and scheme.limit_depth):
         return patch.rows[patch.polygons[0][corner]]
     for _ in range(scheme.limit_depth - scheme.levels):
-        if any(0 < each < INFINITE for each in patch.sharpness.values()):
+        if patch.sharpness:
             patch, corner = _split(patch, corner, scheme), 0
     return _Rules(patch, scheme).limit(patch.polygons[0][corner])
 

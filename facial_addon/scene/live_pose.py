@@ -52,6 +52,10 @@ class _Targets:
                 f"'{face.name}' has no slider '{name}'.{did_you_mean(name, sorted(known))}"
             )
 
+    def exist(self) -> bool:
+        owners = (channel.address.owner for channel in self.all_channels)
+        return all(map(exists, (*self.parts, *self.keys, *owners)))
+
     def read(self) -> Floats:
         values = np.zeros(self.count)
         for key, (places, columns) in reversed(self.keys.items()):  # the face's own win
@@ -116,7 +120,7 @@ class Preview:
 
     def __init__(self, face: Object, names: Sequence[str]) -> None:
         update_transforms(face)
-        self._face, self._targets = face, _Targets(face, names)
+        self._targets = _Targets(face, names)
         self._restore = _snapshot(self._targets)
         self._feed = KeyFeed(scene_of(face), list(self._targets.keys))
         self._shown: Floats | None = None
@@ -125,8 +129,8 @@ class Preview:
         self._handlers: list[tuple[Any, Callable[..., None]]] = [
             (handlers.frame_change_post, self._hold),
             (handlers.depsgraph_update_post, self._hold),
-            *((each, self._leave) for each in (handlers.save_pre, handlers.undo_pre)),
-            *((each, self._leave) for each in (handlers.redo_pre, handlers.load_pre)),
+            *((each, self._detach) for each in (handlers.save_pre, handlers.undo_pre)),
+            *((each, self._detach) for each in (handlers.redo_pre, handlers.load_pre)),
         ]
 
     def show(self, values: Floats | Sequence[float]) -> None:
@@ -135,6 +139,8 @@ class Preview:
             raise FacewrightError("This preview has ended. Start another.")
         try:
             self._shown = self._targets.checked(values)
+            if not self._targets.exist():
+                raise FacewrightError("The face was deleted or undone while it was being posed.")
             if not self._attached:
                 self._attach()
             self._targets.write(self._shown, self._feed)
@@ -144,15 +150,11 @@ class Preview:
 
     def finish(self) -> None:
         """Leave the last values set, and nothing temporary."""
-        if not self._ended:
-            self._ended = True
-            self._leave()
+        self._end(restore=False)
 
     def cancel(self) -> None:
         """Leave everything as it was."""
-        if not self._ended:
-            self._ended = True
-            self._leave(restore=self._restore)
+        self._end(restore=True)
 
     def __enter__(self) -> "Preview":
         return self
@@ -165,26 +167,35 @@ class Preview:
         with _pose_kept(self._targets, self._feed):
             self._feed.attach()
         for handlers, handler in self._handlers:
-            handlers.append(handler)
+            if handler not in handlers:
+                handlers.append(handler)
 
-    def _leave(self, *_: object, restore: Callable[[KeyFeed], None] | None = None) -> None:
-        """Take out all that is temporary. A later `show` puts it back."""
+    def _end(self, restore: bool) -> None:
+        if self._ended:
+            return
+        self._ended = True
         for handlers, handler in self._handlers:
             if handler in handlers:
                 handlers.remove(handler)
+        try:
+            if restore and self._shown is not None and self._targets.exist():
+                self._restore(self._feed)
+        finally:
+            self._detach()
+
+    def _detach(self, *_: object) -> None:
+        """Take all that is temporary out of the file. A later `show` puts it back."""
         attached, self._attached = self._attached, False
-        if not all(map(exists, (*self._targets.parts, *self._targets.keys))):
+        try:
+            if attached and self._targets.exist():
+                with _pose_kept(self._targets):
+                    self._feed.detach()
+        finally:
             self._feed.detach()
-            return
-        if restore:
-            restore(self._feed)
-        if attached:
-            with _pose_kept(self._targets):
-                self._feed.detach()
 
     def _hold(self, *_: object) -> None:
         """Put the shown values back if the animation has played over them."""
-        if self._shown is not None and exists(self._face):
+        if self._attached and self._shown is not None and self._targets.exist():
             self._targets.write(self._shown, self._feed)
 
 
@@ -217,7 +228,7 @@ def _snapshot(targets: _Targets) -> Callable[[KeyFeed], None]:
         for key, values in keys.items():
             feed.write(key, np.arange(len(values)), values)
         for address, raw in fields:
-            if exists(address.owner) and _raw(address) != raw:
+            if _raw(address) != raw:
                 if address.code:
                     setattr(address.holder, address.path.rpartition(".")[2], raw)
                 else:

@@ -10,7 +10,7 @@ from bpy.types import Object
 from ...core.rig.face_rig import FaceRig
 from .face_parts import check_face, face_parts, update_transforms
 from .rig_fingerprint import Fingerprint, fingerprint
-from .rig_reader import Reading, inspect_face
+from .rig_inspection import Reading, inspect_rig
 from .surface_parts import remember_parts
 
 _MAX_RIGS = 4
@@ -35,7 +35,7 @@ def cached_rig(face: Object) -> FaceRig:
 
 
 def cached_reading(face: Object) -> Reading:
-    """Return what `inspect_face` would, quickly if the rig is unchanged."""
+    """Return what `inspect_rig` would, quickly if the rig is unchanged."""
     return _current(face).reading
 
 
@@ -56,8 +56,8 @@ def peek_rig(face: Object) -> FaceRig | None:
     return entry.reading.rig if entry else None
 
 
-def forget_rigs() -> None:
-    _entries.clear()
+def forget_rig(face: Object) -> None:
+    _entries.pop(face.session_uid, None)
 
 
 def _current(face: Object) -> _Entry:
@@ -72,7 +72,7 @@ def _current(face: Object) -> _Entry:
     now = fingerprint(parts)
     if entry is None or not entry.fingerprint.matches(now):
         entry = None  # free its arrays before reading new ones
-        entry = _Entry(now, inspect_face(face))
+        entry = _Entry(now, inspect_rig(face))
         rig = entry.reading.rig
         rig.deltas.flags.writeable = rig.neutral.positions.flags.writeable = False
     _entries[face.session_uid] = entry

@@ -16,7 +16,7 @@ from ...core.arrays import Floats
 from .channel_search import bones_following_keys, skeleton_of
 from .channels import Channel, address_read_by, stored_channels
 from .controls import face_channels, unpicked_drivers
-from .face_parts import meters_per_unit
+from .face_parts import meters_per_unit, value_path
 from .placement import placements
 from .posing import DEFORMING
 
@@ -80,7 +80,8 @@ def _mesh(part: Object, weighted: bool) -> Iterator[Any]:
     if layer := mesh.uv_layers.active:
         yield _checksum(layer.uv, "vector", np.float32, 2)
     if key := mesh.shape_keys:
-        yield key.use_relative, [_driver(curve) for curve in _drivers(key)]
+        idle = value_path(key.reference_key.name)  # a preview drives it
+        yield key.use_relative, [_driver(each) for each in _drivers(key) if each.data_path != idle]
         yield from _shapes(key.key_blocks, len(mesh.vertices))
         weighted = weighted or any(block.vertex_group for block in key.key_blocks)
     if weighted and len(part.vertex_groups):  # Blender has no bulk access to these

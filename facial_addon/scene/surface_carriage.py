@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from bpy.types import Object
+from mathutils import Matrix, Quaternion
 
 from ...core.arrays import Floats
 from .channel_search import bones_following_keys, bones_moved_by
@@ -27,8 +28,8 @@ class Carriage:
         self._at_rest = unposed @ np.linalg.pinv(placed)
 
     def to_world(self, part: Object, stencil: Mapping[int, float]) -> Floats:
-        """Return the matrix (3, 3) from rig space to the world for a blend of the part's vertices."""
-        matrix: Floats = self._motion(carrying_bone(part)) @ self._at_rest
+        """Return the matrix (3, 3) from rig space to the world for a blend of its vertices."""
+        matrix: Floats = self._motion(self._carrier(carrying_bone(part))) @ self._at_rest
         modifiers: list[Any] = [each for each in part.modifiers if each.type == "ARMATURE"]
         for modifier in modifiers:
             skeleton = modifier.object
@@ -42,17 +43,16 @@ class Carriage:
         members = (each for each in part.data.vertices[vertex].groups if each.group < len(groups))
         weights = {groups[each.group].name: each.weight for each in members}
         pulls = [
-            (weight, self._motion(bone))
+            (weight, self._carrier(bone))
             for name, weight in weights.items()
             if weight and (bone := bones.get(name)) and bone.bone.use_deform
         ]
         total = sum(weight for weight, _ in pulls)
         if total < 1e-4:
             return np.eye(3)
-        blend = sum((weight / total * motion for weight, motion in pulls), np.zeros((3, 3)))
-        if modifier.use_deform_preserve_volume:  # turns are blended without shrinking
-            stretch = sum(weight / total * _turn(motion).T @ motion for weight, motion in pulls)
-            blend = _turn(blend) @ stretch
+        blend = sum((w / total * self._motion(bone) for w, bone in pulls), np.zeros((3, 3)))
+        if modifier.use_deform_preserve_volume:
+            blend = _without_shrinking(modifier.object, [(w / total, b) for w, b in pulls])
         share = 1.0
         if modifier.vertex_group in groups:
             share = weights.get(modifier.vertex_group, 0.0)
@@ -60,22 +60,29 @@ class Carriage:
         skinning: Floats = share * blend + (1 - share) * np.eye(3)
         return skinning
 
-    def _motion(self, bone: Any) -> Floats:
+    def _carrier(self, bone: Any) -> Any:
         """What the controls do to a bone is in the rig already, so its parent stands for it."""
-        if bone is None:
-            return np.eye(3)
+        if bone and bone.id_data not in self._moved:
+            self._moved[bone.id_data] = bones_moved_by(bone.id_data, self._addresses)
+        while bone and bone.name in self._moved[bone.id_data]:
+            bone = bone.parent
+        return bone
+
+    def _motion(self, bone: Any) -> Floats:
         if bone not in self._motions:
-            skeleton = bone.id_data
-            if skeleton not in self._moved:
-                self._moved[skeleton] = bones_moved_by(skeleton, self._addresses)
-            is_moved = bone.name in self._moved[skeleton]
-            self._motions[bone] = (
-                self._motion(bone.parent) if is_moved else bone_motion(bone)[:3, :3]
-            )
+            self._motions[bone] = bone_motion(bone)[:3, :3] if bone else np.eye(3)
         return self._motions[bone]
 
 
-def _turn(matrix: Floats) -> Floats:
-    left, _, right = np.linalg.svd(matrix)
-    turn: Floats = left @ right
-    return turn
+def _without_shrinking(skeleton: Object, pulls: list[tuple[float, Any]]) -> Floats:
+    """Blend the bones' turns and their stretches apart, as Preserve Volume does."""
+    turns, stretch = Quaternion((0, 0, 0, 0)), np.zeros((3, 3))
+    for weight, bone in pulls:
+        pose, rest = (bone.matrix, bone.bone.matrix_local) if bone else (Matrix(), Matrix())
+        turn = pose.to_quaternion() @ rest.to_quaternion().inverted()
+        turns += turn * (weight if turn.dot(turns) >= 0 else -weight)
+        motion = np.array(pose @ rest.inverted())[:3, :3]
+        stretch += weight * np.array(turn.to_matrix()).T @ motion
+    to_world = np.array(skeleton.matrix_world)[:3, :3]
+    blend: Floats = to_world @ np.array(turns.normalized().to_matrix()) @ stretch
+    return blend @ np.linalg.pinv(to_world)

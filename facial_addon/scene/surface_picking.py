@@ -89,11 +89,10 @@ def _nearest(layout: Layout, local: Vector, polygons: Iterable[int]) -> _Nearest
     vertices = layout.mesh.vertices
     best: tuple[float, Chart | None, int, Ints, list[Vector], Vector] | None = None
     for polygon in dict.fromkeys(p for p in polygons if layout.shown_polygons[p] >= 0):
-        cage, chart = np.array(layout.polygon(polygon)), chart_of(layout, polygon)
-        if chart:
+        if chart := chart_of(layout, polygon):
             own = triangles = chart.triangles
         else:
-            own = cage[_triangles([vertices[each].co for each in layout.shown(cage)])]
+            own = _triangles(layout, polygon)
             triangles = layout.shown(own)
         for number, triangle in enumerate(triangles.tolist()):
             corners = [vertices[each].co for each in triangle]
@@ -111,10 +110,15 @@ def _nearest(layout: Layout, local: Vector, polygons: Iterable[int]) -> _Nearest
     return _Nearest(distance, *(chart.to_cage(number, weights) if chart else (triangle, weights)))
 
 
-def _triangles(corners: list[Vector]) -> Ints:
-    """Return a polygon's triangles (T, 3) as Blender draws them."""
-    if len(corners) == 4:
-        a, b, c, d = corners
-        folds = (b - a).cross(c - a).dot((c - a).cross(d - a)) < 0
-        return np.array([(0, 1, 3), (1, 2, 3)] if folds else [(0, 1, 2), (0, 2, 3)])
-    return np.array(tessellate_polygon([corners]), int).reshape(-1, 3)
+def _triangles(layout: Layout, polygon: int) -> Ints:
+    """Return a polygon's triangles (T, 3) of cage vertices, if possible as Blender draws them."""
+    cage, number = np.array(layout.polygon(polygon)), int(layout.shown_polygons[polygon])
+    mesh, to_cage = layout.mesh, dict(zip(layout.shown(cage).tolist(), cage, strict=True))
+    if number < len(mesh.polygons) and {*mesh.polygons[number].vertices} == to_cage.keys():
+        first = mesh.polygons[number].loop_start - 2 * number
+        drawn = mesh.loop_triangles[first : first + len(cage) - 2]
+        return np.array([[to_cage[each] for each in triangle.vertices] for triangle in drawn])
+    if len(cage) == 4:  # a modifier has cut it along one diagonal or the other
+        return cage[[(0, 1, 2), (0, 2, 3), (0, 1, 3), (1, 2, 3)],]
+    corners = [mesh.vertices[each].co for each in to_cage]
+    return cage[np.array(tessellate_polygon([corners]), int).reshape(-1, 3)]

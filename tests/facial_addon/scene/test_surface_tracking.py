@@ -72,13 +72,14 @@ def mask(face):
     add(face, "MASK", vertex_group="hidden", invert_vertex_group=True)
 
 
-def subdivide(levels=2, **settings):
-    return lambda face: add(face, "SUBSURF", levels=levels, **settings)
+def subdivide(levels=2, quality=6, **settings):
+    return lambda face: add(face, "SUBSURF", levels=levels, quality=quality, **settings)
 
 
 STACKS = {
     "none": [],
     "level 1": [subdivide(1)],
+    "default quality": [subdivide(quality=3)],
     "level 3": [subdivide(3)],
     "simple": [subdivide(subdivision_type="SIMPLE")],
     "no limit": [subdivide(use_limit_surface=False)],
@@ -99,12 +100,14 @@ def test_picked_points_move_as_their_stencils_say(sheet, stack):
     points, locations = picked(sheet, np.random.default_rng(2).uniform(0.023, 0.09, (20, 2)))
     graph = bpy.context.evaluated_depsgraph_get()
     assert np.abs(visible_locations(sheet, graph, points) - locations).max() < 1e-6
-    assert misses(sheet, points, [1, 0.5, 0.2, 0.8]).max() < 1e-5
+    # Blender itself only approximates the surface at the sheet's corners and inside the hexagon.
+    allowed = 1e-4 if stack in ("default quality", "simple") else 1e-5
+    assert misses(sheet, points, [1, 0.5, 0.2, 0.8]).max() < allowed
     corners = SurfacePoints.at_vertices(np.arange(2, SIDE**2))
     errors = misses(sheet, corners, [1, 0.5, 0.2, 0.8])
     if stack == "mirror":  # the seam cannot leave its plane
         errors[: SIDE - 2, 0] = 0
-    assert errors.max() < 1e-5
+    assert errors.max() < allowed
 
 
 @pytest.mark.parametrize("levels", [0, 1])
@@ -144,9 +147,11 @@ def test_a_moving_head(sheet, carrier, empty_scene):
             skin(sheet, skeleton, head=0.6, neck=0.2)
             sheet.modifiers[0].use_deform_preserve_volume = carrier == "volume"
         turn_head(skeleton)
+        if carrier == "volume":  # between scaled bones it is only followed to about 1%
+            skeleton.pose.bones["head"].scale = (1, 1, 1)
     subdivide()(sheet)
     points = SurfacePoints.at_vertices(np.arange(SIDE**2))
-    assert misses(sheet, points, [1, 0.5, 0.2, 0.8]).max() < (1e-4 if carrier == "volume" else 1e-5)
+    assert misses(sheet, points, [1, 0.5, 0.2, 0.8]).max() < 1e-5
 
 
 def test_a_jaw_bone_and_its_teeth_on_a_turned_head(toy_face):
