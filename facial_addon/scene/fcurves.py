@@ -94,12 +94,16 @@ def copy_curves(owner: Object, action: Action, slot: str, paths: Collection[str]
         source = strips[0].channelbag(found) if strips and found else None
     for curve in source.fcurves if source else ():
         if curve.data_path in paths:
-            copy = ensure_curve(owner, curve.data_path, curve.array_index)
-            copy.keyframe_points.add(len(curve.keyframe_points))
-            for name, values in read_fields(curve.keyframe_points).items():
-                copy.keyframe_points.foreach_set(name, values.ravel())
-            copy.extrapolation, copy.mute = curve.extrapolation, curve.mute
-            copy.update()
+            copy_keys(curve, ensure_curve(owner, curve.data_path, curve.array_index))
+
+
+def copy_keys(curve: FCurve, copy: FCurve) -> None:
+    """Give an empty curve another's keys."""
+    copy.keyframe_points.add(len(curve.keyframe_points))
+    for name, values in read_fields(curve.keyframe_points).items():
+        copy.keyframe_points.foreach_set(name, values.ravel())
+    copy.extrapolation, copy.mute = curve.extrapolation, curve.mute
+    copy.update()
 
 
 def set_keys(curve: FCurve, frames: Floats, values: Floats) -> None:

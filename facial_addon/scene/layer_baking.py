@@ -219,6 +219,9 @@ def _write(track: Track, target: Target, frames: Floats, offsets: Floats) -> Non
 def start_base(playback: Playback) -> Track:
     """Return the track that the owner's layers stand on, making it if there is none."""
     if playback.base:
+        animation = playback.owner.animation_data
+        if animation.action_blend_type == "REPLACE":  # as Push Down leaves it
+            animation.action_blend_type = "COMBINE"
         return playback.base
     animation = playback.owner.animation_data or playback.owner.animation_data_create()
     blend = animation.action_blend_type

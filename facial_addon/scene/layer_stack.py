@@ -46,7 +46,7 @@ class Playback:
             and not any(track.is_solo for track in animation.nla_tracks)
             and all(track.is_plain for track in self.adding)
             and not (self.base and self.base.muted)
-            and not self._has_others_above()
+            and not self.has_others_above()
         )
 
     def is_predictable(self, target: Target) -> bool:
@@ -78,7 +78,7 @@ class Playback:
         """Return the frame (1,) at which the active action starts."""
         return np.array([self.owner.animation_data.action.frame_range[0]])
 
-    def _has_others_above(self) -> bool:
+    def has_others_above(self) -> bool:
         if not (self.base and self.others):
             return False
         tracks, ours = self.owner.animation_data.nla_tracks[:], [t.track for t in self.adding]

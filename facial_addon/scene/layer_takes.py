@@ -59,6 +59,10 @@ def follow_take(face: Object) -> None:
     if not any(map(tracks_of, face_owners(face))):
         return
     stack = Stack(face)
+    for owner in (o for o, playback in stack.playback.items() if playback.has_others_above()):
+        for track in tracks_of(owner):  # or a take that was pushed down would add to this one
+            track.move_to_top()
+    stack.look_again()
     heads = stored_record(face, create=False).get("head_targets", {}).values()
     for owner, playback in stack.playback.items():
         if playback.base and playback.base.notes["blend"] == "REPLACE":

@@ -14,12 +14,18 @@ import numpy as np
 from bpy.types import FCurve
 
 from ...core.arrays import Floats
-from .fcurves import HAS_SLOTS, sample_curve, set_keys, slot_curves
+from .fcurves import HAS_SLOTS, copy_keys, sample_curve, set_keys, slot_curves
 from .record import check_version
 
 VERSION = 1
 TAG = "facewright_layer"
 BASE, LIMITS = "BASE", "LIMITS"  # the keys of the two tracks that serve the layers
+_STRIP_FIELDS = (
+    *(["action_slot"] if HAS_SLOTS else []),
+    *("name", "action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui"),
+    *("blend_type", "extrapolation", "blend_in", "blend_out", "use_reverse", "use_sync_length"),
+    *("mute", "use_animated_influence", "influence", "use_animated_time"),
+)
 
 
 class Track:
@@ -149,6 +155,25 @@ class Track:
             self.strip.action = action.copy()
             if HAS_SLOTS:
                 self.strip.action_slot = self.strip.action.slots[identifier]
+
+    def move_to_top(self) -> None:
+        """Blender has no call for this, so the track is made again."""
+        tracks, old = self.owner.animation_data.nla_tracks, self.track
+        new = tracks.new()
+        for strip in old.strips:
+            copy = new.strips.new(
+                strip.name, math.ceil(max(s.frame_end for s in old.strips)) + 1, strip.action
+            )
+            for field in _STRIP_FIELDS:
+                setattr(copy, field, getattr(strip, field))
+            for curve in strip.fcurves:
+                if made := copy.fcurves.find(curve.data_path):
+                    made.keyframe_points.clear()
+                    copy_keys(curve, made)
+        settings = old.name, old.mute, old.lock
+        tracks.remove(old)
+        new.name, new.mute, new.lock = settings
+        self.track, self.strip = new, new.strips[0]
 
     def remove(self) -> None:
         action = self.strip.action

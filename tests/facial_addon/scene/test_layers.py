@@ -309,6 +309,20 @@ def test_a_take_keyed_by_an_earlier_version_takes_layers_and_hand_keys_do_not(to
     assert not layers.list_layers(face)[0].muted
 
 
+def test_a_take_that_was_pushed_down_does_not_add_to_the_next_solve(rig):
+    layers.add_edit(rig.face, dict.fromkeys(rig.names, 0.2), 20)
+    layers.change_layer(rig.face, "Edits", strength=0.5)
+    edited = played(rig.names)
+    for owner in (rig.face.data.shape_keys, rig.skeleton):  # as the Push Down button does
+        animation = owner.animation_data
+        animation.nla_tracks.new().strips.new("Old", 1, animation.action).blend_type = "COMBINE"
+        animation.action, animation.action_blend_type = None, "REPLACE"
+    same(played(rig.names), edited)
+    write_curves(rig.face, performance(rig.names), name="take")
+    same(played(rig.names), edited)
+    assert layers.list_layers(rig.face)[0].edits == ((20, 12, 28),)
+
+
 def test_bad_input_is_refused_and_changes_nothing(rig):
     for call, message in (
         (lambda: layers.add_edit(rig.face, {"aa": 1}, 1), "no slider 'aa'"),
