@@ -8,7 +8,7 @@ from pathlib import Path
 from ..core.errors import FacewrightError
 from ..core.rig.capture import Capture
 from .audio2face import read_audio2face
-from .curve_table import MAX_LINE, MAX_TITLE_ROWS, TIME, TIMECODE, find_header
+from .curve_table import MAX_LINE, MAX_TITLE_ROWS, TIME, TIMECODE, find_header, header_words
 from .curves_csv import read_curves
 from .face_cap import LINE, read_face_cap
 from .live_link import read_live_link, split_angles
@@ -58,7 +58,7 @@ def _reader_for(path: Path | str) -> Callable[[Path | str], Capture] | None:
 
 def _holds_markers(header: str, separator: str) -> bool:
     """Tables of markers have a time column too, and then nothing but sets of three axes."""
-    cells = [cell.strip(' "\n').lower() for cell in header.split(separator)]
+    cells = header_words([cell.strip(' "\n') for cell in header.split(separator)])
     cells = [cell for cell in cells if cell and cell not in (TIME, TIMECODE, "frame")]
     if any(re.search("location|rotation", cell) for cell in cells):  # a bone's channels
         return False

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
+from .plain_table import time_unit_of
 from .reading import MAX_FRAMES, MAX_SAMPLES, check_last_number, checked_file, open_text
 from .spreadsheet_text import from_text
 
@@ -61,11 +62,23 @@ def find_header(file: TextIO, keys: tuple[str, ...]) -> HeaderLine | None:
     for number in range(1, MAX_TITLE_ROWS + 1):
         line = file.readline(MAX_LINE)
         for separator in SEPARATORS:
-            words = [cell.strip(' "\n').lower() for cell in line.split(separator)]
+            words = header_words([cell.strip(' "\n') for cell in line.split(separator)])
             for key in keys:
                 if key in words and len(words) > 1 and not _is_title(words):
                     return HeaderLine(line, number, separator, key)
     return None
+
+
+def header_words(cells: list[str]) -> list[str]:
+    """Return the cells in lower case. If none is `time`, one such as `Time (s)` counts as it."""
+    words = [cell.strip().lower() for cell in cells]
+    if TIME not in words and TIMECODE not in words:
+        timed = (
+            at for at, word in enumerate(words) if word.startswith(TIME) and time_unit_of(word)
+        )
+        if (column := next(timed, None)) is not None:
+            words[column] = TIME
+    return words
 
 
 def _is_title(words: list[str]) -> bool:
@@ -117,7 +130,8 @@ def read_table(
     kept = [index for index in range(width) if index not in (column, *header.text_columns)]
     names, values = tuple(header.cells[index] for index in kept), table[:, kept]
     notes = tuple(header.cells[index] for index in header.text_columns if index != column)
-    return CurveTable(names, values, table[:, column].copy(), timecodes, line_numbers, notes)
+    times = table[:, column] * (time_unit_of(header.cells[column]) or 1.0)
+    return CurveTable(names, values, times, timecodes, line_numbers, notes)
 
 
 def check_curves_size(source: str, rows: int, curves: int) -> None:
@@ -173,7 +187,7 @@ def _parse_header(file: TextIO, source: str, start: HeaderLine) -> _Header:
     cells = [from_text(cell if '"' in line else cell.strip()) for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
-    words = [cell.strip().lower() for cell in cells]
+    words = header_words(cells)
     if key not in words or len(cells) < 2:
         raise FacewrightError(f"The header of '{source}' has a stray quotation mark. Remove it.")
     if "" in cells:

@@ -57,6 +57,7 @@ class Layout:
     promised_frames: int = 0
     time_zero: float | None = None  # in seconds since midnight
     has_sections: bool = False  # whether a title ends the rows
+    timecode_column: int | None = None
 
 
 class Body(NamedTuple):
@@ -159,6 +160,12 @@ def read_body(path: Path, layout: Layout) -> Body:
         with np.errstate(over="ignore"):
             body.positions[part] = table[:, len(clocks) :].reshape(len(table), markers, 3)
     return body
+
+
+def text_column(path: Path, layout: Layout, column: int) -> list[str]:
+    """Return one cell of every row, as it is written."""
+    rows = (Row(number, _cells(line, layout.separator)) for number, line in _rows(path, layout))
+    return [row.cell(column).strip() for row in rows]
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -65,6 +65,12 @@ def _is_header(row: Row) -> bool:
     return set(axes) == set("xyz") and len(axes) > others
 
 
+def time_unit_of(cell: str) -> float | None:
+    """Return the seconds per unit of a title such as `Time (s)` or `time_ms`, or else None."""
+    title = _title(cell)
+    return _SECONDS_PER_UNIT.get(title.unit) if title.word == "time" else None
+
+
 def is_plain_table(head: list[Row]) -> bool:
     return any(map(_is_header, head[:_MAX_TITLE_ROWS]))
 
@@ -109,6 +115,7 @@ def plain_layout(path: Path, head: list[Row], separator: str) -> Layout:
         frame_column=_column(source, header, titles, _FRAMES),
         time_column=time_column,
         seconds_per_unit=_SECONDS_PER_UNIT.get(time_unit),
+        timecode_column=next((at for at, t in enumerate(titles) if t.word == "timecode"), None),
     )
 
 

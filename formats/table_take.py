@@ -18,6 +18,7 @@ from .qualisys_tsv import is_qualisys, qualisys_layout
 from .raw_take import METERS_PER_UNIT, finish_take, with_dropped_frames
 from .reading import checked_file
 from .table_clock import row_frames
+from .table_timecode import timecode_frames
 from .vicon_csv import is_vicon, vicon_layout
 
 ASSUMED_RATE = 60.0
@@ -63,13 +64,22 @@ def read_table(
         layout = find_layout()
         body = read_body(path, layout)
     frames, stated_rate = row_frames(source, body, layout)
+    assumed, start = [], layout.time_zero
+    if layout.timecode_column is not None and layout.time_column is None:
+        try:
+            timed, inferred, start = timecode_frames(path, body, layout)
+            if not rate:  # a timecode does not state its rate, so the user's is surer
+                frames, stated_rate = timed, inferred
+        except FacewrightError as error:
+            if not rate:
+                assumed.append(f"The Timecode column was not used. {error}")
     spanned = max(frames[-1] + 1, np.nan_to_num(body.frames[-1] - body.frames[0] + 1))
     if layout.promised_frames > spanned + 1:  # some exporters count one too many
         raise FacewrightError(
             f"'{source}' is cut off: its header promises {layout.promised_frames:,} frames, but "
             f"it holds {len(frames):,}. Export it again, or correct the count if you removed rows."
         )
-    assumed, positions, meters = [], body.positions, layout.meters_per_unit
+    positions, meters = body.positions, layout.meters_per_unit
     if meters is None:
         unit = _unit_by_size(positions)
         meters = METERS_PER_UNIT[unit]
@@ -85,7 +95,7 @@ def read_table(
             f"'{source}' has no frame rate, so {ASSUMED_RATE:g} frames a second was assumed. "
             "If that is wrong, give the rate or add a time column."
         )
-    rate, start = stated_rate or rate or ASSUMED_RATE, layout.time_zero
+    rate = stated_rate or rate or ASSUMED_RATE
     if start is not None:
         start = (start + float(np.nan_to_num(body.times[0]))) % DAY
     positions = with_dropped_frames(source, positions, frames)

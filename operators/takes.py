@@ -1,7 +1,6 @@
 """Bring takes in, choose the neutral, and send the cleaned markers out."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import Any, cast
@@ -122,9 +121,7 @@ class FACEWRIGHT_OT_export_markers(FileOperator):
 
     def run(self, context: Context) -> str:
         solve = cast(storage.StoredSolve, storage.load_solve(need_face(context)))
-        take = solve.markers
-        if take.start_timecode is not None:  # a solve of a frame range starts later than its take
-            take = replace(take, start_timecode=take.start_timecode + float(solve.times[0]))
+        take = solve.markers.starting_later(float(solve.times[0]))
         write_take(self.path(), take)
         return f"Exported {len(take.names)} markers to '{self.path()}'"
 

@@ -64,6 +64,12 @@ class MarkerTake:
         """The share of samples, from 0 to 1, that have no position."""
         return float(np.mean(self.status == Sample.MISSING)) if self.status.size else 0.0
 
+    def starting_later(self, seconds: float) -> "MarkerTake":
+        """Return the take with its timecode, if it has one, this much later."""
+        if self.start_timecode is None:
+            return self
+        return replace(self, start_timecode=self.start_timecode + seconds)
+
     def with_markers(self, markers: Ints) -> "MarkerTake":
         """Return the take with only these markers, in this order."""
         if np.array_equal(markers, np.arange(len(self.names))):

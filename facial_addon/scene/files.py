@@ -7,10 +7,9 @@ from bpy.types import Object
 
 from ...core.errors import FacewrightError
 from ...formats.output import whole_file
+from ...formats.scene_extensions import SCENE_EXTENSIONS
 from .face_parts import could_be_face, find_face, scene_in
 from .linked import is_linked, linked_characters, override_character, override_face
-
-SCENE_EXTENSIONS = (".blend", ".glb", ".gltf", ".fbx")
 
 
 def new_scene() -> bpy.types.Scene:

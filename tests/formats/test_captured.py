@@ -181,3 +181,15 @@ def test_cut_or_altered_files_give_only_our_error(tmp_path_factory, text, edits)
         assert curves.values.shape == (len(curves.times), len(curves.names))
         assert np.isfinite(curves.values).all()
         assert (np.diff(curves.times) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("title", "last"), [("Time (s)", 0.5), ("time_ms", 500), ("TIME [sec]", 0.5)]
+)
+def test_a_time_column_may_name_its_unit(tmp_path, title, last):
+    path = tmp_path / "curves.csv"
+    path.write_text(f"{title},jawOpen\n0,0\n{last},1\n")
+    curves = read_capture(path).curves
+    assert (curves.names, curves.times.tolist()) == (("jawOpen",), [0, 0.5])
+    path.write_text(f"{title},a_x,a_y,a_z\n0,0,0,0\n{last},1,1,1\n")
+    assert not is_capture_file(path)

@@ -377,3 +377,28 @@ def test_round_trip(read, random_take, assert_same_take, seed, frames, markers, 
     rows += [["" if np.isnan(value) else f"{value:.8f}" for value in row] for row in table]
     text = "".join(",".join(row) + "\n" for row in rows)
     assert_same_take(read(VARIANTS[variant](text)), take)
+
+
+def timecoded(samples, rate, base):
+    counts = [int(sample * base / rate) for sample in samples]
+    rows = (f"10:00:{n // base:02}:{n % base:02},1,2,3,{n},5,6\n" for n in counts)
+    return "Timecode,a_x (mm),a_y,a_z,b_x,b_y,b_z\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(("rate", "base"), [(25, 25), (30, 30), (120, 30), (100, 24)])
+def test_a_timecode_column_times_a_plain_table(read, warned, rate, base):
+    take = read(timecoded(range(7, 3 * rate), rate, base))
+    assert (take.rate, take.frame_count) == (rate, 3 * rate - 7)
+    assert take.start_timecode == pytest.approx(36000 + 7 / rate, abs=0.6 / rate)
+    assert not warned
+
+
+def test_skipped_timecodes_are_gaps(read):
+    take = read(timecoded([n for n in range(75) if n not in (30, 31)], 25, 25))
+    assert np.flatnonzero(np.isnan(take.positions[:, 0, 0])).tolist() == [30, 31]
+
+
+def test_an_unreadable_timecode_column_is_left_out_with_a_warning(read, warned):
+    take = read(timecoded(range(75), 25, 25).replace("10:00:01:03", "none"))
+    assert (take.rate, take.frame_count) == (60, 75)
+    assert "Line 30" in warned[0]
