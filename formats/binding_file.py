@@ -2,29 +2,30 @@
 
 import json
 import math
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..core.errors import FacewrightError
 from ..core.geometry.surface_points import SurfacePoints
 from ..core.solve.binding import MarkerBinding, Role
+from ..core.solve.examples import Example
+from .examples_file import BINDING_FORMAT, BINDING_VERSION, examples_member
+from .json_fields import LARGEST, Fields
 from .output import whole_file
 from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
 
-_FORMAT = "facewright-binding"
-_VERSION = 1
 _ROLES = {role.name.lower(): role for role in Role}
-_LARGEST = 1e9
 _ROUNDING = 1e-4
 
 
-def binding_to_json(binding: MarkerBinding) -> str:
+def binding_to_json(binding: MarkerBinding, examples: Sequence[Example] = ()) -> str:
     """Return strict JSON with one marker on each line."""
     head = {
-        "format": _FORMAT,
-        "version": _VERSION,
+        "format": BINDING_FORMAT,
+        # An earlier release reads a plain binding, and must not drop examples unnoticed.
+        "version": BINDING_VERSION if examples else 1,
         "vertex_count": int(binding.vertex_count),
         "scale": float(binding.scale),
         "fit_confidence": float(binding.fit_confidence),
@@ -46,7 +47,8 @@ def binding_to_json(binding: MarkerBinding) -> str:
     ]
     lines = ",\n".join(f"    {json.dumps(marker, allow_nan=False)}" for marker in markers)
     opening = json.dumps(head, indent=2, allow_nan=False).removesuffix("\n}")
-    return f'{opening},\n  "markers": [\n{lines}\n  ]\n}}\n'
+    taught = f",\n{examples_member(examples)}" if examples else ""
+    return f'{opening},\n  "markers": [\n{lines}\n  ]{taught}\n}}\n'
 
 
 def binding_from_json(text: str, source: str) -> MarkerBinding:
@@ -57,11 +59,11 @@ def binding_from_json(text: str, source: str) -> MarkerBinding:
         raise FacewrightError(
             f"'{source}' is cut off or is not JSON ({error}). Save the binding again."
         ) from None
-    if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
+    if not isinstance(stored, dict) or stored.get("format") != BINDING_FORMAT:
         raise FacewrightError(f"'{source}' is not a Facewright binding. Choose a saved binding.")
-    check_version(source, stored.get("version"), _VERSION)
+    check_version(source, stored.get("version"), BINDING_VERSION)
     head = _Fields(stored, f"'{source}'")
-    vertex_count = int(head.number("vertex_count", 1, _LARGEST, whole=True))
+    vertex_count = int(head.number("vertex_count", 1, LARGEST, whole=True))
     entries = stored.get("markers")
     if not (isinstance(entries, list) and entries and all(type(e) is dict for e in entries)):
         raise head.refuse("markers", "a list of markers")
@@ -78,11 +80,11 @@ def binding_from_json(text: str, source: str) -> MarkerBinding:
         ),
         anchors=np.array([marker.triple("anchor") for marker in markers], float),
         neutral=np.array([marker.neutral() for marker in markers], float),
-        scale=float(head.number("scale", 1 / _LARGEST, _LARGEST)),
+        scale=float(head.number("scale", 1 / LARGEST, LARGEST)),
         confidences=np.array([marker.number("confidence", 0, 1) for marker in markers], float),
         placed=np.array([marker.flag("placed") for marker in markers]),
         fit_confidence=float(head.number("fit_confidence", 0, 1)),
-        neutral_frame=int(head.number("neutral_frame", 0, _LARGEST, whole=True)),
+        neutral_frame=int(head.number("neutral_frame", 0, LARGEST, whole=True)),
         neutral_take=head.text("neutral_take"),
         vertex_count=vertex_count,
     )
@@ -94,54 +96,16 @@ def read_binding(path: Path | str) -> MarkerBinding:
         return binding_from_json(file.read(), path.name)
 
 
-def write_binding(path: Path | str, binding: MarkerBinding) -> None:
-    """Write a binding file."""
+def write_binding(
+    path: Path | str, binding: MarkerBinding, examples: Sequence[Example] = ()
+) -> None:
+    """Write a binding file, with the actor's examples if there are any."""
     with whole_file(path) as temporary:
-        temporary.write_text(binding_to_json(binding), encoding="utf-8")
+        temporary.write_text(binding_to_json(binding, examples), encoding="utf-8")
 
 
-def _within(value: Any, low: float, high: float, whole: bool) -> bool:
-    return type(value) in ((int,) if whole else (int, float)) and low <= value <= high
-
-
-class _Fields:
-    """A JSON object whose values are checked as they are taken, since people edit bindings."""
-
-    def __init__(self, values: dict[str, Any], owner: str) -> None:
-        self._values, self._owner = values, owner
-
-    def refuse(self, key: str, expected: str) -> FacewrightError:
-        return FacewrightError(
-            f"The '{key}' of {self._owner} must be {expected}. Correct it, or bind again."
-        )
-
-    def text(self, key: str) -> str:
-        if not isinstance(value := self._values.get(key), str):
-            raise self.refuse(key, "text")
-        return value
-
-    def flag(self, key: str) -> bool:
-        if not isinstance(value := self._values.get(key), bool):
-            raise self.refuse(key, "true or false")
-        return value
-
-    def number(self, key: str, low: float, high: float, whole: bool = False) -> float:
-        value: float = self._values.get(key, math.nan)
-        if not _within(value, low, high, whole):
-            raise self.refuse(key, f"a {'whole ' * whole}number from {low:g} to {high:g}")
-        return value
-
-    def triple(
-        self, key: str, low: float = -_LARGEST, high: float = _LARGEST, whole: bool = False
-    ) -> list[float]:
-        values = self._values.get(key)
-        if not (
-            isinstance(values, list)
-            and len(values) == 3
-            and all(_within(value, low, high, whole) for value in values)
-        ):
-            raise self.refuse(key, f"three {'whole ' * whole}numbers from {low:g} to {high:g}")
-        return values
+class _Fields(Fields):
+    remedy = "Correct it, or bind again."
 
     def role(self) -> Role:
         if (word := self.text("role").strip().lower()) not in _ROLES:

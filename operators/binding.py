@@ -10,12 +10,14 @@ from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps
 from ..core.rig.face_rig import FaceRig
 from ..core.solve.binding import LOW_CONFIDENCE, MarkerBinding
+from ..core.solve.examples import joined_examples
 from ..facial_addon.properties import options_of, session_of
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.rig_reader import read_face, read_rough_rig
 from ..facial_addon.solve_setup import read_guide, read_settings
 from ..formats.binding_file import read_binding, write_binding
+from ..formats.examples_file import read_examples
 from .base import FileOperator, LongOperator, loaded_take, need_binding, need_face, need_take
 
 
@@ -76,7 +78,7 @@ class FACEWRIGHT_OT_refit(_Bind):
 
 
 class FACEWRIGHT_OT_save_binding(FileOperator):
-    """Write the binding to a file, for other scenes and the command line"""
+    """Write the binding and the taught examples to a file, for other scenes and the command line"""
 
     bl_idname = "facewright.save_binding"
     bl_label = "Save Binding"
@@ -90,7 +92,7 @@ class FACEWRIGHT_OT_save_binding(FileOperator):
         return f"{bpy.path.clean_name(need_face(context).name)}_binding.json"
 
     def run(self, context: Context) -> str:
-        write_binding(self.path(), need_binding(context))
+        write_binding(self.path(), need_binding(context), storage.load_examples(need_face(context)))
         return f"Saved the binding as '{self.path()}'"
 
 
@@ -114,9 +116,13 @@ class FACEWRIGHT_OT_load_binding(FileOperator):
                     f"'{name}' binds other markers than those of '{take.name}'. "
                     "Import a take with its marker set first."
                 )
+        if examples := read_examples(self.path()):
+            storage.store_examples(face, joined_examples(storage.load_examples(face), examples))
         storage.store_binding(face, binding, name)
         accept_binding(context, face)
-        return f"Loaded a binding of {len(binding.names)} markers"
+        return f"Loaded a binding of {len(binding.names)} markers" + (
+            f" and {len(examples)} examples" if examples else ""
+        )
 
 
 CLASSES = (

@@ -11,7 +11,7 @@ from bpy.types import Context, Event
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
-from ..core.progress import Progress, Steps, portion
+from ..core.progress import Progress, Steps, finish, portion
 from ..core.rig.names import REGIONS
 from ..core.settings import did_you_mean
 from ..core.solve.binding import BindingGuide
@@ -59,6 +59,7 @@ class FACEWRIGHT_OT_solve_take(LongOperator):
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Reading the head")
         from ..core.solve.workflow import SolveInputs, solve_take_steps
+        from ..facial_addon.scene.corrections import taught_layers
 
         scene, face, take = scene_in(context), need_face(context), loaded_take(context)
         rig, warnings = read_face(face)
@@ -69,13 +70,16 @@ class FACEWRIGHT_OT_solve_take(LongOperator):
         if binding is None:
             binding = yield from portion(bind_steps(context, face, rig), 0, _BIND_SHARE)
             guide, start = BindingGuide(), _BIND_SHARE  # the new binding has followed it
+        examples, settings = storage.load_examples(face), read_settings(context, rig)
         inputs = SolveInputs(
             binding=binding,
             guide=guide,
             training_takes=tuple(storage.load_takes(scene, "TRAINING")),
             supplied=read_curves(face, keying.kept, take.times) if keying.kept else None,
+            examples=examples,
+            layered=taught_layers(face, rig, take, examples),
         )
-        solving = solve_take_steps(rig, take, read_settings(context, rig), inputs)
+        solving = solve_take_steps(rig, take, settings, inputs)
         result = yield from portion(solving, start, 1)
         result = replace(result, warnings=(*warnings, *result.warnings))
         if is_linked(face):
@@ -83,6 +87,11 @@ class FACEWRIGHT_OT_solve_take(LongOperator):
             keying = read_key_options(context, rig)
             self.warn([f"'{face.name}' was linked, so it now has a library override."])
         apply_result(scene, face, take, result, keying)
+        # Coming back from another take brings back this one's layers, which could not be read.
+        if inputs.layered is None and (layered := taught_layers(face, rig, take, examples)):
+            again = finish(solve_take_steps(rig, take, settings, replace(inputs, layered=layered)))
+            result = replace(again, warnings=result.warnings)
+            apply_result(scene, face, take, result, keying)
         accept_binding(context, face)
         self.warn(result.warnings)
         return result.summary()
@@ -108,6 +117,7 @@ class FACEWRIGHT_OT_solve_part(LongOperator):
         from ..core.rig.regions import control_regions
         from ..core.solve.partial import solve_part_steps
         from ..core.solve.workflow import SolveInputs
+        from ..facial_addon.scene.corrections import note_revision, taught_layers
 
         scene, face, take = scene_in(context), need_face(context), loaded_take(context)
         rig, warnings = read_face(face)
@@ -121,17 +131,22 @@ class FACEWRIGHT_OT_solve_part(LongOperator):
         ]
         if not controls:
             raise FacewrightError(f"'{face.name}' has no sliders to solve there. Choose another.")
+        examples, before = storage.load_examples(face), storage.load_result(face)
         inputs = SolveInputs(
             binding=need_binding(context),
             guide=read_guide(context, face),
             frames=self._samples(timing.frames(take.times)),
             training_takes=tuple(storage.load_takes(scene, "TRAINING")),
+            examples=examples,
+            layered=taught_layers(face, rig, take, examples),
         )
         previous = read_curves(face, rig.control_names, take.times, timing)
         settings = read_settings(context, rig)
         result = yield from solve_part_steps(rig, take, previous, controls, settings, inputs)
         result = replace(result, warnings=(*warnings, *result.warnings))
         apply_revision(scene, face, take, previous, result, timing, keying)
+        if before:
+            note_revision(face, before, previous, result)
         self.warn(result.warnings)
         return f"Solved {len(controls)} sliders again over {len(inputs.frames or ())} samples"
 

@@ -153,6 +153,14 @@ def _add_solve_options(solve: argparse.ArgumentParser) -> None:
         metavar="TAKE",
         help="learn how the actor's face moves from this take too; repeatable",
     )
+    add(
+        "--examples",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE.json",
+        help="repeat these taught corrections, besides any in --binding; repeatable",
+    )
     add("--supply", type=Path, metavar="CURVES.csv", help="controls to follow, not solve (gaze)")
     add("--previous", type=Path, metavar="CURVES.csv", help="keep these outside --frames, --region")
     add(

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..core.solve.binding import Role
 from ..formats.binding_file import read_binding
 from ..formats.captured import read_capture
+from ..formats.examples_file import read_examples
 from ..formats.takes import subjects_of
 from .inputs import TakeReader, kind_of, refuse_unused
 from .report import Report
@@ -19,7 +20,8 @@ def run(arguments: Namespace) -> Report:
     refuse_unused(arguments, arguments.file, kind)
     if kind == "markers":
         return _markers(arguments.file, TakeReader(arguments))
-    return {"curves": _curves, "rig": _rig, "binding": _binding}[kind](arguments.file)
+    describe = {"curves": _curves, "rig": _rig, "binding": _binding, "examples": _examples}
+    return describe[kind](arguments.file)
 
 
 def _listed(title: str, names: Iterable[str]) -> list[str]:
@@ -104,4 +106,14 @@ def _binding(path: Path) -> Report:
         "neutral_take": binding.neutral_take,
         "neutral_frame": binding.neutral_frame,
     }
+    if examples := read_examples(path):
+        lines.append(f"Examples: {len(examples)}")
+        figures["examples"] = len(examples)
     return Report(lines, figures)
+
+
+def _examples(path: Path) -> Report:
+    examples = read_examples(path)
+    lines = [f"{path.name}: {len(examples)} examples"]
+    lines += (f"{e.label}{' (muted)' * e.muted}: {', '.join(e.controls)}" for e in examples)
+    return Report(lines, {"kind": "examples", "examples": len(examples)})

@@ -14,7 +14,7 @@ from ..formats.takes import TAKE_EXTENSIONS, is_marker_file, read_take, subjects
 from .paths import check_exists, either, extension
 from .rigs import RIG_EXTENSIONS, is_rig
 
-Kind = Literal["markers", "curves", "rig", "binding"]
+Kind = Literal["markers", "curves", "rig", "binding", "examples"]
 _FACE_SIZED_SET = 8  # markers
 _ONLY_FOR = {"subject": "markers", "rate": "markers", "control": "rig", "rig_table": "rig"}
 
@@ -39,6 +39,8 @@ def kind_of(path: Path) -> Kind:
         if extension(path) == ".json":
             if "facewright-binding" in opening:
                 return "binding"
+            if "facewright-examples" in opening:
+                return "examples"
             raise FacewrightError(
                 f"'{path.name}' is not a Facewright binding, nor an Audio2Face export, which is "
                 "one JSON object with 'facsNames' and 'weightMat'. If it was cut off or edited, "

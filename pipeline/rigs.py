@@ -11,14 +11,14 @@ from ..core.rig.table import apply_table
 from ..formats.obj_folder import read_obj_folder
 from ..formats.rig_file import read_rig
 from ..formats.rig_table import read_rig_table
+from ..formats.scene_extensions import SCENE_EXTENSIONS
 from .blender_access import require_bpy
 from .paths import check_exists, either, extension
 
 if TYPE_CHECKING:
     from bpy.types import Object, Scene
 
-_SCENE_EXTENSIONS = (".blend", ".glb", ".gltf", ".fbx")
-RIG_EXTENSIONS = (*_SCENE_EXTENSIONS, ".npz")
+RIG_EXTENSIONS = (*SCENE_EXTENSIONS, ".npz")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class OpenRig:
 
 
 def is_scene_file(path: Path) -> bool:
-    return extension(path) in _SCENE_EXTENSIONS
+    return extension(path) in SCENE_EXTENSIONS
 
 
 def is_rig(path: Path) -> bool:

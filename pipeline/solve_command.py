@@ -15,6 +15,7 @@ _DESCRIPTIONS = {"markers": "markers", "curves": "captured curves", "meshes": "a
 # Options that only some kinds of take have a use for.
 _ONLY_FOR = {
     "binding save_binding refit landmark training_take supply previous subject": {"markers"},
+    "examples": {"markers"},
     "mirror gain name_map method": {"curves"},
     "frames neutral_take": {"markers", "curves"},
     "settings cleaned rate": {"markers", "meshes"},
@@ -23,7 +24,7 @@ _ONLY_FOR = {
 
 def run(arguments: Namespace) -> Report:
     optional = ("neutral_take", "settings", "supply", "previous", "name_map", "rig_table")
-    used = [arguments.take, arguments.rig, *arguments.training_take]
+    used = [arguments.take, arguments.rig, *arguments.training_take, *arguments.examples]
     used += filter(None, (getattr(arguments, name) for name in optional))
     for path in [*used, *([arguments.binding] if arguments.refit else [])]:
         check_exists(path)
@@ -34,7 +35,7 @@ def run(arguments: Namespace) -> Report:
     solve = importlib.import_module(f".solve_{kind}", __package__).prepare(arguments)
     opened = open_rig(arguments.rig, arguments.control, arguments.rig_table)
     check_keyable(arguments, opened)
-    solved = solve(opened.rig)
+    solved = solve(opened)
     written, notes = write_outputs(arguments, opened, solved)
 
     lines = [solved.summary, *(f"Wrote {path}" for path in written)]

@@ -4,11 +4,11 @@ from argparse import Namespace
 from dataclasses import replace
 
 from ..core.rig.curves import HeadMotion
-from ..core.rig.face_rig import FaceRig
 from ..core.solve.retarget import RetargetSettings, retarget_capture
 from ..formats.captured import read_capture
 from ..formats.name_map import read_name_map
 from ..sample_scenes.head import sample_rig
+from .rigs import OpenRig
 from .solve_job import Solved, Solver, frame_range
 
 
@@ -26,7 +26,8 @@ def prepare(arguments: Namespace) -> Solver:
         method=arguments.method or "auto",
     )
 
-    def solve(rig: FaceRig) -> Solved:
+    def solve(opened: OpenRig) -> Solved:
+        rig = opened.rig
         result = retarget_capture(
             rig, capture, settings, neutral=neutral, name_map=name_map, reference=sample_rig()
         )

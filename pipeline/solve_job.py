@@ -8,10 +8,11 @@ from typing import Any
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from ..core.rig.curves import ControlCurves, HeadMotion
-from ..core.rig.face_rig import FaceRig
+from ..core.solve.examples import Example
 from ..core.solve.result import SolveResult
 from ..core.solve.settings import SolveSettings
 from ..formats.settings_file import read_settings
+from .rigs import OpenRig
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class Solved:
     figures: dict[str, Any]
     warnings: tuple[str, ...]
     markers: tuple[MarkerTake, SolveResult] | None = None
+    examples: tuple[Example, ...] = ()
 
     @classmethod
     def of_markers(
@@ -39,7 +41,7 @@ class Solved:
         return cls(result.curves, result.head, result.summary(), figures, warnings, (take, result))
 
 
-Solver = Callable[[FaceRig], Solved]
+Solver = Callable[[OpenRig], Solved]
 
 
 def solve_settings(arguments: Namespace) -> SolveSettings:

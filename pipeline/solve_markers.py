@@ -1,6 +1,7 @@
 """`facewright solve` for a marker take."""
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from ..core.arrays import Floats
@@ -11,15 +12,19 @@ from ..core.rig.curves import ControlCurves
 from ..core.rig.face_rig import FaceRig
 from ..core.rig.regions import control_regions
 from ..core.solve.binding import BindingGuide
+from ..core.solve.examples import Example, joined_examples
 from ..core.solve.partial import solve_part_steps
 from ..core.solve.result import SolveResult
 from ..core.solve.settings import SolveSettings
 from ..core.solve.workflow import SolveInputs, solve_take_steps
 from ..formats.binding_file import read_binding
 from ..formats.curves_csv import read_curves
+from ..formats.examples_file import read_examples
 from .inputs import TakeReader
 from .progress_line import finish_with_progress
+from .rigs import OpenRig
 from .solve_job import Solved, Solver, frame_range, solve_settings
+from .solve_outputs import needs_scene
 
 
 def prepare(arguments: Namespace) -> Solver:
@@ -32,6 +37,9 @@ def prepare(arguments: Namespace) -> Solver:
         )
     settings, takes = solve_settings(arguments), TakeReader(arguments)
     binding = read_binding(arguments.binding) if reuse else None
+    examples: tuple[Example, ...] = ()
+    for path in [*([arguments.binding] if reuse else []), *arguments.examples]:
+        examples = joined_examples(examples, read_examples(path))
     supplied = read_curves(arguments.supply) if arguments.supply else None
     previous = read_curves(arguments.previous) if arguments.previous else None
     take = takes.read_one_subject(arguments.take)
@@ -41,7 +49,8 @@ def prepare(arguments: Namespace) -> Solver:
     if previous is not None:
         _check_covers(previous, arguments.previous, take)
 
-    def solve(rig: FaceRig) -> Solved:
+    def solve(opened: OpenRig) -> Solved:
+        rig = opened.rig
         guide = BindingGuide(
             neutral_take=neutral_take,
             neutral_frame=arguments.neutral_frame,
@@ -49,12 +58,22 @@ def prepare(arguments: Namespace) -> Solver:
             previous=binding if arguments.refit else None,
         )
         reused = None if arguments.refit else binding
-        inputs = SolveInputs(reused, guide, frames, training_takes, supplied)
+        layered = None
+        if examples and opened.face is not None and needs_scene(arguments):
+            from ..facial_addon.scene.corrections import taught_layers
+
+            layered = taught_layers(opened.face, rig, take, examples)  # the output keeps them
+        inputs = SolveInputs(reused, guide, frames, training_takes, supplied, examples, layered)
         result = finish_with_progress(
             _steps(rig, take, previous, arguments.region, settings, inputs)
         )
         origin = "refitted" if arguments.refit else "reused" if reuse else "new"
-        return Solved.of_markers(take, result, origin, tuple(takes.warnings))
+        solved = Solved.of_markers(take, result, origin, tuple(takes.warnings))
+        if not examples:
+            return solved
+        count = sum(not example.muted for example in examples)
+        summary, figures = f"{solved.summary}, {count} examples", {"examples": count}
+        return replace(solved, summary=summary, figures=solved.figures | figures, examples=examples)
 
     return solve
 

@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from ..core.rig.face_rig import FaceRig
 from ..core.solve.mesh_solve import solve_tracked_steps, track_meshes_steps
 from ..formats.obj_sequence import read_obj_sequence
 from .blender_access import require_bpy
 from .paths import extension
 from .progress_line import finish_with_progress
+from .rigs import OpenRig
 from .solve_job import Solved, Solver, solve_settings
 
 _USUAL_RATE = 24.0
@@ -29,7 +29,8 @@ def prepare(arguments: Namespace) -> Solver:
                 f"OBJs carry no time, so {_USUAL_RATE:g} a second is assumed. Give --rate.",
             )
 
-    def solve(rig: FaceRig) -> Solved:
+    def solve(opened: OpenRig) -> Solved:
+        rig = opened.rig
         tracked = finish_with_progress(track_meshes_steps(rig, sequence, arguments.neutral_frame))
         result = finish_with_progress(solve_tracked_steps(rig, tracked, settings))
         return Solved.of_markers(tracked.take, result, "new", warnings)

@@ -42,7 +42,7 @@ def check_outputs(arguments: Namespace, used: list[Path]) -> None:
         if path:
             check_output(path, what, extensions, used)
             used.append(path)
-    if _needs_scene(arguments):
+    if needs_scene(arguments):
         require_bpy(f"Writing '{arguments.output.name}'")
         if extension(arguments.output) != ".blend":
             from ..facial_addon.scene.export import check_exportable
@@ -51,7 +51,7 @@ def check_outputs(arguments: Namespace, used: list[Path]) -> None:
 
 
 def check_keyable(arguments: Namespace, opened: OpenRig) -> None:
-    if opened.face is not None and _needs_scene(arguments):
+    if opened.face is not None and needs_scene(arguments):
         from ..facial_addon.scene import results
 
         results.check_applicable(*opened.in_scene(), _key_options(arguments, opened))
@@ -70,7 +70,7 @@ def write_outputs(
     warnings: list[str] = []
     if arguments.head_bone and solved.head is None:
         warnings.append(f"'{arguments.take.name}' has no head motion for --head-bone.")
-    if _needs_scene(arguments):
+    if needs_scene(arguments):
         warnings += _write_scene(arguments, opened, solved)
     elif extension(arguments.output) == ".pc2":
         _write_point_cache(arguments, opened, solved)
@@ -89,7 +89,7 @@ def write_outputs(
         if arguments.cleaned:
             write_take(arguments.cleaned, result.cleaned_take())
         for path in bindings:
-            write_binding(path, result.binding)
+            write_binding(path, result.binding, solved.examples)
     extras = filter(None, (arguments.head_motion, arguments.live_link, arguments.cleaned))
     return [arguments.output, *extras, *bindings], warnings
 
@@ -99,7 +99,7 @@ def _binding_outputs(arguments: Namespace) -> list[Path]:
     return list(dict.fromkeys(filter(None, (new, arguments.save_binding))))
 
 
-def _needs_scene(arguments: Namespace) -> bool:
+def needs_scene(arguments: Namespace) -> bool:
     kind = extension(arguments.output)
     return kind in _THROUGH_BLENDER or (kind == ".pc2" and is_scene_file(arguments.rig))
 
@@ -119,7 +119,7 @@ def _key_options(arguments: Namespace, opened: OpenRig) -> "KeyOptions":
 
 
 def _write_scene(arguments: Namespace, opened: OpenRig, solved: Solved) -> tuple[str, ...]:
-    from ..facial_addon.scene import export, files, results
+    from ..facial_addon.scene import corrections, export, files, results
 
     scene, face = opened.in_scene()
     if opened.face is None:
@@ -127,6 +127,7 @@ def _write_scene(arguments: Namespace, opened: OpenRig, solved: Solved) -> tuple
     options = _key_options(arguments, opened)
     if solved.markers:
         results.apply_result(scene, face, *solved.markers, options)
+        corrections.add_examples(face, solved.examples)
     else:
         results.apply_curves(scene, face, solved.curves, solved.head, arguments.take.stem, options)
     if extension(arguments.output) != ".blend":

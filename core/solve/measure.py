@@ -36,6 +36,15 @@ def restabilize(
     return residuals
 
 
+def remeasure(residuals: Floats, clean: CleanTake, markers: MarkerRig, values: Floats) -> None:
+    """Update the residuals (F, M), in place, for other values. The head's pose stays."""
+    for first in range(0, len(values), _BLOCK_FRAMES):
+        block = slice(first, first + _BLOCK_FRAMES)
+        misses = clean.take.positions[block] - markers.pose(values[block]) * np.float32(MM)
+        measured = np.isfinite(residuals[block])
+        residuals[block] = np.where(measured, np.sqrt(squared_lengths(misses)), np.nan)
+
+
 def head_motion(
     clean: CleanTake, resting: Similarity, scale: float, times: Floats, wanted: slice
 ) -> HeadMotion:

@@ -12,6 +12,7 @@ from ..rig.curves import ControlCurves
 from ..rig.face_rig import FaceRig
 from .result import SolveResult
 from .settings import SolveSettings
+from .teaching import WARNING_PREFIX
 from .workflow import (
     SolveInputs,
     check_control_names,
@@ -48,7 +49,10 @@ def solve_part_steps(
     frames, names = checked_frames(take, inputs.frames), rig.control_names
     values = previous.resampled(names, take.times)
     solved = np.isin(names, names if controls is None else controls)
-    solved &= ~np.isin(names, (*settings.sliders.locked, *skipped_controls(rig, settings)))
+    # A control that solves skip is still set where an example asks for it.
+    corrected = {name for each in inputs.examples if not each.muted for name in each.controls}
+    skipped = set(skipped_controls(rig, settings)) - corrected
+    solved &= ~np.isin(names, (*settings.sliders.locked, *skipped))
     given, held = values.copy(), ~solved
     if inputs.supplied:
         supplied = solved & np.isin(names, inputs.supplied.names)
@@ -66,7 +70,15 @@ def solve_part_steps(
     # With every control supplied, a solve only measures the joined curves against the markers.
     joined = ControlCurves(names, take.times, values)
     measuring = SolveInputs(part.binding, training_takes=inputs.training_takes, supplied=joined)
-    return (yield from portion(solve_take_steps(rig, take, settings, measuring), 0.6, 1))
+    whole = yield from portion(solve_take_steps(rig, take, settings, measuring), 0.6, 1)
+    if part.taught is None:
+        return whole
+    taught = np.zeros_like(values)
+    taught[rows] = share * part.taught.values
+    doubts = (each for each in part.warnings if each.startswith(WARNING_PREFIX))
+    return replace(
+        whole, warnings=(*whole.warnings, *doubts), taught=ControlCurves(names, take.times, taught)
+    )
 
 
 def _fade(frames: range, take: MarkerTake) -> Floats:

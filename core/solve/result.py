@@ -1,6 +1,6 @@
 """What a solve produces."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class SolveResult:
     # NaN where the sample was not measured or the marker is not on the face.
     residuals: Floats
     warnings: tuple[str, ...] = ()
+    taught: ControlCurves | None = None  # the part of `curves` that examples added
 
     @property
     def mean_residual(self) -> float:
@@ -38,10 +39,7 @@ class SolveResult:
 
     def cleaned_take(self) -> MarkerTake:
         """Return `markers` as a take of its own, whose timecode is that of its first frame."""
-        if self.markers.start_timecode is None:
-            return self.markers
-        start = self.markers.start_timecode + float(self.curves.times[0])
-        return replace(self.markers, start_timecode=start)
+        return self.markers.starting_later(float(self.curves.times[0]))
 
     def summary(self) -> str:
         return (

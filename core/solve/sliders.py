@@ -101,10 +101,18 @@ class SliderSolver:
         self._exclusions.enforce(values)
         return held.over(values)
 
+    def solve_poses(self, targets: Targets, held: Held) -> Floats:
+        """Return control values (N, C) for poses that do not follow each other in time."""
+        values = finish(self._fit_steps(targets, held, rate=0))
+        values = held.over(self.range_map.expand(values, self._settings.range.expand))
+        self._exclusions.enforce(values)
+        return held.over(values)
+
     def _fit_steps(self, targets: Targets, held: Held, rate: float) -> Steps[Floats]:
         """Return sparse values within the limits, the actor's range and the exclusions."""
-        smoothing = self._settings.sliders.smoothing
-        reachable = denoise(targets.reachable, rate, smoothing * self._noise)
+        smoothing, reachable = self._settings.sliders.smoothing, targets.reachable
+        if rate:
+            reachable = denoise(reachable, rate, smoothing * self._noise)
         targets = Targets(reachable, targets.remainder).padded(len(self._ties))
         del reachable  # long takes are short of memory here
         roomy, costs = yield from self._sparse_steps(targets, held, _FADE * rate * smoothing**0.5)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..errors import FacewrightError
 from ..markers.cleanup import clean_take_steps
 from ..markers.take import MarkerTake
@@ -16,13 +16,15 @@ from .auto_bind import bind_markers_steps
 from .binding import BindingGuide, MarkerBinding, Role
 from .binding_edits import onto_rig, set_role
 from .denoise import noise_level
+from .examples import Example
 from .findings import findings
-from .measure import head_motion, in_rig_space, restabilize
+from .measure import head_motion, in_rig_space, remeasure, restabilize
 from .redundancy import redundant_controls
 from .result import SolveResult
 from .settings import SolveSettings
 from .sliders import Held, SliderSolver
 from .study import study_take
+from .teaching import Performance, taught_values
 
 _MARGIN = 0.5  # seconds solved on each side of a frame range, so that smoothing leaves no seam
 
@@ -36,6 +38,8 @@ class SolveInputs:
     frames: range | None = None  # the take's samples to solve, counted from 0
     training_takes: tuple[MarkerTake, ...] = ()  # more of the actor's motion, for cleanup
     supplied: ControlCurves | None = None  # controls that follow these curves instead, as gaze
+    examples: tuple[Example, ...] = ()  # corrections to repeat in similar poses
+    layered: ControlCurves | None = None  # what layers will add, so that no edit counts twice
 
 
 def solve_take(
@@ -58,6 +62,7 @@ def solve_take_steps(
     frames = checked_frames(take, inputs.frames)
     check_control_names(rig, settings.sliders.locked)
     skipped = skipped_controls(rig, settings)
+    teachable = ~np.isin(rig.control_names, settings.sliders.locked)
     locked = (*settings.sliders.locked, *skipped)
     settings = replace(settings, sliders=replace(settings.sliders, locked=locked))
     if inputs.supplied:
@@ -85,7 +90,8 @@ def solve_take_steps(
     solver = SliderSolver(
         markers, study.sample, sample_held, noise_level(targets.reachable), settings
     )
-    steps = solver.solve_steps(targets, _held(rig, inputs.supplied, times), take.rate)
+    held = _held(rig, inputs.supplied, times)
+    steps = solver.solve_steps(targets, held, take.rate)
     values = yield from portion(steps, 0.75, 0.95)
 
     yield Progress(0.95, "Measuring the fit")
@@ -95,6 +101,21 @@ def solve_take_steps(
         raise FacewrightError(
             f"The chosen frames of '{take.name}' show none of the face's markers."
         )
+    taught: ControlCurves | None = None
+    doubts: list[str] = []
+    if examples := [example for example in inputs.examples if not example.muted]:
+        yield Progress(0.97, "Following the examples")
+
+        def solve_poses(positions: Floats, rows: Ints) -> Floats:
+            alike = Held(held.controls, held.values[rows])
+            return solver.solve_poses(markers.targets(positions), alike)
+
+        plain = Performance(
+            markers, binding, clean.take, times, values, teachable & ~held.controls, solve_poses
+        )
+        values, doubts = taught_values(plain, examples, inputs.layered)
+        taught = ControlCurves(rig.control_names, times[wanted], (values - plain.values)[wanted])
+        remeasure(residuals, clean, markers, values)
     result = SolveResult(
         ControlCurves(rig.control_names, times[wanted], values[wanted], take.start_timecode),
         head_motion(clean, study.resting_head, binding.scale, times, wanted),
@@ -103,7 +124,7 @@ def solve_take_steps(
         residuals[wanted],
     )
     warnings = findings(result, clean, solver.range_map.compressed, markers.weights, skipped)
-    return replace(result, warnings=warnings)
+    return replace(result, warnings=(*warnings, *doubts), taught=taught)
 
 
 def skipped_controls(rig: FaceRig, settings: SolveSettings) -> tuple[str, ...]:

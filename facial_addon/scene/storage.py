@@ -7,7 +7,7 @@ changes. Such a block is never edited, so what is decoded from it can be cached 
 
 import io
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
@@ -18,16 +18,19 @@ from bpy.types import Object, Scene, Text
 
 from ...core.arrays import Floats
 from ...core.markers.take import MarkerTake
+from ...core.rig.curves import ControlCurves, HeadMotion
 from ...core.solve.binding import MarkerBinding, Role
+from ...core.solve.examples import Example
 from ...core.solve.result import SolveResult
 from ...formats.binding_file import binding_from_json, binding_to_json
+from ...formats.examples_file import examples_from_json, examples_to_json
 from .face_parts import rig_to_world
 from .record import VERSION as VERSION
 from .record import stored_record as stored_record
 from .timing import Timing
 
 TakeUse = Literal["SOLVE", "NEUTRAL", "TRAINING"]
-_CACHED_BLOCKS = 4
+_CACHED_BLOCKS = 5
 _SHARED_NAMES = 0.8  # of a binding's markers, for a take to count as the same marker set
 
 _decoded: dict[str, Any] = {}
@@ -150,6 +153,7 @@ def store_solve(face: Object, result: SolveResult, take_token: str, timing: Timi
             "residuals": result.residuals.astype(np.float32),
             "times": result.curves.times,
             "rig_to_local": rig_to_local,
+            "binding": np.frombuffer(binding_to_json(result.binding).encode(), np.uint8),
         }
     )
     block["info"] = {
@@ -160,16 +164,66 @@ def store_solve(face: Object, result: SolveResult, take_token: str, timing: Timi
         "mean_active_controls": result.mean_active_controls,
         "warnings": list(result.warnings),
     }
-    record = stored_record(face)
-    old, record["solve"] = record.get("solve"), block
-    if old:
-        _release(old)
+    _replace_block(face, "solve", block)
+    store_solved_curves(face, result.curves, result.taught)
+
+
+def store_solved_curves(face: Object, curves: ControlCurves, taught: ControlCurves | None) -> None:
+    """Keep what the solver keyed, by which to tell the animator's edits from it."""
+    arrays = {}
+    for kind, each in (("solved", curves), ("taught", taught)):
+        if each is not None:
+            used = each.values.any(axis=0)
+            arrays[f"{kind}_names"] = np.array(each.names)[used]
+            arrays[kind] = each.values[:, used].astype(np.float32)
+    _replace_block(face, "solved_curves", _new_block(arrays))
+
+
+def load_result(face: Object) -> SolveResult | None:
+    """Return the last solve without its head motion; None if an earlier release stored it."""
+    record, solve = stored_record(face, create=False), load_solve(face)
+    if solve is None or record.get("solved_curves") is None:
+        return None
+    packed, arrays = _arrays(record["solve"]).get("binding"), _arrays(record["solved_curves"])
+    if packed is None:
+        return None
+    curves = {
+        kind: ControlCurves(tuple(arrays[f"{kind}_names"].tolist()), solve.times, arrays[kind])
+        for kind in ("solved", "taught")
+        if kind in arrays
+    }
+    return SolveResult(
+        curves["solved"],
+        HeadMotion(np.empty(0), np.empty((0, 3, 3)), np.empty((0, 3))),
+        _parse_binding(packed.tobytes().decode(), f"the binding of {face.name}"),
+        solve.markers,
+        solve.residuals,
+        taught=curves.get("taught"),
+    )
 
 
 def forget_solve(face: Object) -> None:
-    if block := stored_record(face, create=False).get("solve"):
-        del stored_record(face)["solve"]
-        _release(block)
+    for kind in ("solve", "solved_curves"):
+        if block := stored_record(face, create=False).get(kind):
+            del stored_record(face)[kind]
+            _release(block)
+
+
+def store_examples(face: Object, examples: Sequence[Example]) -> None:
+    """Keep the examples. They are apart from the binding, so that binding again loses none."""
+    text = np.frombuffer(examples_to_json(examples).encode(), np.uint8)
+    _replace_block(face, "examples", _new_block({"json": text}))
+
+
+def load_examples(face: Object) -> tuple[Example, ...]:
+    block = stored_record(face, create=False).get("examples")
+    if block is None:
+        return ()
+    if block["token"] not in _decoded:
+        text = _arrays(block)["json"].tobytes().decode()
+        _remember(block["token"], examples_from_json(text, f"the examples of {face.name}"))
+    examples: tuple[Example, ...] = _decoded[block["token"]]
+    return examples
 
 
 def solve_info(face: Object) -> SolveInfo | None:
@@ -208,6 +262,13 @@ def _new_block(arrays: Mapping[str, Any]) -> Text:
     block.use_fake_user = False
     block["token"], block["npz"] = uuid.uuid4().hex, packed.getvalue()
     return block
+
+
+def _replace_block(face: Object, kind: str, block: Text) -> None:
+    record = stored_record(face)
+    old, record[kind] = record.get(kind), block
+    if old:
+        _release(old)
 
 
 def _release(block: Text) -> None:

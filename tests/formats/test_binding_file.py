@@ -48,7 +48,7 @@ def test_the_text_is_strict_json(binding):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "version 2.*Update Facewright"),
+        ('"version": 1', '"version": 3', "version 3.*Update Facewright"),
         ("facewright-binding", "other", "not a Facewright binding"),
         ('"scale": 1.25', '"scale": NaN', "'scale' of 'b.json'"),
         ('"vertex_count": 50', '"vertex_count": 2', "'triangle' of marker 'chin'"),
