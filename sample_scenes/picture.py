@@ -1,20 +1,19 @@
 """A picture of a solve: its most expressive frames side by side, with the markers."""
 
 from pathlib import Path
-from typing import cast
 
 import bpy
 import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
-from ..core.geometry.mesh import Mesh
 from ..core.rig.anatomy import find_anatomy
 from ..core.rig.face_rig import FaceRig
 from ..core.rig.skin import find_skin
 from ..core.solve.result import SolveResult
 from ..facial_addon.scene.face_parts import face_parts
 from ..facial_addon.scene.rig_reader import read_rig
+from ..facial_addon.scene.still_mesh import still_mesh
 from ..formats.output import whole_file
 from .contact_sheet import contact_sheet
 from .materials import Color, plain_material
@@ -45,14 +44,14 @@ def render_result(
     rig = read_rig(face)
     controls = _controls(rig, result)
     to_face = find_anatomy(find_skin(rig)).to_face
-    binding = result.binding
+    binding, parts = result.binding, face_parts(face)
     frames = _expressive_frames(rig, result, controls)
 
     with whole_file(path) as temporary, contact_sheet(len(frames)) as sheet:
         for tile, frame in enumerate(frames):
             posed = to_face.apply(rig.pose(controls[frame])) @ _TO_SHEET
             caption = f"{result.curves.times[frame]:.2f} s"
-            sheet.add_head(tile, _mesh_like(face, rig.neutral, posed), caption)
+            sheet.add_head(tile, still_mesh(parts, rig.neutral, posed, _clay), caption)
             # The actor's motion, from each marker's place on the character.
             markers = binding.anchors + result.markers.positions[frame] - binding.neutral
             shown = binding.on_face & np.isfinite(markers).all(axis=1)
@@ -92,28 +91,5 @@ def _expressive_frames(rig: FaceRig, result: SolveResult, controls: Floats) -> l
     return sorted(chosen)
 
 
-def _mesh_like(face: bpy.types.Object, neutral: Mesh, positions: Floats) -> bpy.types.Mesh:
-    """Return a still mesh at these positions, with the face's materials, or else in clay."""
-    mesh = bpy.data.meshes.new("Pose")
-    mesh.vertices.add(len(positions))
-    mesh.vertices.foreach_set("co", positions.astype(np.float32).ravel())
-    mesh.loops.add(len(neutral.corner_vertices))
-    mesh.loops.foreach_set("vertex_index", neutral.corner_vertices.astype(np.int32))
-    sizes = neutral.polygon_sizes
-    mesh.polygons.add(len(sizes))
-    mesh.polygons.foreach_set("loop_start", (np.cumsum(sizes) - sizes).astype(np.int32))
-    mesh.update(calc_edges=True)
-    if neutral.corner_uvs is not None:
-        mesh.uv_layers.new().data.foreach_set("uv", neutral.corner_uvs.astype(np.float32).ravel())
-
-    slots = []
-    for part in face_parts(face):
-        data = cast(bpy.types.Mesh, part.data)
-        materials = [slot.material for slot in part.material_slots] or [None]
-        indices = np.empty(len(data.polygons), np.int32)
-        data.polygons.foreach_get("material_index", indices)
-        slots.append(len(mesh.materials) + indices.clip(max=len(materials) - 1))
-        for material in materials:
-            mesh.materials.append(material or plain_material("Clay", (0.42, 0.38, 0.35)))
-    mesh.polygons.foreach_set("material_index", np.concatenate(slots))
-    return mesh
+def _clay() -> bpy.types.Material:
+    return plain_material("Clay", (0.42, 0.38, 0.35))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 _SIDES = {"l": "left", "r": "right"}
 _OPPOSITES = {
@@ -45,6 +46,7 @@ def name_words(name: str) -> list[str]:
     return [_SIDES.get(word, word) for word in words]
 
 
+@lru_cache(maxsize=8192)  # every redraw of the sidebar asks about every shape key
 def named_region(name: str) -> str:
     """Return the one of `REGIONS` that the name mentions, or an empty string."""
     words = set(name_words(name))

@@ -1,0 +1,63 @@
+"""A pose library as JSON."""
+
+import json
+from pathlib import Path
+
+from ..core.errors import FacewrightError
+from ..core.rig.poses import Poses
+from .output import whole_file
+from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
+
+MAX_POSES = 500
+_MAX_CONTROLS = 5_000
+_LARGEST_VALUE = 1000
+_KIND, _VERSION = "facewright poses", 1
+
+
+def write_poses(path: Path | str, poses: Poses) -> None:
+    stored = {
+        "kind": _KIND,
+        "version": _VERSION,
+        "poses": {name: dict(values) for name, values in poses.values.items()},
+        "controls": list(poses.controls),
+    }
+    with whole_file(path) as temporary:
+        temporary.write_text(json.dumps(stored, indent=2, ensure_ascii=False) + "\n", "utf-8")
+
+
+def read_poses(path: Path | str) -> Poses:
+    with checked_file(path, MAX_JSON_BYTES) as path, open_text(path) as file:
+        try:
+            stored = json.load(file)
+        except (ValueError, RecursionError) as error:
+            raise FacewrightError(f"'{path.name}' is not valid JSON: {error}.") from None
+    if not isinstance(stored, dict) or stored.get("kind") != _KIND:
+        raise FacewrightError(
+            f"'{path.name}' is not a pose library. Choose a file written by Export Poses."
+        )
+    check_version(path.name, stored.get("version"), _VERSION)
+    poses, controls = stored.get("poses"), stored.get("controls", [])
+    are_names = isinstance(controls, list) and all(isinstance(name, str) for name in controls)
+    if not (isinstance(poses, dict) and poses and are_names):
+        raise FacewrightError(f"'{path.name}' has no poses, or is damaged. Export it again.")
+    for name, values in poses.items():
+        if not (name.strip() and name.isprintable() and _are_values(values)):
+            raise FacewrightError(
+                f"In '{path.name}', the pose {name[:80]!r} must have a name in plain text, and "
+                f'values up to {_LARGEST_VALUE} like {{"jawOpen": 0.5}}.'
+            )
+    for count, limit, what in (
+        (len(poses), MAX_POSES, "poses"),
+        (len(set(controls).union(*poses.values())), _MAX_CONTROLS, "controls"),
+    ):
+        if count > limit:
+            raise FacewrightError(
+                f"'{path.name}' has {count:,} {what}, past the limit of {limit:,}. Split it."
+            )
+    return Poses(poses, controls)
+
+
+def _are_values(values: object) -> bool:
+    return isinstance(values, dict) and all(
+        type(value) in (int, float) and abs(value) <= _LARGEST_VALUE for value in values.values()
+    )
