@@ -95,7 +95,8 @@ class FACEWRIGHT_OT_drag_point(FacewrightOperator):
             if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(drag_properties.drag_options(context), name))
         self.face = target.face.name
-        self.triangle, self.weights = target.point.triangles[0], target.point.weights[0]
+        self.triangle = target.point.triangles[0].tolist()
+        self.weights = target.point.weights[0].tolist()
         self._target, self._press = target, mouse_pixel(event)
         self._session: DragSession | None = None
         context.window_manager.modal_handler_add(self)
@@ -138,7 +139,8 @@ class FACEWRIGHT_OT_drag_point(FacewrightOperator):
         if not confirms:
             return {"RUNNING_MODAL"}
         self.free_depth = self.free_depth and self._pointer.constraint is None
-        self.translation, self.depth_axis = self._pointer.translation(), self._pointer.sight()
+        self.translation = self._pointer.translation().tolist()
+        self.depth_axis = self._pointer.sight().tolist()
         feedback.grab = None
         drag_status.clear(context)
         return self.succeed(context, self._finish(self._session))
