@@ -22,7 +22,7 @@ from ..facial_addon.properties import (
     options_of,
 )
 from ..facial_addon.scene import storage
-from ..facial_addon.scene.animation import read_curves
+from ..facial_addon.scene.animation import read_curves, read_played_curves
 from ..facial_addon.scene.controls import control_names
 from ..facial_addon.scene.face_parts import (
     check_face,
@@ -219,7 +219,8 @@ class FACEWRIGHT_OT_export_curves(FileOperator):
     def run(self, context: Context) -> str:
         face, take = need_face(context), need_take(context)
         times, names = np.arange(take.frame_count) / take.rate, read_rough_rig(face).control_names
-        write_curves(self.path(), read_curves(face, names, times, need_solve(context).timing))
+        curves = read_played_curves(face, names, times, need_solve(context).timing)
+        write_curves(self.path(), curves)
         return f"Exported {len(names)} curves to '{self.path()}'"
 
 
