@@ -77,7 +77,7 @@ def _middle(points: Floats) -> Floats:
 
 def _is_round(points: Floats) -> bool:
     width, height, _ = np.ptp(points, axis=0)
-    return bool(0.75 * width < height < 1.33 * width)
+    return bool(0.65 * width < height < 1.55 * width)
 
 
 def _fit_sphere(points: Floats) -> tuple[Floats, float, Bools]:

@@ -12,6 +12,7 @@ from .head import Head
 from .nodes import Frame, Graph, Value
 
 TURN = "facewright_turn_{}"  # for each eye: what the look-at target adds to its direction
+INFLUENCE = "facewright_influence"
 
 
 class Eye(NamedTuple):

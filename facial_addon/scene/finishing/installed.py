@@ -92,6 +92,7 @@ def install(face: Object, kind: str, graphs: Mapping[Object, Graph]) -> None:
     order = list(KINDS)
     for part, graph in graphs.items():
         graph.finish()
+        graph.tree.name = graph.name  # which the tree that it replaces had
         graph.tree[_RECORD] = {"kind": kind, "attributes": " ".join(graph.attributes)}
         for name, values in graph.attributes.items():
             stored = part.data.attributes.get(name)

@@ -1,7 +1,7 @@
 """Eyelids that roll over the eyeball as it looks up and down, and still close in a blink."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import Object
@@ -10,25 +10,37 @@ from mathutils import Matrix, Vector
 from ....core.arrays import Floats
 from ....core.errors import FacewrightError
 from ....core.rig.eye_controls import find_eye_controls
-from ....core.rig.finishing.eyes import SIDES, Lids, find_lids
-from ....core.rig.name_matching import NameMap
+from ....core.rig.finishing.eyes import SIDES, Lids, elevation, find_lids
+from ....core.rig.finishing.survey import unit
+from ....core.rig.name_matching import NameMap, recognize
 from ..face_parts import control_keys, value_path
-from .gaze import TURN, Eye, find_eyes, read_gaze
+from .gaze import INFLUENCE, TURN, Eye, find_eyes, read_gaze
 from .head import Head, bone_weights, editing, surveyed
 from .installed import ensure_setting, install, setting_path
 from .nodes import Frame, Graph, Value
 
 _KIND = "LID_FOLLOW"
-_FOLLOW = (0.9, 0.4)  # the share of the eye's pitch that the upper and the lower lid take in all
+# The share of a look up, and of a look down, that the upper and the lower lid take in all.
+_FOLLOW = np.array([[0.6, 0.85], [0.25, 0.35]])
 _FARTHEST = np.radians(40)  # of pitch that lids follow
+_SHAPE_PITCH = (0.44, -0.61)  # that a full look up, and down, stands for in iPhone captures
 _PROBE = np.radians(20)
 _LEAST_WEIGHT = 0.01
+
+
+class _LidShape(NamedTuple):
+    """A look shape that moves the lids and not the eyeball."""
+
+    name: str
+    way: int  # 0 for up, 1 for down
+    angles: Floats  # of the upper and the lower lid
 
 
 def add_lid_follow(face: Object) -> str:
     with surveyed(face) as head:
         eyes, controls = find_eyes(head), find_eye_controls(head.survey.rig)
         lids = [_measure(head, *pair, controls) for pair in zip(eyes, SIDES, strict=True)]
+        lid_shapes = [_lid_shapes(head, *each) for each in zip(eyes, SIDES, lids, strict=True)]
         skin = head.holder(np.concatenate([each.margins for each in lids]), "eyelids")
         skull = head.skull(skin)
         weights = (lids[0].weights + lids[1].weights).max(axis=1)
@@ -52,27 +64,29 @@ def add_lid_follow(face: Object) -> str:
             if eye.holder != skin:
                 graphs[eye.holder].publish(f"facewright_gaze_{side}", gaze)
                 gaze = graph.receive(f"facewright_gaze_{side}", eye.holder)
-            captured = gaze - graph.receive(
-                TURN.format(side), None if eye.holder == skin else eye.holder
-            )
-            strength = graph.setting(face, setting_path(_KIND))
-            for name, value in controls[f"eyeBlink{SIDES[side]}"].items():
-                if block := keys.get(name):
-                    blink = graph.setting(block.id_data, value_path(name))
-                    limit = min(block.slider_max, 1) if value > 0 else max(block.slider_min, -1)
-                    strength = strength * (1 - (blink / limit).ramp(0.0, 1.0))
+            source = None if eye.holder == skin else eye.holder
+            captured = gaze - graph.receive(TURN.format(side), source)
             center = frame.place(eye.ball.center)
             margins = [graph.vertex(v - head.span(skin).start) - center for v in lid.margins]
-            turns = _turns(frame, eye, lid, margins, gaze, captured, strength)
+            pitches = [_pitch(frame, eye, each) for each in (gaze, captured)]
+            sliders = [(_slider(graph, keys[each.name]), each) for each in lid_shapes[side]]
+            free = 1 - graph.receive(INFLUENCE, source).split()[0]
+            wanted, given = _lid_angles(lid, pitches, sliders, free)
+            ((name, value),) = controls[f"eyeBlink{SIDES[side]}"].items()
+            blink = None
+            if block := keys.get(name):
+                limit = min(block.slider_max, 1) if value > 0 else max(block.slider_min, -1)
+                blink = _slider(graph, block) / limit
+            strength = graph.setting(face, setting_path(_KIND))
+            turns = _turns(lid, wanted, given, _gap(frame, lid, margins), blink, strength)
             axis = frame.direction(np.array([-1.0, 0, 0]))
             _roll(graph, side, lid.weights[head.span(skin)], center, axis, turns)
             if riders:
                 _lead(head, graphs, skin, riders, side, lid, [center, axis, *turns])
         install(face, _KIND, graphs)
-    own = np.clip(np.mean([lid.built_in[0] for lid in lids]) / _FOLLOW[0], 0, 1)
     message = "The lids now follow the gaze."
-    if own > 0.1:
-        message += f" The rig already gave {own:.0%} of that, which is not added twice."
+    if any(lid_shapes) or any(lid.built_in[0].max() > 0.1 for lid in lids):
+        message += " What the rig already gives them is not added twice."
     for part in stranded:
         message += f" Lashes in '{part.name}' stay behind: separate them from its eyeballs."
     return message
@@ -94,6 +108,22 @@ def _measure(head: Head, eye: Eye, side: str, controls: NameMap) -> Lids:
     shapes = [each for each in (f"eyeLookUp{side}", f"eyeLookDown{side}") if each in controls]
     looks = [*map(posed, shapes)] or [*_bone_looks(head, eye)]
     return find_lids(survey, eye.ball, posed(f"eyeBlink{side}"), looks)
+
+
+def _lid_shapes(head: Head, eye: Eye, side: str, lid: Lids) -> list[_LidShape]:
+    survey, found = head.survey, []
+    names, keys = survey.rig.control_names, control_keys(head.meshes)
+    shapes = recognize(names).shapes
+    for way, shape in enumerate((f"eyeLookUp{side}", f"eyeLookDown{side}")):
+        for control in shapes.get(shape, ()):
+            posed = survey.posed(np.eye(len(names))[control])
+            moved = np.abs(posed - survey.rest)[eye.ball.probes].max()
+            if names[control] in keys and moved < 0.05 * eye.ball.radius:
+                before, after = (
+                    elevation(each[lid.margins] - eye.ball.center) for each in (survey.rest, posed)
+                )
+                found.append(_LidShape(names[control], way, after - before))
+    return found
 
 
 def _bone_looks(head: Head, eye: Eye) -> Iterator[Floats]:
@@ -123,38 +153,60 @@ def _clings(part: Object) -> bool:
     return wrapped or (part.parent is not None and part.parent_type.startswith("VERTEX"))
 
 
+def _slider(graph: Graph, block: Any) -> Value:
+    return graph.setting(block.id_data, value_path(block.name))
+
+
+def _gap(frame: Frame, lid: Lids, margins: list[Value]) -> Value:
+    """Return the angle by which the lids are farther apart than in a blink."""
+    up, ahead = (frame.direction(axis) for axis in np.eye(3)[1:])
+    upper, lower = (up.graph.math("ARCTAN2", each.dot(up), each.dot(ahead)) for each in margins)
+    return upper - lower - lid.shut_gap
+
+
+def _pitch(frame: Frame, eye: Eye, gaze: Value) -> Value:
+    up = frame.direction(unit(np.cross(eye.neutral, [1, 0, 0])))
+    return gaze.graph.math("ARCSINE", gaze.dot(up)).at_least(-_FARTHEST).at_most(_FARTHEST)
+
+
+def _lid_angles(
+    lid: Lids, pitches: list[Value], sliders: list[tuple[Value, _LidShape]], free: Value
+) -> tuple[list[Value], list[Value]]:
+    """Return how far the gaze should raise the upper and the lower lid, and how far the rig does.
+
+    `pitches` are the eye's, with and without the look-at target, which leaves `free` of the gaze.
+    """
+    now, before = ([each.at_least(0.0), each.at_most(0.0)] for each in pitches)
+    shares = np.maximum(lid.built_in, _FOLLOW)
+    for slider, (_, way, angles) in sliders:  # the eyeball may have nothing to turn it
+        meant = slider * free * _SHAPE_PITCH[way]
+        now[way] = now[way].at_most(meant) if way else now[way].at_least(meant)
+        shares[:, way] = np.maximum(shares[:, way], angles / _SHAPE_PITCH[way])
+    given = [free.graph.mix(before, own) for own in lid.built_in]
+    for slider, shape in sliders:
+        given = [each + slider * angle for each, angle in zip(given, shape.angles, strict=True)]
+    return [free.graph.mix(now, each) for each in shares], given
+
+
 def _turns(
-    frame: Frame,
-    eye: Eye,
     lid: Lids,
-    margins: list[Value],
-    gaze: Value,
-    captured: Value,
+    wanted: list[Value],
+    given: list[Value],
+    gap: Value,
+    blink: Value | None,
     strength: Value,
 ) -> list[Value]:
-    """Return the angles by which the upper and the lower lid must still rise."""
-    graph = gaze.graph
-    up, ahead = (frame.direction(axis) for axis in np.eye(3)[1:])
-
-    def rise(direction: Value) -> Value:
-        return graph.math("ARCTAN2", direction.dot(up), direction.dot(ahead))
-
-    def pitch(direction: Value) -> Value:
-        """Unlike the rise, this stays calm in a look far to the side."""
-        level = frame.direction(np.cross(eye.neutral, [1, 0, 0]))
-        return graph.math("ARCSINE", direction.dot(level)).at_least(-_FARTHEST).at_most(_FARTHEST)
-
-    def followed(angle: Value, shares: Any) -> Value:
-        return angle.at_least(0.0) * shares[0] + angle.at_most(0.0) * shares[1]
-
-    gap = (rise(margins[0]) - rise(margins[1]) - lid.shut_gap).at_least(0.0)
-    strength = strength * (gap / (lid.open_gap - lid.shut_gap)).ramp(0.03, 0.5)
-    now, before = pitch(gaze), pitch(captured)
+    """Return the angles to add to the upper and the lower lid. A shut eye gets none."""
+    # Where a slider tells of the blink, a look down need not be taken for the start of one.
+    opening = gap if blink is None else gap - given[0] + given[1]
+    fade = (opening / (lid.open_gap - lid.shut_gap)).ramp(0.03, 0.5)
+    if blink is not None:
+        fade = fade * (1 - blink.ramp(0.0, 1.0))
     upper, lower = (
-        (followed(now, np.maximum(own, share)) - followed(before, own)) * strength
-        for own, share in zip(lid.built_in, _FOLLOW, strict=True)
+        ((goal - own) * strength.at_most(1.0) + goal * (strength - 1).at_least(0.0)) * fade
+        for goal, own in zip(wanted, given, strict=True)
     )
-    return [upper.at_least(lower - gap * 0.8), lower]  # the lids never cross
+    return [upper.at_least(lower - gap.at_least(0.0) * 0.8), lower]  # the lids never cross
 
 
 def _roll(

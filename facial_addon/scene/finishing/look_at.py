@@ -6,7 +6,7 @@ from bpy.types import Object
 from ....core.geometry.rigid import fit_similarity
 from ..face_parts import transformed
 from ..posed_mesh import posed_positions
-from .gaze import TURN, find_eyes, read_gaze
+from .gaze import INFLUENCE, TURN, find_eyes, read_gaze
 from .head import editing, surveyed
 from .installed import control_object, ensure_object, ensure_setting, install, setting_path
 from .nodes import Graph
@@ -36,6 +36,7 @@ def add_look_at(face: Object) -> str:
         graphs = {part: Graph(f"{part.name} Look-At") for part in parts}
         for part, graph in graphs.items():
             influence = graph.setting(face, setting_path(_KIND)) * graph.exists(target)
+            graph.publish(INFLUENCE, influence)
             goal = graph.to_world(graph.other(target, "Location"))
             for side, eye in enumerate(eyes):
                 members = eye.ball.members[head.span(part)]

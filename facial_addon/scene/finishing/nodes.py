@@ -75,6 +75,7 @@ class Graph:
     """A node group being written. `geometry` is the mesh after the steps so far."""
 
     def __init__(self, name: str) -> None:
+        self.name = name
         self.tree: Any = bpy.data.node_groups.new(name, "GeometryNodeTree")
         for way in ("INPUT", "OUTPUT"):
             self.tree.interface.new_socket("Geometry", in_out=way, socket_type="NodeSocketGeometry")
