@@ -19,18 +19,24 @@ from .moves import plan_moves
 from .natural import split_precision
 from .point_model import PointModel
 
-_STIFFNESS = 1.0  # of a control, against its price
+# A force of one starts a typical control if its whole stroke moves the point by a millimeter.
+_STIFFNESS = 2.0  # of a control, against its price
 _NATURAL_PRICE = 0.03
-# Compliances: the miss per unit of force. A force of one moves a control that gains a millimeter.
-_EXACT_CURSOR, _EXACT_PIN = 4e-4, 1e-9
-_SOFT_CURSOR, _SOFT_PIN = 0.3, 0.1  # the first is per millimeter of displacement
+_WEAKEST, _WEAK_ONSET, _WEAK_SPAN = 0.15, 1.5, 12.0  # a stroke's length, and two forces
+# Compliances: the miss per unit of force.
+_EXACT_CURSOR, _UTMOST_CURSOR, _EXACT_PIN = 1.5e-3, 2e-5, 1e-9
+_SOFT_PIN = 0.1
+_SOFT_CURSOR, _CALM_CURSOR, _GENTLE_CURSOR = 0.2, 0.07, 0.1  # per millimeter of displacement
+_PIN_SHARE = 1e-3  # of the cursor's compliance, until a nonlinear rig's last corrections
 # Without some play, a pin would veto every control that moves it by a micron.
-_PIN_PLAY, _PLAY_COMPLIANCE = 0.035, 0.05
-_REACHED, _GIVEN_UP = 0.08, 2.0  # misses between which the pose relaxes
-_CALM_FORCE, _EFFORT = 0.7, 6.0
-_ROUNDS = 16
-_CLOSE = 0.004  # a nonlinear rig's corrections end here
-_DAMPING = 0.1
+_PIN_PLAY, _PLAY_COMPLIANCE = 0.03, 0.05
+_SURELY_REACHED, _REACHED = 0.025, 0.09
+_FADE, _FADE_SHARE = 3.0, 0.3  # the way to the calm pose: at most, and of the displacement
+_CLASH = 0.15  # opposing controls that share this much are fully parted
+# A nonlinear rig's corrections.
+_ROUNDS, _CLOSE = 10, 0.01
+_FIRST_FORCE, _LAST_FORCE, _PIN_FORCE = 0.5, 12.0, 10.0
+_DOUBT = 0.15  # the share of a displacement by which a linear model may misjudge the reach
 
 
 class _Pose(NamedTuple):
@@ -73,9 +79,15 @@ class Problem:
         self._rows = rows = basis.shape[1]
 
         strokes = np.maximum(np.maximum(footprints.upper, -footprints.lower), 1e-9)
-        reach = np.linalg.norm(self._slopes(start, 1.0)[:, :3], axis=1).reshape(2, -1).max(axis=0)
+        slopes = self._slopes(start, 1.0).reshape(2, len(start), -1, 3)
+        by_point = np.linalg.norm(slopes, axis=3).max(axis=0)
+        reach = by_point[:, 0]
         costs = footprints.costs(grabbed.sample(rig.neutral.positions)[0], reach * strokes)
-        prices, stiffness = costs / strokes, _STIFFNESS * costs / strokes**2
+        # Weak controls all begin at one force and share the work. One after another, each would
+        # cross its range in a hair of the cursor's travel.
+        gains = np.maximum(by_point.max(axis=1) * strokes, _WEAKEST)
+        prices = np.minimum(costs, _WEAK_ONSET * gains) / strokes
+        stiffness = np.minimum(_STIFFNESS * costs, _WEAK_SPAN * gains) / strokes**2
         coupling = np.zeros((len(start), 0))
         if covariance is not None:
             stiffness, seen, factor = split_precision(covariance, strokes)
@@ -103,25 +115,54 @@ class Problem:
 
     def solve(self, target: Floats, held: Floats) -> tuple[Floats, Floats]:
         """Return the controls and the points' motion, for a target within the projection `held`."""
+        size = _length(target)
         if not self._exact:
-            pose = self._soft(target, held)
+            # The penalty stiffens for a short drag, which would otherwise overcome no price.
+            pose = self._penalized(
+                "soft", target, held, _SOFT_CURSOR * size, _SOFT_PIN * min(size, 1)
+            )[0]
             return pose.controls, pose.motion
-        pose = first = self._first("exact", self.program(target, held, _EXACT_CURSOR, _EXACT_PIN))
-        if not self._model.is_linear:
-            pose = self._corrected("exact", pose, target, held)
-        miss = float(np.linalg.norm(target - held @ pose.motion[:3]))
-        if miss > _REACHED:
-            share = min((miss - _REACHED) / _GIVEN_UP, 1)
-            calm = self._relaxed(target, held, miss, share)
-            if pose is not first and share < 1:
-                loose = calm.fills + (1 - share) * (pose.fills - first.fills)
-                calm = self._pose(loose, np.minimum(np.maximum(loose, self._lower), self._upper))
+        fade = min(_FADE, _FADE_SHARE * size)
+        strain = self._strain_linear if self._model.is_linear else self._strain_nonlinear
+        pose, beyond = strain(target, held, fade)
+        if beyond > 0:
+            calm = self._calm(target, held, beyond + _CALM_CURSOR * size)
+            if beyond < fade:
+                fills = pose.fills + beyond / fade * (calm.fills - pose.fills)
+                calm = self._pose(fills, fills)
             pose = calm
         if not self._model.is_linear and self._rows > 3:
             pose = self._corrected("pins", pose, 0 * target, 0 * held)
         return pose.controls, pose.motion
 
-    def program(self, target: Floats, held: Floats, cursor: float, pin: float) -> Program:
+    def _strain_linear(self, target: Floats, held: Floats, fade: float) -> tuple[_Pose, float]:
+        """Return the pose that tries hard, and how far the target is beyond reach."""
+        pose = self._first("exact", self._program(target, held, _EXACT_CURSOR, _EXACT_PIN))
+        miss = _length(target - held @ pose.motion[:3])
+        beyond = miss - _REACHED
+        if miss > _SURELY_REACHED and beyond < fade:
+            beyond = max(beyond, self._distance("reach", pose, target, held) - _SURELY_REACHED)
+            if miss > _REACHED:  # pull no harder than at the edge of the tolerance
+                capped = self._program(target, held, _EXACT_CURSOR * miss / _REACHED, _EXACT_PIN)
+                pose = self._first("capped", capped)
+        return pose, beyond
+
+    def _strain_nonlinear(self, target: Floats, held: Floats, fade: float) -> tuple[_Pose, float]:
+        # Begin gently: the linear model may deem out of reach what the rig reaches with ease.
+        size = _length(target)
+        gentle = _GENTLE_CURSOR * size + _EXACT_CURSOR
+        pose = self._first("exact", self._program(target, held, gentle, _PIN_SHARE * gentle))
+        beyond = 0.0
+        if _length(target - held @ pose.motion[:3]) > _DOUBT * size:
+            beyond = self._distance("hope", pose, target, held) - _DOUBT * size
+        if beyond < fade:
+            pose = self._corrected("exact", pose, target, held)
+            if _length(target - held @ pose.motion[:3]) > _SURELY_REACHED:
+                distance = self._distance("reach", pose, target, held)
+                beyond = max(beyond, distance - _SURELY_REACHED)
+        return pose, beyond
+
+    def _program(self, target: Floats, held: Floats, cursor: float, pin: float) -> Program:
         """Return the program of the rig as it is at the start, with these compliances."""
         effects = self._effects.copy()
         effects[:, :3] = effects[:, :3] @ held
@@ -144,11 +185,34 @@ class Problem:
         controls = np.minimum(np.maximum(controls, self._least), self._most)
         return _Pose(loose, fills, controls, self._model.motion(controls) - self._origin)
 
-    def _relaxed(self, target: Floats, held: Floats, miss: float, share: float) -> _Pose:
-        """Pull less hard, so that controls which gain little of the miss let go."""
-        force = _CALM_FORCE + _EFFORT / (miss - _REACHED)
-        program = self.program(target, held, _EXACT_CURSOR + miss / force, _EXACT_PIN)
-        pose = self._first("calm", program)
+    def _distance(self, name: str, pose: _Pose, target: Floats, held: Floats) -> float:
+        """Return the miss that would remain if no effort were spared."""
+        program = self._program(target, held, _UTMOST_CURSOR, _EXACT_PIN)
+        if not self._model.is_linear:
+            program.effects = self._linearized(pose, held, 0.3)
+            program.target = pose.fills @ program.effects
+            program.target[:3] += target - held @ pose.motion[:3]
+            program.compliance[3 : self._rows] = _PIN_SHARE * _UTMOST_CURSOR
+        fills = self._run((name, 0), program)[1]
+        return _length(program.target[:3] - fills @ program.effects[:, :3])
+
+    def _penalized(
+        self, name: str, target: Floats, held: Floats, cursor: float, pin: float
+    ) -> tuple[_Pose, Program]:
+        """Return the pose under these compliances, and the program that gave it."""
+        program, rows = self._program(target, held, cursor, pin), self._rows
+        pose = self._first(name, program)
+        if not self._model.is_linear:  # aim off by the error of the linear model
+            program.target[:rows] = (pose.fills @ program.effects + self._gap(pose, target, held))[
+                :rows
+            ]
+            pose = self._pose(*self._run((name, 1), program))
+        return pose, program
+
+    def _calm(self, target: Floats, held: Floats, compliance: float) -> _Pose:
+        """Pull gently, so that only the controls that help much will move."""
+        pin = _EXACT_PIN if self._model.is_linear else _PIN_SHARE * min(compliance, 1)
+        pose, program = self._penalized("calm", target, held, compliance, pin)
         raised = np.maximum(np.minimum(pose.controls - self._start, pose.controls), 0)
         clash = raised[self._opposed].min(axis=1)
         if not clash.any():
@@ -156,10 +220,12 @@ class Problem:
         # Opposing controls that rose together give back what they share.
         excess = np.zeros_like(raised)
         np.maximum.at(excess, self._opposed, clash[:, None])
-        cuts = self._raises @ (share * excess / np.maximum(raised, 1e-12))
-        cut = np.flatnonzero(cuts)
+        cuts = self._raises @ (excess / np.maximum(raised, 1e-12))
+        firmness = np.minimum(self._raises @ excess / _CLASH, 1)  # ceilings come down gradually
+        count = self._count
         program.upper = self._upper.copy()
-        program.upper[cut] = pose.fills[cut] * (1 - cuts[cut])
+        program.upper[:count] += firmness * (pose.fills[:count] * (1 - cuts) - self._upper[:count])
+        program.upper[:count] = np.maximum(program.upper[:count], 0)
         return self._first("apart", program)
 
     def _slopes(self, controls: Floats, width: float) -> Floats:
@@ -176,6 +242,12 @@ class Problem:
         effects[:, :3] = effects[:, :3] @ held
         return effects
 
+    def _gap(self, pose: _Pose, target: Floats, held: Floats) -> Floats:
+        gap = np.zeros(self._effects.shape[1])
+        gap[:3] = target - held @ pose.motion[:3]
+        gap[3 : self._rows] = _PLAY_COMPLIANCE**0.5 * pose.fills[self._count :] - pose.motion[3:]
+        return gap
+
     def _corrected(self, name: str, pose: _Pose, target: Floats, held: Floats) -> _Pose:
         """Remove what the rig's nonlinearity left of the misses, by damped Newton steps.
 
@@ -183,18 +255,17 @@ class Problem:
         """
         rows = self._rows
         for index in range(1, _ROUNDS + 1):
-            gap = np.zeros(self._effects.shape[1])
-            gap[:3] = target - held @ pose.motion[:3]
-            gap[3:rows] = _PLAY_COMPLIANCE**0.5 * pose.fills[self._count :] - pose.motion[3:]
+            gap = self._gap(pose, target, held)
             cursor, pin = float(gap[:3] @ gap[:3]), float(gap[3:] @ gap[3:])
             miss = (cursor + pin) ** 0.5
-            # Corrections fade out, never stop short: once close, and once there is no hope.
-            share = min(miss / _CLOSE - 1, 2 - cursor**0.5 / (40 / index**2), 1)
+            # Corrections fade out, never stop short, which would be a jump.
+            share = min(miss / _CLOSE - 1, 1)
             if share <= 0:
                 break
             compliance = np.ones_like(gap)
-            compliance[:3] = _EXACT_CURSOR + _DAMPING * miss**2
-            compliance[3:rows] = 1e-6 + _DAMPING * pin
+            force = min(_FIRST_FORCE * 2.0**index, _LAST_FORCE)
+            compliance[:3] = _EXACT_CURSOR + cursor**0.5 / force
+            compliance[3:rows] = _PIN_SHARE * compliance[0] + pin**0.5 / (_PIN_FORCE * force)
             effects = self._linearized(pose, held, max(0.3 * 0.6**index, 0.01))
             wish = np.minimum(np.maximum(pose.loose, self._wish + self._lower), self._upper)
             goal = pose.fills @ effects + share * gap
@@ -202,17 +273,6 @@ class Problem:
             pose = self._pose(*self._run((name, index), program))
         return pose
 
-    def _soft(self, target: Floats, held: Floats) -> _Pose:
-        # The penalty stiffens for a short drag, which would otherwise not overcome any price.
-        size = float(np.linalg.norm(target))
-        program = self.program(target, held, _SOFT_CURSOR * size, _SOFT_PIN * min(size, 1))
-        pose = self._first("soft", program)
-        if not self._model.is_linear:
-            goal, rows = program.target.copy(), self._rows
-            for index in (1, 2):  # aim off by the error of the linear model
-                motion = np.concatenate([held @ pose.motion[:3], pose.motion[3:]])
-                program.target[:rows] = (
-                    goal[:rows] - motion + pose.fills @ program.effects[:, :rows]
-                )
-                pose = self._pose(*self._run(("soft", index), program))
-        return pose
+
+def _length(vector: Floats) -> float:
+    return float(vector @ vector) ** 0.5

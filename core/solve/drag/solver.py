@@ -19,7 +19,7 @@ _FARTHEST = 1e4  # a target beyond this is pulled in, to keep rounding errors sm
 
 @dataclass(frozen=True, eq=False)
 class DragStep:
-    """A pose, and in meters how far the point is from its target and the worst pin from its place."""
+    """A pose, with the misses of the grabbed point and of the worst pin, in meters."""
 
     controls: Floats  # (C,)
     miss: float
