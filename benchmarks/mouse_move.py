@@ -40,7 +40,7 @@ def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 
 def _mean_time(show: Callable[[Floats], Any], rows: Floats) -> float:
-    _timed(show, rows[-1])
+    _timed(show, rows[0] / 2)
     return float(np.mean([_timed(show, row)[0] for row in rows]))
 
 
@@ -68,12 +68,10 @@ def _by_drivers(face: Object, poses: Floats) -> float:
     changing = np.flatnonzero(np.ptp(poses, axis=0))
     board = bpy.data.objects.new("Board", None)
     board["values"] = [0.0] * len(changing)
-    blocks = [key_of(face).key_blocks[1 + int(control)] for control in changing]
-    for place, block in enumerate(blocks):
-        curve: Any = block.driver_add("value")
+    drivers = key_of(face).animation_data_create().drivers
+    for place, control in enumerate(changing):
+        curve: Any = drivers.new(f"key_blocks[{1 + control}].value")  # found sooner than by name
         curve.keyframe_points.clear()
-        for modifier in list(curve.modifiers):
-            curve.modifiers.remove(modifier)
         curve.driver.type = "SUM"
         target = curve.driver.variables.new().targets[0]
         target.id, target.data_path = board, f'["values"][{place}]'
@@ -105,8 +103,9 @@ def _by_preview(face: Object, rig: FaceRig, poses: Floats) -> float:
 
 def compare(rig: FaceRig) -> bool:
     face, vertex = pinned_face(rig)
-    smile = rig.deltas[np.linalg.norm(rig.deltas[:, vertex], axis=1).argmax(), vertex]
-    path = np.linspace(0, 0.008, MOVES + 1)[1:, None] * smile / np.linalg.norm(smile)
+    outward = np.sign(rig.neutral.positions[vertex, 0])
+    along = np.linspace(0, 1, MOVES + 1)[1:, None]  # an arc: out toward the cheek, and then up
+    path = along * [0.006 * outward, 0, -0.003] + along**2 * [0, 0.006, 0]
     rounds = []
     for _ in range(ROUNDS):
         set_pose(face, rig.control_names, np.zeros(len(rig.controls)))

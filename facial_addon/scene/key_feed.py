@@ -1,88 +1,41 @@
 """Show new slider values without making Blender copy every shape key.
 
 Setting `ShapeKey.value` tags its Key, and Blender then copies all the shapes before it mixes them:
-most of the time of an update. Instead, the values are written untagged into both the Key and its
-evaluated copy, and one temporary driver, on the basis's unused value, has the mesh mixed again.
+most of the time of an update. Temporary drivers that read another object avoid that. Hundreds of
+them are slow too, so on a large rig only the keys that have moved get one. Until it has, a key's
+value is written into the evaluated copy, where it moves the mesh but not yet its slider.
+
+The drivers name their keys by number. Blender finds those sooner, and the rest of the add-on,
+which looks for drivers by name, still takes the keys for sliders.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, Key, Scene
+from bpy.types import ID, FCurve, Key, Scene
 
-from ...core.arrays import Floats, Ints
-from .face_parts import value_path
+from ...core.arrays import Bools, Floats, Ints
 
-_WORTHWHILE = 200_000  # points in all keys; fewer are copied in no time
 _NAME = ".Facewright preview"
+_WORTHWHILE = 200_000  # points in all keys; fewer are copied in no time
+_FEW = 128  # drivers that cost next to nothing
 
 
-def key_values(key: Key) -> Floats:
+def key_values(key: Key, attribute: str = "value") -> Floats:
     values = np.empty(len(key.key_blocks), np.float32)
-    key.key_blocks.foreach_get("value", values)
+    key.key_blocks.foreach_get(attribute, values)
     return values
 
 
-def write_values(key: Key, places: Ints, values: Floats) -> bool:
-    """Set these keys' sliders without telling Blender, and return whether any changed."""
-    before = key_values(key)
-    after = before.copy()
-    after[places] = values
-    key.key_blocks.foreach_set("value", after)
-    return not np.array_equal(before, key_values(key))
-
-
-class KeyFeed:
-    """Writes sliders quickly from `attach` until `detach`, and plainly at other times."""
-
-    def __init__(self, scene: Scene, keys: Sequence[Key]) -> None:
-        self._scene, self._keys = scene, keys
-        self._source: Any = None
-        self._fed: dict[Key, tuple[bool, float]] = {}  # had animation data; the basis's value
-        self._readers: list[ID] = []
-
-    def attach(self) -> None:
-        for key in filter(_can_feed, self._keys):
-            if self._source is None:
-                self._source = bpy.data.objects.new(_NAME, None)  # in no scene
-            self._fed[key] = key.animation_data is not None, key.reference_key.value
-            curve: Any = key.reference_key.driver_add("value")
-            curve.driver.type = "SUM"
-            target = curve.driver.variables.new().targets[0]
-            target.id, target.data_path = self._source, "pass_index"
-        self._readers = _readers(list(self._fed))
-
-    def detach(self) -> None:
-        fed, source = self._fed, self._source
-        self._fed, self._source, self._readers = {}, None, []
-        for key, (was_animated, value) in fed.items():
-            if exists(key):
-                key.reference_key.driver_remove("value")
-                key.reference_key.value = value
-                animation = key.animation_data
-                in_use = animation and (
-                    animation.action or animation.nla_tracks or animation.drivers
-                )
-                if not (was_animated or in_use):
-                    key.animation_data_clear()
-        if source is not None and exists(source):
-            bpy.data.objects.remove(source)
-
-    def write(self, key: Key, places: Ints, values: Floats) -> None:
-        if not write_values(key, places, values):
-            return
-        if key not in self._fed:
-            key.update_tag()
-            key.user.update_tag()
-            return
-        for layer in self._scene.view_layers:
-            if layer.depsgraph:
-                write_values(key.evaluated_get(layer.depsgraph), places, values)
-        self._source.update_tag()
-        for reader in self._readers:
-            reader.update_tag()
+def set_values(key: Key, places: Ints, values: Floats) -> None:
+    """Set these keys' sliders, unless they already have these values."""
+    ends = (key_values(key, end)[places] for end in ("slider_min", "slider_max"))
+    if _replace(key, places, np.clip(values, *ends)):
+        key.update_tag()
+        key.user.update_tag()
 
 
 def exists(data: ID) -> bool:
@@ -93,45 +46,140 @@ def exists(data: ID) -> bool:
         return False
 
 
-def _can_feed(key: Key) -> bool:
-    if key.library or key.user.library or key.user.override_library:
-        return False
-    path, animation = value_path(key.reference_key.name), key.animation_data
-    if animation and animation.drivers.find(path):
-        return False
-    return len(key.key_blocks) * len(key.reference_key.points) >= _WORTHWHILE
+def is_temporary(curve: FCurve) -> bool:
+    """Whether the driver is one of a feed's."""
+    sources = (variable.targets[0].id for variable in curve.driver.variables)
+    return any(source and source.name.startswith(_NAME) for source in sources)
 
 
-def _readers(fed: Sequence[Key]) -> list[ID]:
-    """Return whatever else has drivers that read these keys: Blender cannot know to run them."""
-    if not fed:
-        return []
-    sources = {*fed, *(key.user for key in fed)}
+@dataclass
+class _Fed:
+    places: Ints  # of the keys that are fed; the arrays below follow it
+    values: Floats
+    limits: tuple[Floats, Floats]
+    driven: Bools
+    array: str  # the source's property
+    was_animated: bool
+    paths: list[str] = field(default_factory=list)
+
+
+class KeyFeed:
+    """Writes sliders quickly from `attach` until `detach`, and plainly at other times."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._source: Any = None
+        self._fed: dict[Key, _Fed] = {}
+
+    def attach(self, key: Key, places: Ints, coming: Floats) -> None:
+        """Start to feed these keys. Those that differ from `coming` are about to move."""
+        is_local = not (key.library or key.user.library or key.user.override_library)
+        if not is_local or len(key.key_blocks) * len(key.reference_key.points) < _WORTHWHILE:
+            return
+        if self._source is None:
+            self._source = bpy.data.objects.new(_NAME, None)  # in no scene
+        values, low, high = (
+            key_values(key, a)[places] for a in ("value", "slider_min", "slider_max")
+        )
+        driven, array = np.zeros(len(places), bool), f"values {len(self._fed)}"
+        self._fed[key] = _Fed(places, values, (low, high), driven, array, bool(key.animation_data))
+        self._source[array] = values.tolist()
+        wanted = coming.astype(np.float32) != values
+        wanted[0] = True  # one driver is needed to have the mesh mixed again
+        self._drive(key, wanted | (len(places) <= _FEW or _is_read(key)))
+
+    def write(self, key: Key, places: Ints, values: Floats) -> None:
+        fed = self._fed.get(key)
+        if fed is None:
+            set_values(key, places, values)
+            return
+        values = np.clip(values.astype(np.float32), *fed.limits)
+        if changed := not np.array_equal(values, fed.values):
+            fed.values = values
+            self._source[fed.array][:] = values.tolist()
+        for layer in () if fed.driven.all() else self._scene.view_layers:
+            if layer.depsgraph and (evaluated := key.evaluated_get(layer.depsgraph)) != key:
+                changed |= _replace(evaluated, places[~fed.driven], values[~fed.driven])
+        if changed:
+            self._source.update_tag()
+
+    def lagging(self) -> dict[Key, Bools]:
+        """Return the keys whose sliders do not yet show what the mesh does."""
+        behind = {
+            key: ~fed.driven & (key_values(key)[fed.places] != fed.values)
+            for key, fed in self._fed.items()
+        }
+        return {key: wanted for key, wanted in behind.items() if wanted.any()}
+
+    def catch_up(self) -> None:
+        """Give those keys drivers. That costs one slow update."""
+        for key, wanted in self.lagging().items():
+            self._drive(key, wanted)
+
+    def detach(self) -> None:
+        """Remove all that was added, and leave the last values set."""
+        every, source, self._fed, self._source = self._fed, self._source, {}, None
+        for key, fed in every.items():
+            if exists(key) and (animation := key.animation_data):
+                for curve in filter(None, map(animation.drivers.find, fed.paths)):
+                    animation.drivers.remove(curve)
+                in_use = animation.action or len(animation.nla_tracks) or len(animation.drivers)
+                if not (fed.was_animated or in_use):
+                    key.animation_data_clear()
+                set_values(key, fed.places, fed.values)
+                key.update_tag()
+        if source is not None and exists(source):
+            bpy.data.objects.remove(source)
+
+    def _drive(self, key: Key, wanted: Bools) -> None:
+        fed, drivers = self._fed[key], (key.animation_data or key.animation_data_create()).drivers
+        for number in np.flatnonzero(wanted):
+            path = f"key_blocks[{fed.places[number]}].value"
+            if drivers.find(path):
+                continue
+            curve: Any = drivers.new(path)
+            fed.paths.append(path)
+            fed.driven[number] = True
+            curve.keyframe_points.clear()
+            curve.driver.type = "SUM"
+            target = curve.driver.variables.new().targets[0]
+            target.id, target.data_path = self._source, f'["{fed.array}"][{number}]'
+        key.update_tag()
+
+
+def _replace(key: Key, places: Ints, values: Floats) -> bool:
+    """Even an unchanged `foreach_set` tags an original Key, so compare first."""
+    every = key_values(key)
+    if np.array_equal(every[places], values.astype(np.float32)):
+        return False
+    every[places] = values
+    key.key_blocks.foreach_set("value", every)
+    return True
+
+
+def _is_read(key: Key) -> bool:
+    """Whether a driver reads the keys. Blender runs it only when it knows that they changed."""
 
     def reads(target: Any) -> bool:
         through = target.id.data if isinstance(target.id, bpy.types.Object) else target.id
-        return through in sources and "key_blocks" in target.data_path
+        return through in (key, key.user) and "key_blocks" in target.data_path
 
-    return [
-        owner
-        for owner in _driven_data()
-        if owner not in fed
-        if any(
-            reads(target)
-            for curve in owner.animation_data.drivers
-            for variable in curve.driver.variables
-            for target in variable.targets
-        )
-    ]
+    return any(
+        reads(target)
+        for animation in _animations()
+        for curve in animation.drivers
+        for variable in curve.driver.variables
+        for target in variable.targets
+    )
 
 
-def _driven_data() -> Iterator[Any]:
+def _animations() -> Iterator[Any]:
     data = bpy.data
     for kind in (
-        *(data.objects, data.shape_keys, data.meshes, data.armatures, data.curves, data.lattices),
+        *(data.shape_keys, data.objects, data.meshes, data.armatures, data.curves, data.lattices),
         *(data.materials, data.node_groups, data.textures, data.lights, data.cameras, data.scenes),
     ):
         for each in kind:
             for owner in (each, getattr(each, "node_tree", None)):
                 if owner and owner.animation_data:
-                    yield owner
+                    yield owner.animation_data

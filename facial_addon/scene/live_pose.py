@@ -1,5 +1,6 @@
 """The pose that the viewer sees: read it, set it, key it, and show it while it changes."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -23,7 +24,9 @@ from .face_parts import (
     value_path,
 )
 from .fcurves import check_animatable
-from .key_feed import KeyFeed, exists, key_values
+from .key_feed import KeyFeed, exists, key_values, set_values
+
+_IDLE = 0.15  # seconds
 
 
 class _Targets:
@@ -89,7 +92,7 @@ def set_pose(face: Object, names: Sequence[str], values: Floats | Sequence[float
     """Set the controls on all parts. Animated ones keep these values until the frame changes."""
     update_transforms(face)  # animation that is still to be played would overwrite them
     targets = _Targets(face, names)
-    targets.write(targets.checked(values), KeyFeed(scene_of(face), ()))
+    targets.write(targets.checked(values), KeyFeed(scene_of(face)))
 
 
 def key_pose(face: Object, names: Sequence[str]) -> None:
@@ -122,7 +125,9 @@ class Preview:
         update_transforms(face)
         self._targets = _Targets(face, names)
         self._restore = _snapshot(self._targets)
-        self._feed = KeyFeed(scene_of(face), list(self._targets.keys))
+        self._feed = KeyFeed(scene_of(face))
+        self._shown_at = 0.0
+        self._timer = self._when_idle  # Blender knows a timer by its identity
         self._shown: Floats | None = None
         self._attached = self._ended = False
         handlers = bpy.app.handlers
@@ -142,7 +147,8 @@ class Preview:
             if not self._targets.exist():
                 raise FacewrightError("The face was deleted or undone while it was being posed.")
             if not self._attached:
-                self._attach()
+                self._attach(self._shown)
+            self._shown_at = time.monotonic()
             self._targets.write(self._shown, self._feed)
         except BaseException:
             self.cancel()
@@ -162,10 +168,13 @@ class Preview:
     def __exit__(self, kind: type | None, *_: object) -> None:
         (self.cancel if kind else self.finish)()
 
-    def _attach(self) -> None:
+    def _attach(self, coming: Floats) -> None:
         self._attached = True
-        with _pose_kept(self._targets, self._feed):
-            self._feed.attach()
+        with _pose_kept(self._targets):
+            for key, (places, columns) in self._targets.keys.items():
+                self._feed.attach(key, places, coming[columns])
+        if not bpy.app.timers.is_registered(self._timer):
+            bpy.app.timers.register(self._timer, first_interval=_IDLE)
         for handlers, handler in self._handlers:
             if handler not in handlers:
                 handlers.append(handler)
@@ -177,21 +186,23 @@ class Preview:
         for handlers, handler in self._handlers:
             if handler in handlers:
                 handlers.remove(handler)
-        try:
-            if restore and self._shown is not None and self._targets.exist():
-                self._restore(self._feed)
-        finally:
-            self._detach()
+        if bpy.app.timers.is_registered(self._timer):
+            bpy.app.timers.unregister(self._timer)
+        self._detach(restore=restore and self._shown is not None)
 
-    def _detach(self, *_: object) -> None:
+    def _detach(self, *_: object, restore: bool = False) -> None:
         """Take all that is temporary out of the file. A later `show` puts it back."""
         attached, self._attached = self._attached, False
-        try:
-            if attached and self._targets.exist():
-                with _pose_kept(self._targets):
-                    self._feed.detach()
-        finally:
-            self._feed.detach()
+        self._feed.detach()
+        if (attached or restore) and self._targets.exist():
+            _put_back(self._targets, self._restore if restore else _snapshot(self._targets))
+
+    def _when_idle(self) -> float:
+        """Have the last sliders follow the mesh, when the slow update will not be felt."""
+        is_idle = time.monotonic() - self._shown_at > _IDLE
+        if is_idle and self._attached and self._targets.exist() and self._feed.lagging():
+            self._feed.catch_up()
+        return _IDLE
 
     def _hold(self, *_: object) -> None:
         """Put the shown values back if the animation has played over them."""
@@ -200,13 +211,18 @@ class Preview:
 
 
 @contextmanager
-def _pose_kept(targets: _Targets, feed: KeyFeed | None = None) -> Iterator[None]:
-    """Adding or removing a driver or a curve plays the animation over values set by hand."""
-    restore, face = _snapshot(targets), targets.parts[0]
+def _pose_kept(targets: _Targets) -> Iterator[None]:
+    restore = _snapshot(targets)
     yield
+    _put_back(targets, restore)
+
+
+def _put_back(targets: _Targets, restore: Callable[[], None]) -> None:
+    """Adding or removing a driver or a curve plays the animation over values set by hand."""
     if any(_is_animated(owner) for owner in _owners(targets)):
-        update_transforms(face)
-        restore(feed or KeyFeed(scene_of(face), ()))
+        restore()  # if the animation leaves these as they are, one update does for both
+        update_transforms(targets.parts[0])
+    restore()
 
 
 def _owners(targets: _Targets) -> set[Any]:
@@ -219,14 +235,14 @@ def _is_animated(owner: Any) -> bool:
     return bool(animation and (animation.action or len(animation.nla_tracks)))
 
 
-def _snapshot(targets: _Targets) -> Callable[[KeyFeed], None]:
+def _snapshot(targets: _Targets) -> Callable[[], None]:
     """Return a function that gives all of the face's controls exactly their present values."""
     keys = {key_of(part): key_values(key_of(part)) for part in targets.parts if has_shapes(part)}
     fields = [(each.address, _raw(each.address)) for each in targets.all_channels]
 
-    def restore(feed: KeyFeed) -> None:
+    def restore() -> None:
         for key, values in keys.items():
-            feed.write(key, np.arange(len(values)), values)
+            set_values(key, np.arange(len(values)), values)
         for address, raw in fields:
             if _raw(address) != raw:
                 if address.code:

@@ -16,7 +16,8 @@ from ...core.arrays import Floats
 from .channel_search import bones_following_keys, skeleton_of
 from .channels import Channel, address_read_by, stored_channels
 from .controls import face_channels, unpicked_drivers
-from .face_parts import meters_per_unit, value_path
+from .face_parts import meters_per_unit
+from .key_feed import is_temporary
 from .placement import placements
 from .posing import DEFORMING
 
@@ -80,8 +81,7 @@ def _mesh(part: Object, weighted: bool) -> Iterator[Any]:
     if layer := mesh.uv_layers.active:
         yield _checksum(layer.uv, "vector", np.float32, 2)
     if key := mesh.shape_keys:
-        idle = value_path(key.reference_key.name)  # a preview drives it
-        yield key.use_relative, [_driver(each) for each in _drivers(key) if each.data_path != idle]
+        yield key.use_relative, [_driver(curve) for curve in _drivers(key)]
         yield from _shapes(key.key_blocks, len(mesh.vertices))
         weighted = weighted or any(block.vertex_group for block in key.key_blocks)
     if weighted and len(part.vertex_groups):  # Blender has no bulk access to these
@@ -113,7 +113,7 @@ def _checksum(items: Any, attribute: str, dtype: type, width: int = 1) -> tuple[
 
 def _drivers(owner: Any) -> Sequence[FCurve]:
     animation = getattr(owner, "animation_data", None)
-    return animation.drivers if animation else ()
+    return [each for each in animation.drivers if not is_temporary(each)] if animation else ()
 
 
 def _driver(curve: FCurve) -> tuple[Any, ...]:

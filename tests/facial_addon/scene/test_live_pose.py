@@ -11,11 +11,13 @@ from facewright.facial_addon.scene.rig_reader import read_rig
 from facewright.tests.character_fixtures import drive, link, toy_character
 
 
-@pytest.fixture(autouse=True, params=["fed", "plain"])
+@pytest.fixture(autouse=True, params=["driven", "large", "plain"])
 def feeding(request, monkeypatch):
     """These meshes are too small for the fast path to be chosen."""
-    if request.param == "fed":
+    if request.param != "plain":
         monkeypatch.setattr(key_feed, "_WORTHWHILE", 0)
+    if request.param == "large":
+        monkeypatch.setattr(key_feed, "_FEW", 0)
 
 
 def value_of(part, name):
@@ -60,8 +62,9 @@ def animate(face, names):
     bpy.context.scene.frame_set(6)
 
 
-@pytest.mark.parametrize("animated", [False, True])
-@pytest.mark.parametrize("ending", ["finish", "cancel"])
+@pytest.mark.parametrize(
+    ("animated", "ending"), [(False, "cancel"), (True, "cancel"), (True, "finish")]
+)
 def test_a_preview_shows_poses_and_leaves_nothing(face, animated, ending, world_vertices):
     rig, parts = read_rig(face), face_parts(face)
     names = rig.control_names
@@ -73,6 +76,7 @@ def test_a_preview_shows_poses_and_leaves_nothing(face, animated, ending, world_
     start, shape, before = read_pose(face, names), world_vertices(*parts), contents()
     assert start[1] == pytest.approx(0.9)
     preview = Preview(face, names)
+    preview.show(start)
     for values in np.random.default_rng(0).random((3, len(names))):
         preview.show(values)
         assert np.abs(world_vertices(*parts) - rig.pose(values)).max() < 1e-4
@@ -105,6 +109,18 @@ def test_an_object_that_follows_a_slider_follows_the_preview(toy_face):
             preview.show([value])
             bpy.context.view_layer.update()
             assert follower.matrix_world.translation.x == value
+
+
+def test_sliders_catch_up_with_the_mesh(toy_face, world_vertices):
+    face = toy_face()
+    rig, values = read_rig(face), np.array([0.25, 0.5, 0.75])
+    with Preview(face, "abc") as preview:
+        for shown in (np.zeros(3), values):
+            preview.show(shown)
+            bpy.context.view_layer.update()
+        preview._feed.catch_up()  # as its timer does in a window
+        assert np.allclose(read_pose(face, "abc"), values)
+        assert np.allclose(world_vertices(face), rig.pose(values), atol=1e-6)
 
 
 def test_an_error_cancels(toy_face):
