@@ -20,6 +20,7 @@ from .scene.slider_list import SliderList, peek_sliders
 _RANGES = {"value": (0.0, 1.0), "signed_value": (-1.0, 1.0)}
 _RETRY = 0.5  # seconds
 
+in_hand: set[str] = set()  # the last slider set, which Active Only keeps as it passes through zero
 _last_drawn: list[SliderList] = []  # spares each row the search for the face
 _asked: set[int] = set()  # the faces whose list was asked for, and has not come
 
@@ -82,6 +83,8 @@ def _set_value(row: Any, value: float) -> None:
     if (sliders := peek_sliders(face)) and row.name in sliders.places:
         low, high = sliders.limits(row.name)
         value = min(max(value, low), high)
+    in_hand.clear()
+    in_hand.add(row.name)
     with reported():
         move_sliders(face, {row.name: value})
 
@@ -130,7 +133,7 @@ class FACEWRIGHT_PG_sliders(PropertyGroup):
     )
     active_only: BoolProperty(
         name="Active Only",
-        description="Show only the sliders that are not at rest, and those that the last drag moved",
+        description="Show only the sliders that are not at rest, or that were just moved",
         options=set(),
     )
 

@@ -8,7 +8,12 @@ from bpy.types import Context, UILayout
 from ..core.errors import FacewrightError
 from ..facial_addon.drag_properties import locked_controls, moved_controls, posed_face
 from ..facial_addon.scene.slider_list import ACTIVE, SliderList
-from ..facial_addon.slider_properties import slider_options, sliders_to_draw, value_property
+from ..facial_addon.slider_properties import (
+    in_hand,
+    slider_options,
+    sliders_to_draw,
+    value_property,
+)
 from .base import FacePanel, paragraph
 
 # A long region becomes a list that scrolls, so that the time to draw does not grow with the rig.
@@ -80,7 +85,8 @@ def _draw(
     if options.search.strip():
         rows = _among(rows, sliders.search(options.search))
     if options.active_only:
-        rows = _among(rows, active.union(n for n, name in enumerate(names) if name in moved))
+        kept = moved | in_hand
+        rows = _among(rows, active.union(n for n, name in enumerate(names) if name in kept))
     is_wide = context.region.width >= _WIDE * context.preferences.system.ui_scale
     _shown[:] = [_Shown(sliders, rows, locked, moved, is_wide)]
     if not rows:
@@ -135,7 +141,7 @@ def _draw_buttons(line: UILayout, field: str, which: str, is_locked: bool) -> No
     padlock = "LOCKED" if is_locked else "UNLOCKED"
     icons: Any = {"reset": "LOOP_BACK", "key": "KEYFRAME", "lock": padlock}
     buttons = line.row(align=True)
-    buttons.scale_x = 0.85
+    buttons.scale_x = 0.92
     for verb, icon in icons.items():
         button = buttons.operator(f"facewright.{verb}_sliders", text="", icon=icon, emboss=False)
         setattr(button, field, which)
