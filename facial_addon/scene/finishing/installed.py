@@ -88,7 +88,8 @@ def install(face: Object, kind: str, graphs: Mapping[Object, Graph]) -> None:
     """Put each graph on its object, in place of those that the control had."""
     entry = _entry(face, kind)
     _strip(face, kind)
-    entry["parts"] = {str(number): part for number, part in enumerate(graphs)}
+    # A pointer to itself would keep a deleted face in the file.
+    entry["parts"] = {str(number): part for number, part in enumerate(graphs) if part != face}
     order = list(KINDS)
     for part, graph in graphs.items():
         graph.finish()
