@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 _HOLDING: Color = (0.95, 0.2, 0.2)
 _HANDLE: Color = (0.25, 0.75, 1.0)
 _WHITE: Color = (1.0, 1.0, 1.0)
+_BAR: Color = (0.13, 0.13, 0.13)
+_BAR_FILL: Color = (0.28, 0.45, 0.7)
+_BAR_WIDTH, _LISTED = 190, 8
 _RADIUS = 5.5  # pixels at interface scale 1
 _GRAB_RADIUS = 11.0
 _RING_RADIUS = 13.0
@@ -70,7 +73,7 @@ _handlers: list[Any] = []
 
 
 def add() -> None:
-    for draw, stage in ((_draw_in_depth, "POST_VIEW"), (_draw_pin_name, "POST_PIXEL")):
+    for draw, stage in ((_draw_in_depth, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
         add_handler: Any = bpy.types.SpaceView3D.draw_handler_add
         _handlers.append(add_handler(draw, (), "WINDOW", stage))
     bpy.app.handlers.depsgraph_update_post.append(_forget_hover)
@@ -187,14 +190,31 @@ def _draw_in_depth() -> None:
         gpu.state.blend_set("NONE")
 
 
-def _draw_pin_name() -> None:
+def _draw_labels() -> None:
     context = bpy.context
-    if (hover := _hover(context)) and hover.pin and context.space_data.overlay.show_overlays:
-        scale = context.preferences.system.ui_scale
-        canvas, at = Canvas(scale), view_of(context).project(hover.location)[:2]
+    if not context.space_data.overlay.show_overlays:
+        return
+    scale = context.preferences.system.ui_scale
+    canvas = Canvas(scale)
+    if feedback.grab:
+        toolbar = next(each for each in context.area.regions if each.type == "TOOLS")
+        corner = np.array([toolbar.width + 20 * scale, context.region.height / 2])
+        _paint_sliders(canvas, corner, feedback.grab.session.most_moved(_LISTED), scale)
+    elif (hover := _hover(context)) and hover.pin:
+        at = view_of(context).project(hover.location)[:2]
         canvas.ring(at, _RADIUS + 3, _RADIUS + 5, _WHITE)
         canvas.label(at + np.array([4, 10]) * scale, hover.pin, _WHITE)
-        canvas.draw()
+    canvas.draw()
+
+
+def _paint_sliders(canvas: Canvas, corner: Floats, values: dict[str, float], scale: float) -> None:
+    """List the sliders that are moving, for those who work with the sidebar closed."""
+    across = np.array([_BAR_WIDTH * scale, 0])
+    for row, (name, value) in enumerate(values.items()):
+        left = corner - np.array([0, 22 * row * scale])
+        canvas.line(left, left + across, 19, _BAR)
+        canvas.line(left, left + across * min(abs(value), 1), 19, _BAR_FILL)
+        canvas.label(left - np.array([5 * scale, 0]), f"{value:.2f}  {name}", _WHITE)
 
 
 def _paint_pins(

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Floats
 
 PRECISION = 0.1
-_EDGE_ON = 0.09  # the sine of 5 degrees; nearer the line of sight, a constraint would race away
+_EDGE_ON = 0.26  # the sine of 15 degrees; nearer the line of sight, a constraint would race away
 
 
 class View:
@@ -85,7 +85,7 @@ class Pointer:
         axis, sight = self.axis(self.constraint.axis), self.sight()
         facing = float(self._view.ray(self._start)[1] @ axis)
         if self.constraint.plane:
-            steep = min(abs(facing), abs(sight @ axis)) > _EDGE_ON
+            steep = min(abs(facing), abs(float(sight @ axis))) > _EDGE_ON
             slide = sight / (sight @ axis) if steep else axis
             return flat - slide * float(flat @ axis)
         if 1 - facing**2 < _EDGE_ON**2:  # seen end on, the mouse pushes it away by going up

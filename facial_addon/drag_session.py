@@ -26,6 +26,7 @@ from .scene.surface_tracking import Tracker
 
 TOLERANCE = 1e-4  # meters; a miss below this is a hit
 _MOVED = 1e-5  # of a slider
+_NOTICEABLE = 0.005
 _SAME_PLACE = 1e-5  # meters
 _CORRECTIONS = 8
 
@@ -104,6 +105,12 @@ class DragSession:
         self._show(step.controls)
         drag_properties.moving[self._uid] = set(self._moved())
         return step
+
+    def most_moved(self, count: int) -> dict[str, float]:
+        """Return the values of the controls that have changed most, in the rig's order."""
+        change = np.abs(self._values - self._start)
+        chosen = np.sort(np.argsort(-change)[:count])
+        return {self._names[n]: float(self._values[n]) for n in chosen if change[n] > _NOTICEABLE}
 
     def finish(self) -> Outcome:
         """Keep the pose: on the edit layer if the face has a take, or else on its sliders."""

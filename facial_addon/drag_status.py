@@ -17,7 +17,7 @@ _KEYS = (
 
 
 def show_keys(context: Context) -> None:
-    context.workspace.status_text_set(_draw_keys)  # type: ignore[arg-type]
+    context.workspace.status_text_set(_draw_keys)
 
 
 def show_progress(

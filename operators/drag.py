@@ -163,7 +163,7 @@ class FACEWRIGHT_OT_drag_point(FacewrightOperator):
         session = self._begin(self._target.face, self._target.point)
         view = drag_overlay.view_of(context)
         self._pointer = Pointer(view, session.origin, self._press, session.to_world)
-        feedback.grab = Grab(self._target, session, self._pointer)
+        feedback.hover, feedback.grab = None, Grab(self._target, session, self._pointer)
         drag_status.show_keys(context)
         return session
 

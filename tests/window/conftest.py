@@ -43,8 +43,8 @@ def play(run_blender, tmp_path_factory):
         subprocess.run([sys.executable, *build], cwd=ROOT, check=True, timeout=600)
         (archive,) = out.glob("*.zip")
 
-    def run(script, folder):
-        arguments = ["-P", HERE / script, "--", Path(archive).resolve(), folder]
+    def run(script, folder, *options):
+        arguments = [*options, "-P", HERE / script, "--", Path(archive).resolve(), folder]
         log = run_blender(folder / "user", "--enable-event-simulate", *arguments)
         return json.loads((folder / "seen.json").read_text()) | {"log": log}
 

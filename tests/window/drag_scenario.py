@@ -45,8 +45,8 @@ def move(at, **modifiers):
 
 
 def tap(kind, at, **modifiers):
-    for value in ("PRESS", "RELEASE"):
-        yield from send(kind, value, at, **modifiers)
+    next(send(kind, "PRESS", at, **modifiers))
+    yield from send(kind, "RELEASE", at, **modifiers)
 
 
 def click(at, **modifiers):
@@ -84,10 +84,12 @@ def pixel(name):
 
 def beside_the_face():
     _, region = view("WINDOW")
-    return np.array([region.x + 150, region.y + region.height / 2])
+    return np.array([region.x + 90, region.y + region.height / 2])
 
 
 def sliders():
+    with in_view():
+        bpy.context.evaluated_depsgraph_get()  # or the driven keys would be one change behind
     return {key.name: round(key.value, 5) for key in face().data.shape_keys.key_blocks if key.value}
 
 
@@ -128,12 +130,13 @@ def rest():
 
 
 def open_sample():
-    bpy.context.preferences.system.viewport_aa = "OFF"  # software rendering is slow
     with in_view():
         bpy.ops.facewright.open_sample_scene()
     yield from wait_for(face, "the sample")
     window().scene.facewright.show_markers = False
-    view("UI")[0].spaces.active.show_region_ui = False
+    space = view("UI")[0].spaces.active
+    space.show_region_ui = space.overlay.show_outline_selected = False
+    space.region_3d.view_distance *= 0.7
     with in_view():
         bpy.ops.wm.tool_set_by_id(name=TOOL)
         rig = module("facial_addon.scene.rig_reader").read_rig(face())
@@ -163,7 +166,7 @@ def hover_and_drag():
     operator = bpy.context.window_manager.operators[-1]
     operator.translation = np.array(operator.translation) / 2
     with in_view():
-        bpy.ops.ed.undo_redo()  # what the redo panel does
+        bpy.ops.ed.undo_redo("EXEC_DEFAULT", True)  # what the redo panel does
     yield
     seen["pixels_off_after_redo"] = distance(pixel(CORNER), start + by / 2)
     yield from press("Z", ctrl=True)
@@ -250,7 +253,8 @@ def undo_twenty():
     history = [sliders()]
     for number in range(20):
         name, by = ((CHIN, (0, -4)), (CORNER, (3, 3)))[number % 2]
-        yield from drag(pixel(name), np.array(by), steps=1)
+        list(pull(start := pixel(name), by, steps=1))  # without a redraw after each event
+        yield from release(np.add(start, by))
         history.append(sliders())
     seen["history"], seen["undone"], seen["redone"] = history, [], []
     for kind, shift in (("undone", False), ("redone", True)):

@@ -92,6 +92,7 @@ class WheelsFirst:
 
 def install():
     sys.meta_path.insert(0, WheelsFirst)
+    bpy.context.preferences.system.viewport_aa = "OFF"  # software rendering is slow
     with in_view():
         bpy.ops.extensions.package_install_files(
             filepath=str(ZIP), repo="user_default", enable_on_install=True

@@ -10,7 +10,8 @@ METERS = 1e-4
 
 @pytest.fixture(scope="module")
 def seen(play, tmp_path_factory):
-    return play("drag_scenario.py", tmp_path_factory.mktemp("drag"))  # holds the screenshots
+    folder = tmp_path_factory.mktemp("drag")  # holds the screenshots afterward
+    return play("drag_scenario.py", folder, "--window-geometry", 0, 0, 900, 700)
 
 
 def test_hovering_marks_the_skin_under_the_mouse(seen):
