@@ -12,7 +12,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
 from threadpoolctl import threadpool_limits
 
 from .. import register, unregister
@@ -28,14 +28,16 @@ from .drag_scenes import PINS, ict_with_shapes, pinned_face
 from .reference_data import ict_rig
 from .timing import at_most
 
-MOVES, ROUNDS = 60, 3
+MOVES, ROUNDS = 60, 5
 TARGET = 1.5
 
 
-def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+def _timed(work: Callable[..., Any], *arguments: Any, draw: Any = None) -> tuple[float, Any]:
     began = time.process_time()
     result = work(*arguments)
-    bpy.context.view_layer.update()
+    graph = bpy.context.evaluated_depsgraph_get()
+    if draw:
+        draw(graph)
     return 1000 * (time.process_time() - began), result
 
 
@@ -52,12 +54,13 @@ def _dragged(face: Object, vertex: int, path: Floats) -> tuple[dict[str, float],
 
     def move(translation: Floats) -> None:
         poses.append(session.move(translation).controls)
-        graph = bpy.context.evaluated_depsgraph_get()
+
+    def draw(graph: Depsgraph) -> None:
         visible_locations(face, graph, session.pins.points)
         visible_locations(face, graph, point)
 
-    start += _timed(move, path[0] / 2)[0]
-    moving = float(np.mean([_timed(move, translation)[0] for translation in path]))
+    start += _timed(move, path[0] / 2, draw=draw)[0]
+    moving = float(np.mean([_timed(move, translation, draw=draw)[0] for translation in path]))
     finish = _timed(session.finish)[0]
     times = {"start, with the first move": start, "mouse move": moving, "finish": finish}
     return times, np.array(poses[1:])
@@ -81,7 +84,7 @@ def _by_drivers(face: Object, poses: Floats) -> float:
         board.update_tag()
 
     mean = _mean_time(show, poses)
-    shown = key_of(face).evaluated_get(bpy.context.view_layer.depsgraph).key_blocks
+    shown = key_of(face).evaluated_get(bpy.context.evaluated_depsgraph_get()).key_blocks
     assert np.allclose([block.value for block in shown[1:]], poses[-1], atol=1e-6)
     key_of(face).animation_data_clear()
     bpy.data.objects.remove(board)
@@ -108,8 +111,7 @@ def compare(rig: FaceRig) -> bool:
     path = along * [0.006 * outward, 0, -0.003] + along**2 * [0, 0.006, 0]
     rounds = []
     for _ in range(ROUNDS):
-        set_pose(face, rig.control_names, np.zeros(len(rig.controls)))
-        bpy.context.view_layer.update()
+        _timed(set_pose, face, rig.control_names, np.zeros(len(rig.controls)))
         times, poses = _dragged(face, vertex, path)
         times["Blender, keys driven from an object"] = _by_drivers(face, poses)
         times["Blender, sliders set"] = _by_setting(face, poses)

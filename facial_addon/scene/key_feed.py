@@ -93,15 +93,37 @@ class KeyFeed:
         if fed is None:
             set_values(key, places, values)
             return
-        values = np.clip(values.astype(np.float32), *fed.limits)
-        if changed := not np.array_equal(values, fed.values):
-            fed.values = values
-            self._source[fed.array][:] = values.tolist()
-        for layer in () if fed.driven.all() else self._scene.view_layers:
-            if layer.depsgraph and (evaluated := key.evaluated_get(layer.depsgraph)) != key:
-                changed |= _replace(evaluated, places[~fed.driven], values[~fed.driven])
-        if changed:
-            self._source.update_tag()
+        values = np.minimum(np.maximum(values, fed.limits[0]), fed.limits[1], dtype=np.float32)
+        changed = (values != fed.values).nonzero()[0].tolist()
+        if not changed:
+            return
+        fed.values, array, late = values, self._source[fed.array], []
+        for number in changed:
+            array[number] = float(values[number])
+            if not fed.driven[number]:
+                late.append(number)
+        for evaluated in self._copies(key) if late else ():
+            for number in late:
+                evaluated.key_blocks[int(places[number])].value = array[number]
+        self._source.update_tag()
+
+    def drives_all(self, key: Key) -> bool:
+        """Whether all of the keys that are fed have drivers, which nothing overwrites."""
+        return key in self._fed and len(self._fed[key].paths) == len(self._fed[key].places)
+
+    def hold(self, key: Key, places: Ints, values: Floats) -> None:
+        """Write the last values again where animation, or a new copy, has replaced them."""
+        fed = self._fed.get(key)
+        if fed is None:
+            set_values(key, places, values)
+        elif not self.drives_all(key):
+            for evaluated in self._copies(key):
+                if _replace(evaluated, places, fed.values):
+                    self._source.update_tag()
+
+    def _copies(self, key: Key) -> list[Key]:
+        graphs = (layer.depsgraph for layer in self._scene.view_layers)
+        return [copy for graph in graphs if graph and (copy := key.evaluated_get(graph)) != key]
 
     def lagging(self) -> dict[Key, Bools]:
         """Return the keys whose sliders do not yet show what the mesh does."""
@@ -150,7 +172,7 @@ class KeyFeed:
 def _replace(key: Key, places: Ints, values: Floats) -> bool:
     """Even an unchanged `foreach_set` tags an original Key, so compare first."""
     every = key_values(key)
-    if np.array_equal(every[places], values.astype(np.float32)):
+    if (every[places] == values.astype(np.float32)).all():
         return False
     every[places] = values
     key.key_blocks.foreach_set("value", every)

@@ -50,14 +50,14 @@ class _Targets:
             pairs = [(n, columns[name]) for n, name in blocks if name in free and name in columns]
             if pairs:
                 self.keys[key_of(part)] = np.array(pairs)[:, 0], np.array(pairs)[:, 1]
+        self._data = {*self.parts, *self.keys, *(each.address.owner for each in self.all_channels)}
         for name in (name for name in names if name not in known):
             raise FacewrightError(
                 f"'{face.name}' has no slider '{name}'.{did_you_mean(name, sorted(known))}"
             )
 
     def exist(self) -> bool:
-        owners = (channel.address.owner for channel in self.all_channels)
-        return all(map(exists, (*self.parts, *self.keys, *owners)))
+        return all(map(exists, self._data))
 
     def read(self) -> Floats:
         values = np.zeros(self.count)
@@ -73,9 +73,9 @@ class _Targets:
             raise FacewrightError(f"A pose needs {self.count} finite values, one for each control.")
         return array
 
-    def write(self, values: Floats, feed: KeyFeed) -> None:
+    def write(self, values: Floats, to_key: Callable[[Key, Ints, Floats], None]) -> None:
         for key, (places, columns) in self.keys.items():
-            feed.write(key, places, values[columns])
+            to_key(key, places, values[columns])
         for channel, column in self.channels:
             wanted = channel.to_blender(values[column])
             if abs(channel.address.get() - wanted) > 1e-6 * abs(channel.span):
@@ -92,7 +92,7 @@ def set_pose(face: Object, names: Sequence[str], values: Floats | Sequence[float
     """Set the controls on all parts. Animated ones keep these values until the frame changes."""
     update_transforms(face)  # animation that is still to be played would overwrite them
     targets = _Targets(face, names)
-    targets.write(targets.checked(values), KeyFeed(scene_of(face)))
+    targets.write(targets.checked(values), set_values)
 
 
 def key_pose(face: Object, names: Sequence[str]) -> None:
@@ -149,7 +149,7 @@ class Preview:
             if not self._attached:
                 self._attach(self._shown)
             self._shown_at = time.monotonic()
-            self._targets.write(self._shown, self._feed)
+            self._targets.write(self._shown, self._feed.write)
         except BaseException:
             self.cancel()
             raise
@@ -175,8 +175,9 @@ class Preview:
                 self._feed.attach(key, places, coming[columns])
         if not bpy.app.timers.is_registered(self._timer):
             bpy.app.timers.register(self._timer, first_interval=_IDLE)
+        is_safe = not self._targets.channels and all(map(self._feed.drives_all, self._targets.keys))
         for handlers, handler in self._handlers:
-            if handler not in handlers:
+            if handler not in handlers and not (is_safe and handler == self._hold):
                 handlers.append(handler)
 
     def _end(self, restore: bool) -> None:
@@ -207,7 +208,7 @@ class Preview:
     def _hold(self, *_: object) -> None:
         """Put the shown values back if the animation has played over them."""
         if self._attached and self._shown is not None and self._targets.exist():
-            self._targets.write(self._shown, self._feed)
+            self._targets.write(self._shown, self._feed.hold)
 
 
 @contextmanager

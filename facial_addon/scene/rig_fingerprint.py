@@ -67,7 +67,7 @@ def fingerprint(parts: Sequence[Object]) -> Fingerprint:
         machinery = _Machinery(parts, channels)
         facts += machinery.facts
         placed = [face, *(each for each in machinery.placed if not machinery.is_moved(each))]
-    reach = max(np.abs(each.matrix_world.translation).max() for each in placed)
+    reach = max(each.matrix_world.translation.length for each in placed)
     noise = _NOISE * max(reach * meters_per_unit(face), 1.0)
     return Fingerprint(facts, np.array(placements(face, placed)), noise)
 
@@ -141,7 +141,8 @@ def _fields(kind: Any, without: tuple[str, ...]) -> list[str]:
 
 
 def _settings(holder: Any, without: tuple[str, ...] = (), depth: int = 2) -> list[Any]:
-    return [_plain(getattr(holder, name), depth) for name in _fields(type(holder), without)]
+    kind: Any = type(holder)
+    return [_plain(getattr(holder, name), depth) for name in _fields(kind, without)]
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

@@ -1,7 +1,7 @@
 """Follow points of the rig's cage to where Blender shows them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import bpy
 import numpy as np
@@ -11,12 +11,14 @@ from ...core.arrays import Floats, Ints
 from ...core.errors import FacewrightError
 from ...core.geometry.surface_points import SurfacePoints
 from ...core.rig.face_rig import FaceRig
-from .face_parts import scene_of, transformed
+from .face_parts import scene_of
 from .surface_carriage import Carriage
 from .surface_charts import shown_point
 from .surface_layout import Layout
 from .surface_parts import part_spans
 from .surface_stencils import point_stencil
+
+_MAX_KEPT = 32
 
 
 class Tracker:
@@ -33,10 +35,10 @@ class Tracker:
         depsgraph, carriage = _depsgraph(face), Carriage(face)
         stencils: list[dict[int, float]] = [{}] * len(points)
         self.to_world: Floats = np.empty((len(points), 3, 3))
-        self._shown = []
+        _shares.clear()  # they miss an edit that keeps a mesh's counts
         for part, start, rows in _by_part(face, points):
             layout = Layout(part, depsgraph, fresh=True)
-            self._shown.append((part, rows, *_shown(layout, points[rows], start)))
+            _share(face, layout, rows, points[rows], start)  # refuses a hidden point
             for row in rows:
                 stencil = point_stencil(layout, points.triangles[row] - start, points.weights[row])
                 stencils[row] = {start + vertex: share for vertex, share in stencil.items()}
@@ -45,19 +47,55 @@ class Tracker:
 
     def locations(self) -> Floats:
         """Return where Blender shows the points (N, 3) now, in the world."""
-        depsgraph, locations = _depsgraph(self._face), np.empty((len(self._points), 3))
-        for part, rows, vertices, weights in self._shown:
-            locations[rows] = _located(part.evaluated_get(depsgraph), vertices, weights)
-        return locations
+        return visible_locations(self._face, _depsgraph(self._face), self._points)
+
+
+class _Share(NamedTuple):
+    """The points on one part, each as its row and its evaluated vertices with their weights."""
+
+    part: str  # empty for the face
+    counts: tuple[int, ...]
+    blends: list[tuple[int, list[tuple[int, float]]]]
+
+
+_shares: dict[tuple[Any, ...], list[_Share]] = {}  # of the points that were drawn lately
 
 
 def visible_locations(face: Object, depsgraph: Depsgraph, points: SurfacePoints) -> Floats:
     """Return where Blender shows the points (N, 3) in the world. It changes nothing."""
-    locations = np.empty((len(points), 3))
-    for part, start, rows in _by_part(face, points):
-        layout = Layout(part, depsgraph)
-        locations[rows] = _located(layout.evaluated, *_shown(layout, points[rows], start))
-    return locations
+    which = points.triangles.tobytes() + points.weights.tobytes()
+    key = (face.session_uid, len(bpy.data.objects), which)
+    locations = _located(face, depsgraph, _shares[key], len(points)) if key in _shares else None
+    if locations is None:
+        if len(_shares) >= _MAX_KEPT:
+            _shares.clear()
+        _shares[key] = [
+            _share(face, Layout(part, depsgraph), rows, points[rows], start)
+            for part, start, rows in _by_part(face, points)
+        ]
+        locations = _located(face, depsgraph, _shares[key], len(points))
+    return cast(Floats, locations)
+
+
+def _located(face: Object, graph: Depsgraph, shares: list[_Share], count: int) -> Floats | None:
+    """Return None if a mesh has changed. For so few points, numpy is slower than this."""
+    rows: list[Any] = [None] * count
+    for name, counts, blends in shares:
+        part = scene_of(face).objects.get(name) if name else face
+        if part is None or _counts(evaluated := part.evaluated_get(graph)) != counts:
+            return None
+        every, matrix = evaluated.data.vertices, evaluated.matrix_world
+        for row, ((vertex, weight), *others) in blends:
+            local = weight * every[vertex].co
+            for vertex, weight in others:
+                local += weight * every[vertex].co
+            rows[row] = (matrix @ local)[:]
+    return np.array(rows).reshape(count, 3)
+
+
+def _counts(evaluated: Object) -> tuple[int, ...]:
+    mesh = evaluated.data
+    return evaluated.original.mode == "EDIT", len(mesh.vertices), len(mesh.loops)
 
 
 def _by_part(face: Object, points: SurfacePoints) -> Iterator[tuple[Object, int, Ints]]:
@@ -76,8 +114,9 @@ def _by_part(face: Object, points: SurfacePoints) -> Iterator[tuple[Object, int,
         )
 
 
-def _shown(layout: Layout, points: SurfacePoints, start: int) -> tuple[Ints, Floats]:
-    vertices, weights = points.triangles - start, points.weights
+def _share(face: Object, layout: Layout, rows: Ints, points: SurfacePoints, start: int) -> _Share:
+    vertices: Ints = points.triangles - start
+    weights = points.weights
     if layout.levels:
         shown = [shown_point(layout, *each) for each in zip(vertices, weights, strict=True)]
         vertices, weights = np.array([s.vertices for s in shown]), np.array([s[1] for s in shown])
@@ -88,14 +127,12 @@ def _shown(layout: Layout, points: SurfacePoints, start: int) -> tuple[Ints, Flo
             f"A modifier hides a point of '{layout.part.name}'. Remove the pin there, or turn the "
             "modifier off in the viewport."
         )
-    return vertices, weights
-
-
-def _located(evaluated: Object, vertices: Ints, weights: Floats) -> Floats:
-    every = evaluated.data.vertices
-    corners = np.array([every[each].co[:] for each in vertices.ravel().tolist()])
-    local = (weights[:, None] @ corners.reshape(*vertices.shape, 3))[:, 0]
-    return transformed(np.array(evaluated.matrix_world), local)
+    blends = [
+        (row, [pair for pair in zip(*point, strict=True) if pair[1]])
+        for row, *point in zip(rows.tolist(), vertices.tolist(), weights.tolist(), strict=True)
+    ]
+    name = "" if layout.part == face else layout.part.name
+    return _Share(name, _counts(layout.evaluated), blends)
 
 
 def _depsgraph(face: Object) -> Depsgraph:

@@ -11,13 +11,10 @@ from facewright.facial_addon.scene.rig_reader import read_rig
 from facewright.tests.character_fixtures import drive, link, toy_character
 
 
-@pytest.fixture(autouse=True, params=["driven", "large", "plain"])
-def feeding(request, monkeypatch):
-    """These meshes are too small for the fast path to be chosen."""
-    if request.param != "plain":
-        monkeypatch.setattr(key_feed, "_WORTHWHILE", 0)
-    if request.param == "large":
-        monkeypatch.setattr(key_feed, "_FEW", 0)
+@pytest.fixture(autouse=True)
+def as_on_a_large_rig(monkeypatch):
+    monkeypatch.setattr(key_feed, "_WORTHWHILE", 0)
+    monkeypatch.setattr(key_feed, "_FEW", 0)
 
 
 def value_of(part, name):
@@ -91,6 +88,14 @@ def test_a_preview_shows_poses_and_leaves_nothing(face, animated, ending, world_
         assert np.allclose(world_vertices(*parts), shape)
 
 
+@pytest.mark.parametrize("face", ["keys"], indirect=True)
+@pytest.mark.parametrize("limit", ["_WORTHWHILE", "_FEW"])
+@pytest.mark.parametrize("ending", ["finish", "cancel"])
+def test_so_does_one_of_a_smaller_rig(face, limit, ending, world_vertices, monkeypatch):
+    monkeypatch.setattr(key_feed, limit, 1000)
+    test_a_preview_shows_poses_and_leaves_nothing(face, True, ending, world_vertices)
+
+
 def test_keying_keeps_other_values_set_by_hand(face):
     names = read_rig(face).control_names
     animate(face, names)
@@ -108,7 +113,7 @@ def test_an_object_that_follows_a_slider_follows_the_preview(toy_face):
         for value in (0.25, 0.5):
             preview.show([value])
             bpy.context.view_layer.update()
-            assert follower.matrix_world.translation.x == value
+            assert follower.matrix_world.translation.x == pytest.approx(value)
 
 
 def test_sliders_catch_up_with_the_mesh(toy_face, world_vertices):

@@ -6,11 +6,13 @@ from facewright.core.errors import FacewrightError
 from facewright.core.geometry.mesh import Mesh
 from facewright.core.geometry.surface_points import SurfacePoints
 from facewright.core.rig.face_rig import FaceRig
-from facewright.facial_addon.scene.live_pose import set_pose
+from facewright.core.solve.drag.solver import Drag
+from facewright.facial_addon.scene.live_pose import Preview, set_pose
 from facewright.facial_addon.scene.rig_builder import build_face
 from facewright.facial_addon.scene.rig_cache import cached_rig
 from facewright.facial_addon.scene.surface_picking import part_vertex, pick_surface, rig_vertex
 from facewright.facial_addon.scene.surface_tracking import Tracker, visible_locations
+from facewright.sample_scenes.head import sample_rig
 from facewright.tests.character_fixtures import add_skeleton, hang, link, skin, toy_character
 
 SIDE = 6
@@ -161,6 +163,26 @@ def test_a_jaw_bone_and_its_teeth_on_a_turned_head(toy_face):
     assert part_vertex(face, rig_vertex(face, teeth, 3)) == (teeth, 3)
     points = SurfacePoints.at_vertices(np.arange(16))
     assert misses(face, points, [0.5, 0.3, 0.6, 0.2]).max() < 1e-4
+
+
+def test_a_drag_takes_the_visible_point_to_its_target(empty_scene, world_vertices):
+    face, skeleton = build_face(sample_rig(), "Face"), add_skeleton()
+    skin(face, skeleton, head=1)
+    subdivide(1, quality=3)(face)
+    turn_head(skeleton)
+    rig = cached_rig(face)
+    smile, brow = (
+        rig.deltas[rig.shape_names.index(name)] for name in ("mouthSmileLeft", "browInnerUp")
+    )
+    vertices = np.linalg.norm([smile, brow], axis=2).argmax(axis=1)
+    tracker = Tracker(face, rig, SurfacePoints.at_vertices(vertices))
+    before, stencils = world_vertices(face)[vertices], tracker.stencils
+    drag = Drag(rig, np.zeros(len(rig.controls)), stencils[:1], stencils[1:])
+    wanted = tracker.to_world[0] @ smile[vertices[0]] / 2
+    with Preview(face, rig.control_names) as preview:
+        preview.show(drag.step(np.linalg.solve(tracker.to_world[0], wanted)).controls)
+    assert np.linalg.norm(wanted) > 3e-3
+    assert np.abs(world_vertices(face)[vertices] - before - [wanted, (0, 0, 0)]).max() < 1e-5
 
 
 def test_the_nearest_visible_part_is_picked(toy_face):
