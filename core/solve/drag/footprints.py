@@ -58,7 +58,9 @@ class Footprints:
         disturbed = self._squares @ (1 + far).astype(np.float32) / unit**2 + reach**2 + 1e-12
         # A control is meant for the place that it moves most.
         peaks = np.maximum(np.sqrt(self._squares.max(axis=1)) / unit, reach) + 1e-9
-        sizes = 0.25 * np.log(disturbed) - 0.5 * np.log(np.maximum(reach / peaks, 0.1))
+        sizes = 0.25 * np.log(disturbed) - 0.75 * np.log(np.maximum(reach / peaks, 0.1))
+        spread = (self._squares @ far.astype(np.float32)) / (self._squares.sum(axis=1) + 1e-30)
+        sizes += 0.5 * np.log1p(spread)
         sizes += np.log(_GAZE_COST) * self._gaze
         typical = np.average(sizes, weights=reach**4 / disturbed + 1e-30)
         costs: Floats = np.clip(np.exp(sizes - typical), 0.7, 5)

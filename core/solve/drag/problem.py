@@ -32,10 +32,11 @@ _PIN_SHARE = 1e-3  # of the cursor's compliance, until a nonlinear rig's last co
 _PIN_PLAY, _PLAY_COMPLIANCE = 0.03, 0.05
 _SURELY_REACHED, _REACHED = 0.025, 0.09
 _FADE, _FADE_SHARE = 3.0, 0.3  # the way to the calm pose: at most, and of the displacement
+_BRIEFEST, _PATIENCE = 0.4, 2.0
 _CLASH = 0.15  # opposing controls that share this much are fully parted
 # A nonlinear rig's corrections.
-_ROUNDS, _CLOSE = 10, 0.01
-_FIRST_FORCE, _LAST_FORCE, _PIN_FORCE = 0.5, 12.0, 10.0
+_ROUNDS, _CLOSE, _DAMPING = 14, 0.01, 0.08
+_FIRST_FORCE, _LAST_FORCE, _PIN_FORCE = 0.5, 20.0, 10.0
 _DOUBT = 0.15  # the share of a displacement by which a linear model may misjudge the reach
 
 
@@ -44,6 +45,12 @@ class _Pose(NamedTuple):
     fills: Floats
     controls: Floats
     motion: Floats  # of the grabbed point and the pins since the start
+
+
+class _Strain(NamedTuple):
+    pose: _Pose  # trying hard; of no use once the target is a whole fade beyond reach
+    beyond: float  # how far the target is out of reach
+    miss: float  # of the first attempt
 
 
 class Problem:
@@ -86,7 +93,7 @@ class Problem:
         # Weak controls all begin at one force and share the work. One after another, each would
         # cross its range in a hair of the cursor's travel.
         gains = np.maximum(by_point.max(axis=1) * strokes, _WEAKEST)
-        prices = np.minimum(costs, _WEAK_ONSET * gains) / strokes
+        prices = np.minimum(costs, _WEAK_ONSET * np.maximum(costs, 1) * gains) / strokes
         stiffness = np.minimum(_STIFFNESS * costs, _WEAK_SPAN * gains) / strokes**2
         coupling = np.zeros((len(start), 0))
         if covariance is not None:
@@ -103,10 +110,14 @@ class Problem:
         raises = moves.steps[:, : len(start)]
         self._raises = raises.multiply(1 / np.maximum(raises.sum(axis=1), 1)[:, None]).tocsr()
 
-        plays, give = (rows - 3) * exact, _PLAY_COMPLIANCE**0.5
+        plays, give = rows - 3, _PLAY_COMPLIANCE**0.5
         self._upper = np.concatenate([moves.lengths * scale, np.full(plays, _PIN_PLAY / give)])
         self._lower = np.concatenate([np.zeros(self._count), -self._upper[self._count :]])
         self._wish = np.concatenate([-moves.prices / scale, np.zeros(plays)])
+        # Controls that disturb much and gain little are the first to give up beyond reach.
+        touched = abs(moves.steps)
+        worth = touched @ np.tile(gains / costs, 2) / touched.sum(axis=1)
+        self._patience = np.concatenate([_BRIEFEST + _PATIENCE * worth, np.full(plays, _FADE)])
         self._effects = np.zeros((len(self._wish), rows + coupling.shape[1]))
         self._effects[: self._count, :rows] = self._steps @ self._slopes(start, 0.3)
         self._effects[: self._count, rows:] = self._to_controls.T @ coupling
@@ -124,19 +135,20 @@ class Problem:
             return pose.controls, pose.motion
         fade = min(_FADE, _FADE_SHARE * size)
         strain = self._strain_linear if self._model.is_linear else self._strain_nonlinear
-        pose, beyond = strain(target, held, fade)
+        pose, beyond, miss = strain(target, held, fade)
         if beyond > 0:
-            calm = self._calm(target, held, beyond + _CALM_CURSOR * size)
+            calm = self._calm(target, held, miss + _CALM_CURSOR * size)
             if beyond < fade:
-                fills = pose.fills + beyond / fade * (calm.fills - pose.fills)
+                fills = pose.fills + np.minimum(beyond / np.minimum(fade, self._patience), 1) * (
+                    calm.fills - pose.fills
+                )
                 calm = self._pose(fills, fills)
             pose = calm
-        if not self._model.is_linear and self._rows > 3:
+        if self._rows > 3 and (0 < beyond < fade or not self._model.is_linear):
             pose = self._corrected("pins", pose, 0 * target, 0 * held)
         return pose.controls, pose.motion
 
-    def _strain_linear(self, target: Floats, held: Floats, fade: float) -> tuple[_Pose, float]:
-        """Return the pose that tries hard, and how far the target is beyond reach."""
+    def _strain_linear(self, target: Floats, held: Floats, fade: float) -> _Strain:
         pose = self._first("exact", self._program(target, held, _EXACT_CURSOR, _EXACT_PIN))
         miss = _length(target - held @ pose.motion[:3])
         beyond = miss - _REACHED
@@ -145,22 +157,23 @@ class Problem:
             if miss > _REACHED:  # pull no harder than at the edge of the tolerance
                 capped = self._program(target, held, _EXACT_CURSOR * miss / _REACHED, _EXACT_PIN)
                 pose = self._first("capped", capped)
-        return pose, beyond
+        return _Strain(pose, beyond, miss)
 
-    def _strain_nonlinear(self, target: Floats, held: Floats, fade: float) -> tuple[_Pose, float]:
+    def _strain_nonlinear(self, target: Floats, held: Floats, fade: float) -> _Strain:
         # Begin gently: the linear model may deem out of reach what the rig reaches with ease.
         size = _length(target)
         gentle = _GENTLE_CURSOR * size + _EXACT_CURSOR
         pose = self._first("exact", self._program(target, held, gentle, _PIN_SHARE * gentle))
         beyond = 0.0
-        if _length(target - held @ pose.motion[:3]) > _DOUBT * size:
+        miss = _length(target - held @ pose.motion[:3])
+        if miss > _DOUBT * size:
             beyond = self._distance("hope", pose, target, held) - _DOUBT * size
         if beyond < fade:
             pose = self._corrected("exact", pose, target, held)
             if _length(target - held @ pose.motion[:3]) > _SURELY_REACHED:
                 distance = self._distance("reach", pose, target, held)
                 beyond = max(beyond, distance - _SURELY_REACHED)
-        return pose, beyond
+        return _Strain(pose, beyond, miss)
 
     def _program(self, target: Floats, held: Floats, cursor: float, pin: float) -> Program:
         """Return the program of the rig as it is at the start, with these compliances."""
@@ -264,9 +277,11 @@ class Problem:
                 break
             compliance = np.ones_like(gap)
             force = min(_FIRST_FORCE * 2.0**index, _LAST_FORCE)
-            compliance[:3] = _EXACT_CURSOR + cursor**0.5 / force
+            compliance[:3] = _EXACT_CURSOR + cursor**0.5 / force + _DAMPING * cursor
             compliance[3:rows] = _PIN_SHARE * compliance[0] + pin**0.5 / (_PIN_FORCE * force)
-            effects = self._linearized(pose, held, max(0.3 * 0.6**index, 0.01))
+            # Wide secants while the miss is large, or the pose would rattle across a kink.
+            width = min(max(0.3 * 0.6**index, 0.5 * miss, 0.01), 0.3)
+            effects = self._linearized(pose, held, width)
             wish = np.minimum(np.maximum(pose.loose, self._wish + self._lower), self._upper)
             goal = pose.fills @ effects + share * gap
             program = Program(effects, wish, self._lower, self._upper, goal, compliance)
