@@ -86,7 +86,7 @@ class FACEWRIGHT_OT_solve_take(LongOperator):
             face = override_face(face)
             keying = read_key_options(context, rig)
             self.warn([f"'{face.name}' was linked, so it now has a library override."])
-        apply_result(scene, face, take, result, keying)
+        self.warn(apply_result(scene, face, take, result, keying))
         # Coming back from another take brings back this one's layers, which could not be read.
         if inputs.layered is None and (layered := taught_layers(face, rig, take, examples)):
             again = finish(solve_take_steps(rig, take, settings, replace(inputs, layered=layered)))

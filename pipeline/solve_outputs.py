@@ -126,14 +126,15 @@ def _write_scene(arguments: Namespace, opened: OpenRig, solved: Solved) -> tuple
         scene.frame_end = scene.frame_start  # the scene is ours, so it ends with the take
     options = _key_options(arguments, opened)
     if solved.markers:
-        results.apply_result(scene, face, *solved.markers, options)
+        warnings = results.apply_result(scene, face, *solved.markers, options)
         corrections.add_examples(face, solved.examples)
     else:
-        results.apply_curves(scene, face, solved.curves, solved.head, arguments.take.stem, options)
+        name = arguments.take.stem
+        warnings = results.apply_curves(scene, face, solved.curves, solved.head, name, options)
     if extension(arguments.output) != ".blend":
-        return export.export_animation(scene, face, arguments.output)
+        return (*warnings, *export.export_animation(scene, face, arguments.output))
     files.save_blend(arguments.output)
-    return ()
+    return warnings
 
 
 def _write_point_cache(arguments: Namespace, opened: OpenRig, solved: Solved) -> None:
