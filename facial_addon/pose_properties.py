@@ -92,6 +92,11 @@ def dial_fields(*flags: str, live: bool = False) -> dict[str, Any]:
     }
 
 
+def _page() -> Any:
+    declare: Any = IntProperty  # its type stub has no return value
+    return declare(name="Page", default=1, min=1, options=set())
+
+
 def _read(field: str) -> Any:
     dialing = drawn[0] if drawn else Dialing()
     if not drawn and (face := posed_face(bpy.context)) and (pose := chosen_pose(face)):
@@ -116,9 +121,7 @@ def _turn(field: str, value: Any) -> None:
 
 
 class FACEWRIGHT_PG_poses(PropertyGroup):
-    __annotations__ = dial_fields(live=True) | {
-        "page": IntProperty(name="Page", default=1, min=1, options=set())
-    }
+    __annotations__ = dial_fields(live=True) | {"page": _page()}
 
     @classmethod
     def unregister(cls) -> None:

@@ -89,7 +89,7 @@ def _set_value(row: Any, value: float) -> None:
         move_sliders(face, {row.name: value})
 
 
-def _value(**ends: float) -> Any:
+def _value(**ends: Any) -> Any:
     return FloatProperty(
         name="Value",
         description="The slider, on all parts of the face",

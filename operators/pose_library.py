@@ -10,7 +10,7 @@ from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event, Object
 
 from ..core.errors import FacewrightError
-from ..core.progress import Steps, finish
+from ..core.progress import Progress, Steps, finish
 from ..core.rig.name_matching import listed
 from ..core.rig.poses import AT_REST, Poses, carry_poses, starter_poses
 from ..facial_addon import pose_properties
@@ -68,7 +68,7 @@ def _add_poses(face: Object, sliders: SliderList, poses: Poses, problems: set[st
     _check_room(face, len(new))
     pictures: list[bytes] = []
     for values in new.values():
-        yield len(pictures) / len(new), "Rendering poses"
+        yield Progress(len(pictures) / len(new), "Rendering poses")
         pictures.append(_picture(face, values, problems))
     for (name, values), picture in zip(new.items(), pictures, strict=True):
         pose_store.add_pose(face, name, values, picture)
@@ -87,6 +87,7 @@ class PoseOperator(FacewrightOperator):
 
     def pose(self, context: Context) -> tuple[Object, SliderList, StoredPose]:
         face, sliders = face_sliders(context)
+        pose_properties.drawn.clear()  # it is about to be out of date
         return face, sliders, pose_store.find_pose(face, self.name)
 
 
@@ -145,7 +146,7 @@ class FACEWRIGHT_OT_render_pose_pictures(LongOperator):
         poses = {pose.name: pose.values for pose in pose_store.stored_poses(face)}
         pictures: dict[str, bytes] = {}
         for name, values in poses.items():
-            yield len(pictures) / len(poses), "Rendering poses"
+            yield Progress(len(pictures) / len(poses), "Rendering poses")
             pictures[name] = render_pose(face, values)
         for name, picture in pictures.items():
             pose_store.find_pose(face, name).set_pose(poses[name], picture)

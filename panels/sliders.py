@@ -35,7 +35,7 @@ _shown: list[_Shown] = []
 
 
 class FACEWRIGHT_UL_sliders(bpy.types.UIList):
-    def filter_items(self, context: Context, data: Any, name: str) -> Any:  # type: ignore[override]
+    def filter_items(self, context: Context, data: Any, name: str) -> Any:
         flags, shown = [0] * len(data.rows), self.bitflag_filter_item
         for row in _shown[0].rows.get(self.list_id, ()):
             flags[row] = shown
@@ -44,9 +44,9 @@ class FACEWRIGHT_UL_sliders(bpy.types.UIList):
     def draw_filter(self, context: Context, layout: Any) -> None:
         layout.prop(slider_options(context), "search", text="", icon="VIEWZOOM")
 
-    def draw_item(
+    def draw_item(  # type: ignore[override]
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, owner: Any, field: Any
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         _draw_row(layout, item)
 
 

@@ -9,12 +9,14 @@ from ..arrays import Bools, Floats
 from ..errors import FacewrightError
 from ..geometry.rigid import squared_lengths
 from ..geometry.sampling import triangle_areas
-from .anatomy import Anatomy, find_anatomy
+from .anatomy import EYE_WIDTH, MOUTH_CORNER_WIDTH, Anatomy, find_anatomy
 from .face_rig import FaceRig
 from .places import ANYWHERE, Place
 from .rules import shape_weights
 from .skin import find_skin
 
+_FEWEST_VERTICES = 100
+_USUAL_AXES = np.array([np.eye(3), [[1, 0, 0], [0, 0, 1], [0, -1, 0]]])  # Y up and Z up
 _ENOUGH_CONTROLS = 40  # of each of three kinds, to find the face's frame
 # In millimeters of a typical face, from the middle of the lips.
 _HEAD_REACH, _CHIN_HEIGHT, _BEHIND_LIPS = 220.0, -32.0, -22.0
@@ -23,6 +25,8 @@ _ONE_SIDED = 0.75  # of the motion
 
 def rough_anatomy(rig: FaceRig) -> Anatomy | None:
     """Return the face's frame, from only some controls of a large rig, or None if it is no face."""
+    if len(rig.neutral.positions) < _FEWEST_VERTICES:
+        return None
     count = len(rig.controls)
     if count > 3 * _ENOUGH_CONTROLS:
         peaks = [np.abs(delta).max() for delta in rig.deltas]
@@ -37,9 +41,13 @@ def rough_anatomy(rig: FaceRig) -> Anatomy | None:
     try:
         with np.errstate(all="ignore"):
             anatomy = find_anatomy(find_skin(rig))
-    except (FacewrightError, np.linalg.LinAlgError):
+    except (FacewrightError, np.linalg.LinAlgError, IndexError):  # the last: no skin to sample
         return None
-    return anatomy if np.isfinite(anatomy.to_face.apply(np.zeros(3))).all() else None
+    # With no lips or lids that part, the frame rests on the profile alone, which a snout misleads.
+    is_guess = (anatomy.mouth_corner_width, anatomy.eye_width) == (MOUTH_CORNER_WIDTH, EYE_WIDTH)
+    is_usual = ((_USUAL_AXES * anatomy.to_face.rotation).sum(axis=2) > 0.85).all(axis=1).any()
+    is_finite = np.isfinite(anatomy.to_face.apply(np.zeros(3))).all()
+    return anatomy if is_finite and (is_usual or not is_guess) else None
 
 
 def places_by_motion(rig: FaceRig, anatomy: Anatomy, names: Sequence[str]) -> dict[str, Place]:
@@ -82,7 +90,7 @@ def _place_of(travel: Floats, chart: Floats, areas: Floats) -> Place:
 
     # A sneer pulls the brow or the lip as far as the nose, but nothing else lifts its wings so.
     own_side = {"left": across, "right": -across}.get(side, np.abs(across))
-    if moves((own_side > 8) & (own_side < 22) & (up > 25) & (up < 45) & (forward > -15), 0.55):
+    if moves((own_side > 8) & (own_side < 22) & (up > 25) & (up < 45) & (forward > -15), 0.4):
         return Place("nose", "nose")
     if height > 84:
         return Place("brows", "brows")

@@ -23,7 +23,7 @@ from .pose_store import PICTURE_SIZE
 from .still_mesh import still_mesh
 
 # The picture's scene is in the face's own frame: millimeters, Y up, facing +Z.
-_MIDDLE, _VIEW_WIDTH, _DISTANCE = (0.0, 26.0), 175.0, 650.0
+_MIDDLE, _VIEW_WIDTH, _DISTANCE = (0.0, 21.0), 184.0, 650.0
 _INSIDE = 110.0  # eyes and teeth are within this of the picture's middle, and hair is not
 _BLENDER_FRONT = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
 _TRIAL = (
@@ -85,7 +85,7 @@ def _inner_objects(
         if other.type == "MESH" and other not in parts and not other.hide_render:
             matrix = to_picture @ _unposed(other) @ np.array(other.matrix_world)
             count = len(other.data.vertices)
-            some = [other.data.vertices[n].co for n in range(0, count, count // 50 + 1)]
+            some: Any = [other.data.vertices[n].co for n in range(0, count, count // 50 + 1)]
             places = transformed(matrix, np.reshape(some, (-1, 3))) - (*_MIDDLE, -30)
             if count and np.linalg.norm(places, axis=1).max() < _INSIDE:
                 yield other, matrix

@@ -170,9 +170,10 @@ def _key_signature(part: Object) -> tuple[Any, ...]:
 
 
 def _locator(owner: ID) -> _Locator:
+    members: Any = bpy.data.bl_rna.properties
     collection = next(
         each.identifier
-        for each in bpy.data.bl_rna.properties
+        for each in members
         if each.type == "COLLECTION"
         and isinstance(owner, getattr(bpy.types, each.fixed_type.identifier))
     )

@@ -178,3 +178,23 @@ def test_a_picture_leaves_the_scene_and_its_render_alone(operators, toy_face, gr
     assert read_pose(face, NAMES) == pytest.approx(POSE)
     bpy.data.images["Render Result"].save_render(str(tmp_path / "kept.png"))
     assert tuple(bpy.data.images.load(str(tmp_path / "kept.png")).size) == (19, 10)
+
+
+def test_a_pose_adds_to_sliders_set_by_hand_and_gives_them_back(operators, face):
+    operators.set_slider(control="jawOpen", value=0.3)
+    operators.dial_pose(name="Grin", jaw=1)
+    assert shown(face) == [0.7, 0, 0, 0, 0]
+    operators.dial_pose(amount=0)
+    assert shown(face) == [0.3, 0, 0, 0, 0]
+
+
+def test_a_head_that_is_not_human_is_shown_whole(operators, graphics):
+    bpy.ops.mesh.primitive_monkey_add()
+    monkey = bpy.context.object
+    monkey.shape_key_add(name="Basis")
+    for point in monkey.shape_key_add(name="Key 1").points:
+        point.co.z -= 0.15 * (point.co.z < -0.6)
+    operators.save_pose()
+    covered = pixels(stored_poses(monkey)[0])[..., 3] > 0.5
+    assert covered.mean() > 0.15
+    assert covered.sum() == covered[1:-1, 1:-1].sum()

@@ -54,7 +54,7 @@ def test_motion_gives_dials_in_any_axes_and_scale():
     found = places_by_motion(rig, rough_anatomy(rig), rig.control_names)
     named = places_by_name(rig.control_names)
     differing = {name for name in named if found[name].dials != named[name].dials}
-    assert len(differing) <= 5
+    assert len(differing) <= 3
     assert not differing & {"jawOpen", "tongueOut", "eyeBlinkLeft", "mouthSmileRight"}
 
 
