@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 
 _ROOT = Path(__file__).resolve().parents[1]
 _GIF = _ROOT / "docs" / "images" / "drag.gif"
-_WIDTH, _COLORS, _MOST_BYTES = 760, 160, 1_000_000
+_WIDTH, _COLORS, _MOST_BYTES = 680, 255, 1_000_000
 _CURSOR = ((0, 0), (0, 34), (8, 26), (14, 39), (20, 36), (14, 24), (25, 24))
 
 
@@ -46,7 +46,7 @@ def assemble(folder: Path) -> None:
         size = (_WIDTH, round(_WIDTH * frame.height / frame.width))
         frames.append(frame.resize(size, Image.Resampling.LANCZOS))
     # With one palette and no dithering, what does not move is stored once.
-    palette = frames[-1].quantize(_COLORS, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    palette = frames[-2].quantize(_COLORS, Image.Quantize.MAXCOVERAGE, kmeans=20)
     first, *others = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in frames)
     first.save(_GIF, save_all=True, append_images=others, duration=seen["milliseconds"], loop=0)
     if _GIF.stat().st_size > _MOST_BYTES:

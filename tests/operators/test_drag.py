@@ -232,7 +232,7 @@ def test_key_handles_do_not_freeze_each_other(head, operators, dragged, handles)
         operators.add_key_handles()
     assert [pin.name for pin in pins.load_pins(head)] == list(handles)
     motion = dragged(-1, (0, 0, -0.015), pin="Chin", free_depth=True)
-    assert motion[handles["Chin"], 2] == pytest.approx(-0.015, abs=EXACT)
+    assert motion[pins.find_pin(head, "Chin").vertices[0], 2] == pytest.approx(-0.015, abs=EXACT)
     operators.clear_pins()
     assert not pins.load_pins(head)
 

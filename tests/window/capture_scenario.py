@@ -13,12 +13,12 @@ from driving import OUT, face, in_view, install, module, play, seen, vertices, v
 
 # Each handle, and how far to pull it: right and up, in millimeters. Last comes Symmetry.
 PULLS = (
-    ("Lip Corner L", (6, 7), True),
-    ("Chin", (0, -12), True),
-    ("Outer Brow L", (0, 6), False),
+    ("Lip Corner L", (6, 9), True),
+    ("Chin", (0, -9), True),
+    ("Outer Brow L", (0, 4.5), False),
     ("Upper Lid R", (0, -9), False),
 )
-STEPS = 6
+STEPS = 7
 seen["milliseconds"], seen["mouse"] = [], []
 
 
@@ -59,11 +59,12 @@ def set_up():
     overlay.show_object_origins = overlay.show_outline_selected = space.show_region_hud = False
     bpy.context.preferences.system.viewport_aa = "FXAA"
     space.region_3d.view_distance *= 0.85
-    space.region_3d.view_location.x -= 0.035
+    space.region_3d.view_location.x += 0.025
+    space.region_3d.view_rotation = (0.5**0.5, 0.5**0.5, 0, 0)
     space.show_region_ui = False
     yield from (None, None, None)
     top = window().height - region.y - region.height
-    seen["box"] = [region.x, top, region.x + round(0.8 * region.width), top + region.height]
+    seen["box"] = [region.x, top, region.x + round(0.66 * region.width), top + region.height]
 
 
 def pull():

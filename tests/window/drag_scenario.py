@@ -32,7 +32,7 @@ from driving import (
 
 TOOL = "facewright.drag_tool"
 CORNER, BROW, CHIN, LIP = "Lip Corner L", "Inner Brow R", "Chin", "Upper Lip"
-handles = {}
+handles, controls = {}, set()
 
 
 def send(kind, value, at, **modifiers):
@@ -88,9 +88,8 @@ def beside_the_face():
 
 
 def sliders():
-    with in_view():
-        bpy.context.evaluated_depsgraph_get()  # or the driven keys would be one change behind
-    return {key.name: round(key.value, 5) for key in face().data.shape_keys.key_blocks if key.value}
+    keys = face().data.shape_keys.key_blocks
+    return {key.name: round(key.value, 5) for key in keys if key.value and key.name in controls}
 
 
 def data():
@@ -140,6 +139,7 @@ def open_sample():
     with in_view():
         bpy.ops.wm.tool_set_by_id(name=TOOL)
         rig = module("facial_addon.scene.rig_reader").read_rig(face())
+    controls.update(rig.control_names)
     handles.update(module("core.rig.handles").key_handles(rig))
     yield from rest()
 
@@ -161,7 +161,10 @@ def hover_and_drag():
     seen["drag"] = {"before": before, "after": data()}
     seen["pixels_off"] = distance(pixel(CORNER), start + by)
     seen["moved"] = sorted(module("facial_addon.drag_properties").moved_controls(face()))
-    yield from screenshot("dragged")
+    _, redo_panel = view("HUD")
+    yield from click((redo_panel.x + 60, redo_panel.y + 14))  # opens it
+    yield from screenshot("redo_panel")
+    view("HUD")[0].spaces.active.show_region_hud = False  # it would cover the chin
 
     operator = bpy.context.window_manager.operators[-1]
     operator.translation = np.array(operator.translation) / 2
@@ -247,6 +250,20 @@ def pin():
     seen["handle_pixels_off"] = distance(pixel(CORNER), start + by)
     yield from move(pixel(CHIN))
     yield from screenshot("handles")
+    seen["hovered"] = feedback().hover.pin
+
+
+def hide_behind():
+    """From the far side, a pin can be neither seen plainly nor grabbed."""
+    region_3d = view("WINDOW")[1].data
+    front = region_3d.view_rotation.copy()
+    region_3d.view_rotation = (0.35, 0.35, -0.61, -0.61)
+    yield from (None, None)
+    yield from move(pixel(CORNER))
+    yield from screenshot("behind")
+    seen["hovered_from_behind"] = feedback().hover.pin
+    region_3d.view_rotation = front
+    yield from (None, None)
 
 
 def undo_twenty():
@@ -347,5 +364,5 @@ def disable():
 
 play(
     *(install, open_sample, hover_and_drag, cancel, precision, constrain, select, pin),
-    *(undo_twenty, reload, delete, pose_mode, disable),
+    *(hide_behind, undo_twenty, reload, delete, pose_mode, disable),
 )

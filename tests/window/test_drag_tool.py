@@ -71,6 +71,10 @@ def test_pins_and_key_handles_can_be_dragged(seen):
     assert seen["handle_pixels_off"] < PIXELS
 
 
+def test_only_a_pin_in_sight_can_be_grabbed(seen):
+    assert (seen["hovered"], seen["hovered_from_behind"]) == ("Chin", "")
+
+
 def test_twenty_undos_and_redos_retrace_twenty_drags(seen):
     history = seen["history"]
     assert all(history.count(pose) == 1 for pose in history)
