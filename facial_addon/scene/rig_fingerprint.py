@@ -25,9 +25,10 @@ _NOISE = 2e-6  # of single-precision world matrices, relative to their size
 _TRANSFORMS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 # What only the interface uses, and what Blender computes from the pose.
 _PASSING = (
-    *("rna_type", "select", "hide", "show_expanded", "active", "is_", "error_", "execution_time"),
+    *("rna_type", "select", "hide", "show_expanded", "active", "error_", "execution_time"),
     *("color", "custom_shape", "use_custom_shape", "motion_path", "lock_location", "lock_rot"),
     *("lock_scale", "collections", "children", "child", "display_type", "show_wire"),
+    *("is_active", "is_override", "is_valid"),
 )
 _POSED = (*_TRANSFORMS, "matrix", "head", "tail", "length", "bone", "parent", "rotation_mode")
 
@@ -136,7 +137,7 @@ def _target(target: Any) -> tuple[Any, ...]:
 
 @cache
 def _fields(kind: Any, without: tuple[str, ...]) -> list[str]:
-    names = (each.identifier for each in kind.bl_rna.properties)
+    names = (each.identifier for each in kind.bl_rna.properties if not each.is_runtime)
     return [name for name in names if not name.startswith((*_PASSING, *without))]
 
 

@@ -37,6 +37,10 @@ class Tracker:
         self.to_world: Floats = np.empty((len(points), 3, 3))
         _shares.clear()  # they miss an edit that keeps a mesh's counts
         for part, start, rows in _by_part(face, points):
+            if part.show_only_shape_key and part.data.shape_keys:
+                raise FacewrightError(
+                    f"'{part.name}' shows only its active shape key. Unpin it to pose the face."
+                )
             layout = Layout(part, depsgraph, fresh=True)
             _share(face, layout, rows, points[rows], start)  # refuses a hidden point
             for row in rows:

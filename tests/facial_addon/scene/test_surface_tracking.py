@@ -203,6 +203,10 @@ def test_what_cannot_be_followed_is_refused_by_name(sheet):
         rig_vertex(sheet, sheet, 36)
     with pytest.raises(FacewrightError, match="not on 'Sheet'"):
         Tracker(sheet, rig, SurfacePoints.at_vertices([36]))
+    sheet.show_only_shape_key = True
+    with pytest.raises(FacewrightError, match="Unpin"):
+        Tracker(sheet, rig, SurfacePoints.at_vertices([0]))
+    sheet.show_only_shape_key = False
     mask(sheet)
     with pytest.raises(FacewrightError, match="hides a point"):
         Tracker(sheet, rig, SurfacePoints.at_vertices([0]))
