@@ -150,7 +150,9 @@ def find_lids(survey: Survey, eye: Eyeball, shut: Floats, looks: Sequence[Floats
     built_in, farthest = np.zeros((2, 2)), np.full(2, _LEAST_TURN)
     for posed in looks:
         center = eye.carried(rest, posed, eye.center)
-        pitch = float(elevation(eye.carried(rest, posed, eye.center + [0, 0, radius]) - center))
+        pitch = float(
+            elevation(eye.carried(rest, posed, np.add(eye.center, [0, 0, radius])) - center)
+        )
         if abs(pitch) > farthest[way := int(pitch < 0)]:
             farthest[way] = abs(pitch)
             built_in[:, way] = (elevation(posed[margins] - center) - angles[margins]) / pitch

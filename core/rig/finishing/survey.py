@@ -73,7 +73,7 @@ class Survey:
         for delta in self.rig.deltas:
             travel = np.maximum(travel, np.abs(delta[found]).max(axis=1))
         travel *= self.to_face.scale
-        return Triad.among(self.rest, found[travel <= max(np.quantile(travel, 0.15), 1e-3)])
+        return Triad.among(self.rest, found[travel <= max(float(np.quantile(travel, 0.15)), 1e-3)])
 
 
 @dataclass(frozen=True, eq=False)

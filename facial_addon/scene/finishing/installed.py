@@ -62,7 +62,7 @@ def check_editable(parts: Sequence[Object]) -> None:
             raise FacewrightError(f"'{part.name}' is in Edit Mode. Leave it first.")
 
 
-def ensure_setting(face: Object, kind: str) -> None:
+def ensure_setting(face: Any, kind: str) -> None:
     """Give the face the control's property, unless it has it, perhaps with keys."""
     _, name, description, most = KINDS[kind]
     if name not in face:
@@ -175,7 +175,7 @@ def _record(face: Object) -> Any:
 
 
 def _entry(face: Object, kind: str) -> Any:
-    if _RECORD not in face:
+    if face.get(_RECORD) is None:
         face[_RECORD] = {"version": VERSION}
     if kind not in _record(face):
         face[_RECORD][kind] = {"objects": {}, "parts": {}}

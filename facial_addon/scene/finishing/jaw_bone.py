@@ -41,7 +41,8 @@ def add_jaw_bone(face: Object) -> str:
             data = bpy.data.armatures.new(f"{face.name} Jaw")
             armature = ensure_object(face, _KIND, "armature", "Jaw", data)
         armature.parent = skin
-        _add_bones(armature, *transformed(to_skin, ends), to_skin[:3, :3] @ up)
+        hinge, chin = transformed(to_skin, ends)
+        _add_bones(armature, hinge, chin, to_skin[:3, :3] @ up)
         _follow_keys(armature, skin, jaw.chin - first)
         _follow_skeleton(armature.pose.bones["Chin"], skin, jaw.chin - first)
         _follow_skeleton(armature.pose.bones["Hinge"], skin, skull)
@@ -106,7 +107,7 @@ def _add_bones(armature: Any, hinge: Floats, chin: Floats, up: Floats) -> None:
             for name, (start, end) in bones.items():
                 bone = edited.get(name) or edited.new(name)
                 bone.head, bone.tail, bone.use_deform = start, end, name == "Jaw"
-                bone.align_roll(Vector(up))
+                bone.align_roll(Vector(up.tolist()))
             edited["Jaw"].parent = edited["Chin"]
             bpy.ops.object.mode_set(mode="OBJECT")
     finally:
@@ -143,7 +144,7 @@ def _follow_keys(armature: Object, skin: Object, vertex: int) -> None:
             for block, gain in zip(blocks, column, strict=True)
             if abs(gain) > least
         ]
-        sums = []
+        sums: list[tuple[Key | Object, str, float]] = []
         for start in range(0, len(terms), _TERMS):
             # On another bone, or the chin would depend on itself.
             holder, name = armature.pose.bones["Hinge"], f"chin_{'xyz'[axis]}{len(sums)}"

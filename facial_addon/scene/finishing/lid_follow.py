@@ -34,6 +34,7 @@ class _LidShape(NamedTuple):
     name: str
     way: int  # 0 for up, 1 for down
     angles: Floats  # of the upper and the lower lid
+    motion: Floats  # (V, 3)
 
 
 def add_lid_follow(face: Object) -> str:
@@ -78,9 +79,17 @@ def add_lid_follow(face: Object) -> str:
                 limit = min(block.slider_max, 1) if value > 0 else max(block.slider_min, -1)
                 blink = _slider(graph, block) / limit
             strength = graph.setting(face, setting_path(_KIND))
-            turns = _turns(lid, wanted, given, _gap(frame, lid, margins), blink, strength)
+            turns, fade = _turns(lid, wanted, given, _gap(frame, lid, margins), blink, strength)
             axis = frame.direction(np.array([-1.0, 0, 0]))
-            _roll(graph, side, lid.weights[head.span(skin)], center, axis, turns)
+            own_turns = turns
+            for number, (slider, shape) in enumerate(sliders):
+                # Such a shape moves the fold above the lid too, which no roll would take back.
+                taken = slider * (1 - free) * strength.at_most(1.0) * fade
+                rows = -shape.motion[head.span(skin)] @ skull.axes.T
+                motion = graph.attribute(f"facewright_look_{side}_{number}", rows)
+                graph.move(motion.length(), frame.along(motion) * (frame.millimeter * taken))
+                own_turns = [t + taken * a for t, a in zip(own_turns, shape.angles, strict=True)]
+            _roll(graph, side, lid.weights[head.span(skin)], center, axis, own_turns)
             if riders:
                 _lead(head, graphs, skin, riders, side, lid, [center, axis, *turns])
         install(face, _KIND, graphs)
@@ -122,7 +131,7 @@ def _lid_shapes(head: Head, eye: Eye, side: str, lid: Lids) -> list[_LidShape]:
                 before, after = (
                     elevation(each[lid.margins] - eye.ball.center) for each in (survey.rest, posed)
                 )
-                found.append(_LidShape(names[control], way, after - before))
+                found.append(_LidShape(names[control], way, after - before, posed - survey.rest))
     return found
 
 
@@ -178,7 +187,7 @@ def _lid_angles(
     """
     now, before = ([each.at_least(0.0), each.at_most(0.0)] for each in pitches)
     shares = np.maximum(lid.built_in, _FOLLOW)
-    for slider, (_, way, angles) in sliders:  # the eyeball may have nothing to turn it
+    for slider, (_, way, angles, _) in sliders:  # the eyeball may have nothing to turn it
         meant = slider * free * _SHAPE_PITCH[way]
         now[way] = now[way].at_most(meant) if way else now[way].at_least(meant)
         shares[:, way] = np.maximum(shares[:, way], angles / _SHAPE_PITCH[way])
@@ -195,8 +204,8 @@ def _turns(
     gap: Value,
     blink: Value | None,
     strength: Value,
-) -> list[Value]:
-    """Return the angles to add to the upper and the lower lid. A shut eye gets none."""
+) -> tuple[list[Value], Value]:
+    """Return the angles to add to the upper and the lower lid, and their fade as the eye shuts."""
     # Where a slider tells of the blink, a look down need not be taken for the start of one.
     opening = gap if blink is None else gap - given[0] + given[1]
     fade = (opening / (lid.open_gap - lid.shut_gap)).ramp(0.03, 0.5)
@@ -206,7 +215,7 @@ def _turns(
         ((goal - own) * strength.at_most(1.0) + goal * (strength - 1).at_least(0.0)) * fade
         for goal, own in zip(wanted, given, strict=True)
     )
-    return [upper.at_least(lower - gap.at_least(0.0) * 0.8), lower]  # the lids never cross
+    return [upper.at_least(lower - gap.at_least(0.0) * 0.8), lower], fade  # the lids never cross
 
 
 def _roll(

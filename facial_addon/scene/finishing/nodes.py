@@ -209,7 +209,11 @@ class Frame:
 
     def directions(self, rows: Any) -> Value:
         """Return the field that is the direction of row i at index i."""
-        return self._graph.mix(self._axes, self._graph.table(rows @ self._triad.axes.T).split())
+        return self.along(self._graph.table(rows @ self._triad.axes.T))
+
+    def along(self, parts: Value) -> Value:
+        """Return the direction that has these parts along the triad's own axes."""
+        return self._graph.mix(self._axes, parts.split())
 
     def place(self, point: Any) -> Value:
         return self._origin + self.direction(point - self._triad.origin) * self.millimeter
