@@ -371,9 +371,12 @@ def test_a_scanned_head_whose_lashes_are_an_object(operators, ict_rig):
     assert (rest - pose(face, other, eyeLookDown_L=1))[:6706, 1].max() < 0.4 * own
     target.location.y -= 0.15
     posed = pose(face, other, eyeLookIn_L=0.5)
-    for first in (21451, 23021):  # each eye's outer shell, whose rings go around its pupil
-        ball = np.flatnonzero(pieces == pieces[first])
-        radii = np.linalg.norm(rest[ball] - rest[ball].mean(axis=0), axis=1)
-        assert aim_error(posed[ball], posed[ball[radii > radii.max() - 0.002]], target) < 0.5
+    for side in "LR":  # the rim of each pupil must face the target
+        dilation = ict_rig.deltas[ict_rig.shape_names.index(f"PupilDilate_{side}")]
+        travel = np.linalg.norm(dilation, axis=1)
+        rim = posed[travel > 0.7 * travel.max()]
+        normal = np.linalg.svd(rim - rim.mean(axis=0))[2][2]
+        error = aim_error(rim, rim + normal * np.sign(normal[2]), target)
+        assert error < 0.5
     assert 0.002 < (rest - posed)[lashes, 1].max() < 0.012
     assert np.abs(pose(face, other, eyeBlink_L=1, eyeBlink_R=1)[lashes] - shut).max() < 1e-6
