@@ -12,6 +12,7 @@ from ..facial_addon import pose_properties
 from ..facial_addon.drag_properties import posed_face
 from ..facial_addon.scene.pose_dialing import dialed_poses, present_dialing
 from ..facial_addon.scene.pose_store import StoredPose, chosen_pose, stored_poses
+from ..facial_addon.slider_properties import sliders_to_draw
 from .base import FacePanel, paragraph
 
 _UNIT, _MARGINS = 20, 52  # pixels at interface scale 1
@@ -59,6 +60,7 @@ def _draw(layout: UILayout, context: Context, face: Object) -> None:
     if not poses:
         layout.operator("facewright.add_starter_poses", icon="ASSET_MANAGER")
         return
+    sliders_to_draw(context, face)  # keeps the list that the dials use up to date
     options, dialed = context.scene.facewright_poses, dialed_poses(face)
     room = (context.region.width / context.preferences.system.ui_scale - _MARGINS) / _UNIT
     columns = max(int(room / _NARROWEST_TILE), 1)

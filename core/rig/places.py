@@ -58,7 +58,7 @@ def short_labels(places: Mapping[str, Place]) -> dict[str, str]:
     labels = {}
     for name, place in places.items():
         first, *rest = name_words(name) or [""]
-        if rest and name.isascii() and place.group in (first, f"{first}s"):
+        if rest and name.isascii() and ":" not in name and place.group in (first, f"{first}s"):
             if len(rest) > 1 and rest[-1] in ("left", "right"):
                 rest[-1] = rest[-1][0]
             labels[name] = " ".join(rest).title()

@@ -47,6 +47,11 @@ class SliderList:
     def labels(self) -> dict[str, str]:
         return short_labels(self.places)
 
+    def owners(self) -> set[Any]:
+        """Return the data whose animation holds these controls."""
+        keys = {key_of(_located(part)) for part in self.parts}
+        return keys | {_located(channel.address.owner) for channel in self.channels.values()}
+
     def value(self, name: str) -> float:
         if name in self.channels:
             channel = self.channels[name]
