@@ -14,6 +14,7 @@ from ...rig.symmetry import find_symmetry
 
 _PROBES = 4000
 _ALIKE = 0.7  # one less the squared difference of two motions, over their mean square
+_ASIDE = 0.7  # of a control's longest motion
 _OPPOSED = -0.5  # the same measure between a sideways control and its own image
 
 
@@ -73,6 +74,14 @@ def find_mirror(rig: FaceRig) -> Mirror:
     signs[turned | turned[partners]] = -1
 
     sideways = np.where(upper > 0, np.diag(up_up), np.diag(down_down)) < _OPPOSED
+    # One that also drops or juts is less plainly opposed, but carries the center line aside.
+    moves = strokes[:count].reshape(count, -1, 3)
+    out = np.abs(symmetry.across[probes])
+    center = moves[:, out <= np.quantile(out, 0.08)]
+    aside = np.abs(center @ symmetry.normal)
+    far = aside.max(axis=1) > _ASIDE * np.linalg.norm(moves, axis=2).max(axis=1)
+    mostly = np.square(aside).sum(axis=1) > np.square(center).sum(axis=(1, 2)) / 2
+    sideways |= far & mostly & (np.diag(up_up) < -0.1)
     for first, second in opposed_by_name(names):
         if partners[first] == second and np.diag(up_up)[[first, second]].max() < -0.1:
             sideways[first] = True

@@ -36,6 +36,7 @@ _BRIEFEST, _PATIENCE = 0.4, 2.0
 _CLASH = 0.15  # opposing controls that share this much are fully parted
 # A nonlinear rig's corrections.
 _ROUNDS, _CLOSE, _DAMPING = 14, 0.01, 0.08
+_CLOSE_AT_LAST = 0.055
 _FIRST_FORCE, _LAST_FORCE, _PIN_FORCE = 0.5, 20.0, 10.0
 _DOUBT = 0.15  # the share of a displacement by which a linear model may misjudge the reach
 
@@ -272,7 +273,8 @@ class Problem:
             cursor, pin = float(gap[:3] @ gap[:3]), float(gap[3:] @ gap[3:])
             miss = (cursor + pin) ** 0.5
             # Corrections fade out, never stop short, which would be a jump.
-            share = min(miss / _CLOSE - 1, 1)
+            close = min(_CLOSE * index, _CLOSE_AT_LAST)  # the last hair is not worth much force
+            share = min(max(cursor**0.5 / close, pin**0.5 / _CLOSE) - 1, 1)
             if share <= 0:
                 break
             compliance = np.ones_like(gap)
