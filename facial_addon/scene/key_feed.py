@@ -61,6 +61,11 @@ class _Fed:
     array: str  # the source's property
     was_animated: bool
     paths: list[str] = field(default_factory=list)
+    late: dict[int, float] = field(default_factory=dict)  # values with no driver yet, by place
+
+    def shown(self) -> Floats:
+        shown: Floats = np.clip(self.values.astype(np.float32), *self.limits)
+        return shown
 
 
 class KeyFeed:
@@ -93,18 +98,19 @@ class KeyFeed:
         if fed is None:
             set_values(key, places, values)
             return
-        values = np.minimum(np.maximum(values, fed.limits[0]), fed.limits[1], dtype=np.float32)
         changed = (values != fed.values).nonzero()[0].tolist()
         if not changed:
             return
-        fed.values, array, late = values, self._source[fed.array], []
-        for number in changed:
-            array[number] = float(values[number])
+        fed.values, array, late = values, self._source[fed.array], {}
+        for number in changed:  # there are few, and numpy is slow to start
+            array[number] = value = values.item(number)
             if not fed.driven[number]:
-                late.append(number)
+                late[places.item(number)] = value
         for evaluated in self._copies(key) if late else ():
-            for number in late:
-                evaluated.key_blocks[int(places[number])].value = array[number]
+            for place, value in late.items():
+                block = evaluated.key_blocks[place]
+                block.value = value
+                fed.late[place] = block.value  # as Blender rounds and limits it
         self._source.update_tag()
 
     def drives_all(self, key: Key) -> bool:
@@ -116,10 +122,13 @@ class KeyFeed:
         fed = self._fed.get(key)
         if fed is None:
             set_values(key, places, values)
-        elif not self.drives_all(key):
-            for evaluated in self._copies(key):
-                if _replace(evaluated, places, fed.values):
-                    self._source.update_tag()
+            return
+        is_played = key.animation_data.action or len(key.animation_data.nla_tracks)
+        for evaluated in self._copies(key) if fed.late or is_played else ():
+            blocks = evaluated.key_blocks
+            may_differ = is_played or any(blocks[n].value != v for n, v in fed.late.items())
+            if may_differ and _replace(evaluated, places, fed.shown()):
+                self._source.update_tag()
 
     def _copies(self, key: Key) -> list[Key]:
         graphs = (layer.depsgraph for layer in self._scene.view_layers)
@@ -128,7 +137,7 @@ class KeyFeed:
     def lagging(self) -> dict[Key, Bools]:
         """Return the keys whose sliders do not yet show what the mesh does."""
         behind = {
-            key: ~fed.driven & (key_values(key)[fed.places] != fed.values)
+            key: ~fed.driven & (key_values(key)[fed.places] != fed.shown())
             for key, fed in self._fed.items()
         }
         return {key: wanted for key, wanted in behind.items() if wanted.any()}
@@ -162,6 +171,7 @@ class KeyFeed:
             curve: Any = drivers.new(path)
             fed.paths.append(path)
             fed.driven[number] = True
+            fed.late.pop(int(fed.places[number]), None)
             curve.keyframe_points.clear()
             curve.driver.type = "SUM"
             target = curve.driver.variables.new().targets[0]

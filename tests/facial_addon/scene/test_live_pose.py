@@ -123,6 +123,8 @@ def test_sliders_catch_up_with_the_mesh(toy_face, world_vertices):
         for shown in (np.zeros(3), values):
             preview.show(shown)
             bpy.context.view_layer.update()
+        face.data.shape_keys.update_tag()  # a new copy has only the values of the sliders
+        assert np.allclose(world_vertices(face), rig.pose(values), atol=1e-6)
         preview._feed.catch_up()  # as its timer does in a window
         assert np.allclose(read_pose(face, "abc"), values)
         assert np.allclose(world_vertices(face), rig.pose(values), atol=1e-6)
