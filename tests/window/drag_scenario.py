@@ -164,7 +164,7 @@ def hover_and_drag():
     _, redo_panel = view("HUD")
     yield from click((redo_panel.x + 60, redo_panel.y + 14))  # opens it
     yield from screenshot("redo_panel")
-    view("HUD")[0].spaces.active.show_region_hud = False  # it would cover the chin
+    yield from click((redo_panel.x + 60, redo_panel.y + redo_panel.height - 14))
 
     operator = bpy.context.window_manager.operators[-1]
     operator.translation = np.array(operator.translation) / 2
