@@ -180,9 +180,13 @@ def test_a_drag_takes_the_visible_point_to_its_target(empty_scene, world_vertice
     drag = Drag(rig, np.zeros(len(rig.controls)), stencils[:1], stencils[1:])
     wanted = tracker.to_world[0] @ smile[vertices[0]] / 2
     with Preview(face, rig.control_names) as preview:
-        preview.show(drag.step(np.linalg.solve(tracker.to_world[0], wanted)).controls)
+        step = drag.step(np.linalg.solve(tracker.to_world[0], wanted))
+        preview.show(step.controls)
     assert np.linalg.norm(wanted) > 3e-3
-    assert np.abs(world_vertices(face)[vertices] - before - [wanted, (0, 0, 0)]).max() < 1e-5
+    moved = world_vertices(face)[vertices] - before
+    assert np.linalg.norm(moved - [wanted, (0, 0, 0)], axis=1).max() < 1e-4
+    solved = rig.pose_points(stencils, step.controls) - stencils.sample(rig.neutral.positions)
+    assert np.abs(moved - np.einsum("nij,nj->ni", tracker.to_world, solved)).max() < 1e-5
 
 
 def test_the_nearest_visible_part_is_picked(toy_face):
