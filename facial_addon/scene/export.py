@@ -6,6 +6,7 @@ The face is sampled in one temporary scene and rebuilt in another, which Blender
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,11 +20,13 @@ from ...core.errors import FacewrightError
 from ...formats.output_set import whole_files
 from ...formats.pc2 import write_pc2
 from . import export_writers as writers
-from .export_baking import add_stand_in, bake_rig
+from .export_baking import add_stand_in, bake_rig, key_shape
 from .export_sampling import Sampler, exported_meshes, go_to_frame, world_positions
 from .export_stage import open_stage, unkeyed_changes_kept
 from .export_timeline import Timeline, timeline_of
 from .face_parts import check_face, scene_of
+from .finishing.baking import add_finishing_shapes
+from .finishing.installed import is_finishing
 
 _GLTF, _USD = (".glb", ".gltf"), (".usd", ".usda", ".usdc")
 EXPORT_EXTENSIONS = (*_GLTF, ".fbx", *_USD, ".abc", ".pc2")
@@ -73,10 +76,13 @@ def _export_rig(
 ) -> list[str]:
     kind, fps = path.suffix.lower(), timeline.timing.fps
     sampler = Sampler(cleanup, scene, meshes, timeline.timing, lambda m: m.type == "ARMATURE")
+    finished = None
+    if any(is_finishing(each) for mesh in meshes for each in mesh.modifiers):
+        finished = Sampler(cleanup, scene, meshes, timeline.timing, _is_baked)
     warnings = _left_out(meshes)
     times, stage_fps = timeline.all_times(), math.ceil(timeline.rate)
     if kind == ".fbx":
-        multiple = _rate_multiple(sampler, timeline, warnings)
+        multiple = _rate_multiple(finished or sampler, timeline, warnings)
         # Blender's importer mistimes a file whose rate is not whole, so keys go between frames.
         times, stage_fps = timeline.samples(multiple), math.ceil(timeline.rate * multiple)
     # The USD exporter visits only whole frames, so each time gets one, and is moved afterward.
@@ -86,6 +92,9 @@ def _export_rig(
     stand_ins = bake_rig(cleanup, stage, sampler, times, frames, strict=kind != ".fbx")
     warnings += _added_shapes(meshes, stand_ins)
     warnings += _baking_errors(stage, sampler, stand_ins, times, frames)
+    if finished:
+        add = partial(key_shape, cleanup, frames)
+        warnings += add_finishing_shapes(stage, (sampler, finished), stand_ins, times, frames, add)
     if kind in _USD:
         writers.write_usd(path, times * fps, fps)
     elif kind in _GLTF:
@@ -165,6 +174,10 @@ def _positions(sampler: Sampler, time: float, count: int) -> Floats:
     return positions
 
 
+def _is_baked(modifier: Modifier) -> bool:
+    return modifier.type == "ARMATURE" or is_finishing(modifier)
+
+
 def _is_not_subdivision(modifier: Modifier) -> bool:
     return modifier.type not in ("SUBSURF", "MULTIRES")
 
@@ -230,7 +243,7 @@ def _baking_errors(
 def _left_out(meshes: Sequence[Object]) -> list[str]:
     warnings = []
     for mesh in meshes:
-        names = [f"'{m.name}'" for m in mesh.modifiers if m.show_viewport and m.type != "ARMATURE"]
+        names = [f"'{m.name}'" for m in mesh.modifiers if m.show_viewport and not _is_baked(m)]
         if names:
             warnings.append(
                 f"'{mesh.name}' is exported as its cage, without {', '.join(names)}, so that its "

@@ -129,6 +129,19 @@ def _bake_shapes(
             set_keys(_curve(cleanup, key, value_path(piece.name)), frames, curve)
 
 
+def key_shape(
+    cleanup: ExitStack, frames: Floats, stand_in: Object, name: str, offsets: Floats, curve: Floats
+) -> None:
+    """Add a shape to a stand-in, with its weight at each frame."""
+    if stand_in.data.shape_keys is None:
+        stand_in.shape_key_add(name="Basis")
+    key, block = stand_in.data.shape_keys, stand_in.shape_key_add(name=name, from_mix=False)
+    basis = float_array(key.reference_key.points, "co", 3)
+    block.points.foreach_set("co", (basis + offsets).astype(np.float32).ravel())
+    block.value = 0.0
+    set_keys(_curve(cleanup, key, value_path(block.name)), frames, curve)
+
+
 def _group_weights(mesh: Object) -> dict[str, Floats]:
     weights = np.zeros((len(mesh.vertex_groups), len(mesh.data.vertices)), np.float32)
     for vertex in mesh.data.vertices:

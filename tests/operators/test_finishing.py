@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Matrix, Vector
+from scipy.spatial import cKDTree
 
 from facewright.core.geometry.rigid import fit_similarity
 from facewright.core.geometry.sampling import connected_pieces
@@ -14,6 +15,7 @@ from facewright.core.rig.curves import ControlCurves
 from facewright.facial_addon.scene import files
 from facewright.facial_addon.scene.animation import read_curves, write_curves
 from facewright.facial_addon.scene.export import export_animation
+from facewright.facial_addon.scene.face_parts import has_shapes
 from facewright.facial_addon.scene.finishing.installed import KINDS, control_object
 from facewright.facial_addon.scene.rig_builder import build_face
 from facewright.facial_addon.scene.rig_reader import read_face
@@ -380,3 +382,31 @@ def test_a_scanned_head_whose_lashes_are_an_object(operators, ict_rig):
         assert error < 0.5
     assert 0.002 < (rest - posed)[lashes, 1].max() < 0.012
     assert np.abs(pose(face, other, eyeBlink_L=1, eyeBlink_R=1)[lashes] - shut).max() < 1e-6
+
+
+@pytest.mark.parametrize("kind", ["glb", "fbx"])
+def test_files_of_shapes_and_bones_carry_the_controls(operators, tmp_path, kind):
+    skeleton, parts = jaw_character(subdivide=False)
+    operators.add_sticky_lips()
+    operators.add_jaw_bone()
+    offset, scene = control_object(parts[0], "JAW", "offset"), bpy.context.scene
+    for frame, amount in ((0, 0.0), (8, 1.0)):
+        for bone, angle in (("jaw", 0.15), ("head", 0.4)):
+            posed = skeleton.pose.bones[bone]
+            posed.rotation_mode, posed.rotation_euler.x = "XYZ", angle * amount
+            posed.keyframe_insert("rotation_euler", frame=frame)
+        offset.location.x = 0.01 * amount - 0.002
+        offset.keyframe_insert("location", frame=frame)
+    scene.frame_set(5)
+    wanted = world(*parts)
+    warnings = " ".join(export_animation(scene, parts[0], tmp_path / f"take.{kind}"))
+    assert "added shapes play the finishing controls of 'Teeth'" in warnings
+    assert "without" not in warnings
+    scene = files.new_scene()
+    if kind == "glb":
+        bpy.ops.import_scene.gltf(filepath=str(tmp_path / "take.glb"))
+    else:
+        bpy.ops.import_scene.fbx(filepath=str(tmp_path / "take.fbx"), anim_offset=0)
+    scene.frame_set(5)
+    played = world(*(each for each in scene.objects if has_shapes(each)))
+    assert cKDTree(played).query(wanted)[0].max() < 5e-5
