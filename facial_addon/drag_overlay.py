@@ -8,7 +8,7 @@ import bpy
 import gpu
 import numpy as np
 from bpy.types import Context, Object
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
@@ -106,7 +106,7 @@ def target_at(context: Context, pixel: Floats) -> Target | None:
     view, graph, placed = view_of(context), context.evaluated_depsgraph_get(), place_pins(face)
 
     def skin_at(at: Floats) -> Any:
-        return pick_surface(face, graph, *(Vector(each.tolist()) for each in view.ray(at)))
+        return pick_surface(face, graph, *(each.tolist() for each in view.ray(at)))
 
     if placed.pins:
         locations = visible_locations(face, graph, placed.points)
@@ -135,7 +135,7 @@ def _forget_hover(*_: Any) -> None:
 
 def _scope(context: Context) -> tuple[Any, ...]:
     """What a hover is true for: it no longer marks the mouse once any of this changes."""
-    view = tuple(map(tuple, context.region_data.perspective_matrix))
+    view = np.array(context.region_data.perspective_matrix).tobytes()
     return context.region.as_pointer(), context.scene.frame_current, view
 
 
@@ -150,7 +150,7 @@ def _shown_face(context: Context) -> Object | None:
 
 
 def _lift(face: Object) -> float:
-    return _LIFT * float(min(face.dimensions))
+    return _LIFT * float(min(face.dimensions[:]))
 
 
 def _draw_in_depth() -> None:
@@ -170,14 +170,15 @@ def _draw_in_depth() -> None:
             _paint_pins(handles, view, placed.pins, locations, _lift(face))
         if grab:
             location = visible_locations(face, graph, grab.target.point)[0]
-            _paint_grab(context, cursor, view, grab.pointer, location, max(face.dimensions))
+            _paint_grab(context, cursor, view, grab.pointer, location, max(face.dimensions[:]))
         elif hover:
             _paint_hover(cursor, view, hover, scale)
     except (FacewrightError, ReferenceError):  # the panel or the drag says what is wrong
         return
     width, height = context.region.width, context.region.height
     from_pixels = Matrix.Translation((-1, -1, 0)) @ Matrix.Diagonal((2 / width, 2 / height, 1, 1))
-    with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection():
+    stack: Any = gpu.matrix  # its type stubs have no return values
+    with stack.push_pop(), stack.push_pop_projection():
         gpu.matrix.load_identity()
         gpu.matrix.load_projection_matrix(from_pixels)
         gpu.state.blend_set("ALPHA")
