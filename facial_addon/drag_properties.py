@@ -1,6 +1,6 @@
 """The drag tool's options, in `scene.facewright_drag`, and each face's locked and moved sliders."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty
@@ -22,7 +22,7 @@ _SWITCHES = {
 OPTIONS = (*_SWITCHES, "regions")
 
 # By face, during a drag. It stays out of the file, so that canceling leaves no trace.
-moving: dict[int, set[str]] = {}
+moving: dict[int, Callable[[], list[str]]] = {}
 
 
 def drag_options(context: Context) -> Any:
@@ -57,7 +57,7 @@ def set_locked(face: Object, name: str, on: bool) -> None:
 def moved_controls(face: Object) -> set[str]:
     """Return the controls that the present drag is changing, or else that the last one changed."""
     if face.session_uid in moving:
-        return moving[face.session_uid]
+        return set(moving[face.session_uid]())
     return _names(face, "moved")
 
 

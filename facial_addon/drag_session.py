@@ -103,7 +103,7 @@ class DragSession:
         self._goal = (to_rig @ translation, axes)
         step = self._drag.step(*self._goal)
         self._show(step.controls)
-        drag_properties.moving[self._uid] = set(self._moved())
+        drag_properties.moving[self._uid] = self._moved
         return step
 
     def most_moved(self, count: int) -> dict[str, float]:

@@ -33,6 +33,7 @@ _PIN_PLAY, _PLAY_COMPLIANCE = 0.03, 0.05
 _SURELY_REACHED, _REACHED = 0.025, 0.09
 _FADE, _FADE_SHARE = 3.0, 0.3  # the way to the calm pose: at most, and of the displacement
 _BRIEFEST, _PATIENCE = 0.4, 2.0
+_FEW_CONTROLS = 100  # up to here, a dense product costs less than calling a sparse one
 _CLASH = 0.15  # opposing controls that share this much are fully parted
 # A nonlinear rig's corrections.
 _ROUNDS, _CLOSE, _DAMPING = 14, 0.01, 0.08
@@ -107,6 +108,8 @@ class Problem:
         self._count = len(scale)
         self._steps = moves.steps.multiply(1 / scale[:, None]).tocsr()
         self._to_controls = (self._steps[:, : len(start)] + self._steps[:, len(start) :]).T.tocsr()
+        if len(start) <= _FEW_CONTROLS:
+            self._to_controls = self._to_controls.toarray()
         self._opposed = np.array(footprints.opposed, int).reshape(-1, 2)
         raises = moves.steps[:, : len(start)]
         self._raises = raises.multiply(1 / np.maximum(raises.sum(axis=1), 1)[:, None]).tocsr()
@@ -124,6 +127,7 @@ class Problem:
         self._effects[: self._count, rows:] = self._to_controls.T @ coupling
         self._effects[self._count :, 3 : 3 + plays] = -give * np.eye(plays)
         self._guesses: dict[tuple[str, int], Floats] = {}
+        self._projected = b"", self._effects  # onto the last step's axes
 
     def solve(self, target: Floats, held: Floats) -> tuple[Floats, Floats]:
         """Return the controls and the points' motion, for a target within the projection `held`."""
@@ -178,8 +182,11 @@ class Problem:
 
     def _program(self, target: Floats, held: Floats, cursor: float, pin: float) -> Program:
         """Return the program of the rig as it is at the start, with these compliances."""
-        effects = self._effects.copy()
-        effects[:, :3] = effects[:, :3] @ held
+        if self._projected[0] != (which := held.tobytes()):
+            effects = self._effects.copy()
+            effects[:, :3] = effects[:, :3] @ held
+            self._projected = which, effects
+        effects = self._projected[1]
         targets, compliance = np.zeros(effects.shape[1]), np.ones(effects.shape[1])
         targets[:3], compliance[:3], compliance[3 : self._rows] = target, cursor, pin
         return Program(effects, self._wish, self._lower, self._upper, targets, compliance)
