@@ -1,0 +1,1 @@
+"""Pose-space deformers, and the scans that they learn from."""
