@@ -8,8 +8,8 @@ from bpy.types import Object
 from ....core.arrays import Floats
 from ....core.rig.finishing.eyes import Eyeball, find_eyeballs
 from ....core.rig.finishing.survey import Triad, affine_weights, spread, unit
+from ..node_building import Frame, Graph, Value
 from .head import Head
-from .nodes import Frame, Graph, Value
 
 TURN = "facewright_turn_{}"  # for each eye: what the look-at target adds to its direction
 INFLUENCE = "facewright_influence"

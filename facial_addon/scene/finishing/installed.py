@@ -10,8 +10,8 @@ from bpy.types import Modifier, Object
 from ....core.errors import FacewrightError
 from ..face_parts import scene_of
 from ..fcurves import HAS_SLOTS, action_curves
+from ..node_building import Graph
 from ..record import check_version
-from .nodes import Graph
 
 VERSION = 1
 _RECORD = "facewright_finishing"  # on the face, and as a mark on our node groups

@@ -15,9 +15,9 @@ from ....core.arrays import Floats
 from ....core.rig.finishing.jaw import find_jaw
 from ....core.rig.finishing.survey import unit
 from ..face_parts import has_shapes, key_of, scene_of, transformed, value_path
+from ..node_building import Graph
 from .head import bone_weights, editing, surveyed
 from .installed import control_object, ensure_object, install
-from .nodes import Graph
 
 _KIND = "JAW"
 _TERMS = 12  # in one expression, which then stays under Blender's 255 characters

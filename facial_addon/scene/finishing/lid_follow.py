@@ -14,10 +14,10 @@ from ....core.rig.finishing.eyes import SIDES, Lids, elevation, find_lids
 from ....core.rig.finishing.survey import unit
 from ....core.rig.name_matching import NameMap, recognize
 from ..face_parts import control_keys, value_path
+from ..node_building import Frame, Graph, Value
 from .gaze import INFLUENCE, TURN, Eye, find_eyes, read_gaze
 from .head import Head, bone_weights, editing, surveyed
 from .installed import ensure_setting, install, setting_path
-from .nodes import Frame, Graph, Value
 
 _KIND = "LID_FOLLOW"
 # The share of a look up, and of a look down, that the upper and the lower lid take in all.

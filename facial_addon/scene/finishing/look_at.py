@@ -5,11 +5,11 @@ from bpy.types import Object
 
 from ....core.geometry.rigid import fit_similarity
 from ..face_parts import transformed
+from ..node_building import Graph
 from ..posed_mesh import posed_positions
 from .gaze import INFLUENCE, TURN, find_eyes, read_gaze
 from .head import editing, surveyed
 from .installed import control_object, ensure_object, ensure_setting, install, setting_path
-from .nodes import Graph
 
 _KIND = "LOOK_AT"
 _DISTANCE, _SIZE = 400.0, 15.0  # millimeters on a head of human size

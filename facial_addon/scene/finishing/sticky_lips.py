@@ -4,9 +4,9 @@ import numpy as np
 from bpy.types import Object
 
 from ....core.rig.finishing.lips import find_seam
+from ..node_building import Frame, Graph
 from .head import editing, surveyed
 from .installed import ensure_setting, install, setting_path
-from .nodes import Frame, Graph
 
 _KIND = "STICKY_LIPS"
 # The mouth's opening in millimeters at which the lips have let go, at an amount of one.
