@@ -20,6 +20,7 @@ from ..core.geometry.rigid import fit_rigid_frames, move_frames, rotation_matric
 from ..core.geometry.sampling import connected_pieces, triangle_areas
 from ..core.geometry.surface_points import SurfacePoints
 from ..core.markers.take import MarkerTake
+from ..core.rig.anatomy import find_anatomy
 from ..core.rig.face_rig import FaceRig
 from ..core.rig.skin import find_skin
 from .reference_data import DATA, ict_rig
@@ -209,9 +210,8 @@ def marker_places(actor: Actor, count: int = 150, seed: int = 0) -> SurfacePoint
     """Return points between vertices, spread over the visible front of the face, in no order."""
     random = np.random.default_rng(seed)
     skin = find_skin(actor.rig)
-    middle = np.median(skin.positions[skin.moving], axis=0)
-    reach = np.linalg.norm(skin.positions - middle, axis=1)
-    face = (skin.normals @ skin.front > 0.1) & (reach < np.quantile(reach[skin.moving], 0.97))
+    x, y, z = find_anatomy(skin).to_face.apply(skin.positions).T
+    face = (skin.normals @ skin.front > 0.1) & (np.hypot(x / 70, (y - 38) / 88) < 1) & (z > -60)
     pool = random.permutation(np.flatnonzero(face))[: 10 * count]
     chosen, gaps = [], np.full(len(pool), np.inf)
     for _ in range(count):
