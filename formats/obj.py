@@ -8,6 +8,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.geometry.mesh import Mesh
+from .output import whole_file
 from .reading import checked_file, open_text
 
 _MAX_BYTES = 1_000_000_000
@@ -23,7 +24,7 @@ def read_obj_positions(path: Path | str) -> Floats:
     return _positions(_text(path), Path(path).name)
 
 
-def read_obj(path: Path | str) -> Mesh:
+def read_obj(path: Path | str, needs_polygons: bool = True) -> Mesh:
     """Read all of the file's objects as one mesh. UVs are kept if any polygon has them."""
     text, source = _text(path), Path(path).name
     positions = _positions(text, source)
@@ -46,6 +47,8 @@ def read_obj(path: Path | str) -> Mesh:
                     corner_uvs.append(int(uv or 0) + (len(uvs) if uv[:1] == "-" else 0))
         except (ValueError, IndexError):
             raise _bad_line(source, f"{kind} {rest}") from None
+    if not sizes and not needs_polygons:
+        return Mesh(positions, np.empty(0, np.int64), np.empty(0, np.int64))
     if not sizes:
         raise FacewrightError(f"'{source}' has no polygons. Export it again with its faces.")
     if min(corners) < 0 or max(corners) >= len(positions):
@@ -61,6 +64,19 @@ def read_obj(path: Path | str) -> Mesh:
         np.array(corners),
         np.array(uvs)[corner_uvs] if has_uvs else None,
     )
+
+
+def write_obj(path: Path | str, mesh: Mesh) -> None:
+    """Write positions, polygons and UVs as they are."""
+    text = "v %.9g %.9g %.9g\n" * len(mesh.positions) % tuple(mesh.positions.ravel().tolist())
+    corner, numbers = " %d", mesh.corner_vertices + 1
+    if mesh.corner_uvs is not None:
+        uvs, used = np.unique(mesh.corner_uvs @ [1, 1j], return_inverse=True)
+        text += "vt %.7g %.7g\n" * len(uvs) % tuple(uvs.view(np.float64).tolist())
+        corner, numbers = " %d/%d", np.column_stack([numbers, used + 1]).ravel()
+    faces = "".join(f"f{corner * size}\n" for size in mesh.polygon_sizes.tolist())
+    with whole_file(path) as temporary:
+        temporary.write_bytes((text + faces % tuple(numbers.tolist())).encode())
 
 
 def _text(path: Path | str) -> str:

@@ -27,7 +27,7 @@ def read_obj_folder(folder: Path | str) -> FaceRig:
     folder = Path(folder)
     source = folder.resolve().name
     files = _obj_files(folder)
-    neutral_file = _find_neutral(source, files)
+    neutral_file = find_neutral(source, files)
     targets = [file for file in files if file != neutral_file]
     if not targets:
         raise FacewrightError(
@@ -56,7 +56,7 @@ def read_obj_folder(folder: Path | str) -> FaceRig:
 
 
 def neutral_file_in(folder: Path) -> Path:
-    return _find_neutral(folder.resolve().name, _obj_files(folder))
+    return find_neutral(folder.resolve().name, _obj_files(folder))
 
 
 def _obj_files(folder: Path) -> list[Path]:
@@ -75,7 +75,8 @@ def _obj_files(folder: Path) -> list[Path]:
     return visible
 
 
-def _find_neutral(source: str, files: list[Path]) -> Path:
+def find_neutral(source: str, files: list[Path]) -> Path:
+    """Return the file whose name says that it is the face at rest."""
     words = {
         file: {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", file.stem)}
         for file in files
