@@ -1,0 +1,101 @@
+"""Bi-harmonic interpolation of the markers' motion over the skin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csc_matrix, csr_matrix, diags
+from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.linalg import SuperLU, splu
+
+from ..arrays import Bools, Floats, Ints
+from ..geometry.laplacian import SurfaceGraph
+from ..geometry.surface_points import SurfacePoints
+
+_PULL = 1e4  # of a marker on the skin, against the bending of one marker spacing
+_TENSION = 0.3  # per squared spacing: stops the skin from swinging out past the last markers
+_SOLVED_AT_ONCE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class MarkedSkin:
+    """The pieces of a mesh that carry markers, and how the markers share them."""
+
+    surface: SurfaceGraph
+    sampling: csr_matrix  # (M, V)
+    seeds: Ints  # (M,): the node at each marker
+    distances: Floats  # (V,) along the surface to the nearest marker; infinite off the skin
+    neighbors: Ints  # (N, 2): markers whose shares of the skin touch
+    spacing: float  # the usual distance between neighbors
+
+    @property
+    def on_skin(self) -> Bools:
+        return np.isfinite(self.distances)
+
+
+def mark_skin(surface: SurfaceGraph, markers: SurfacePoints, rest: Floats) -> MarkedSkin:
+    seeds = surface.nearest_nodes(markers)
+    distances, _, sources = dijkstra(
+        surface.lengths, indices=np.unique(seeds), min_only=True, return_predecessors=True
+    )
+    marker_at = np.zeros(len(distances), int)
+    marker_at[seeds] = np.arange(len(seeds))
+    gaps = np.linalg.norm(rest[:, None] - rest, axis=2)
+    spacing = 1.3 * float(np.median(np.where(gaps > 1e-3 * gaps.max(), gaps, np.inf).min(axis=1)))
+    starts, ends = surface.lengths.nonzero()
+    # Shares that only meet behind the head or deep in the mouth do not make neighbors.
+    border = (sources[starts] < sources[ends]) & (distances[starts] < 2.5 * spacing)
+    pairs = marker_at[np.column_stack([sources[starts[border]], sources[ends[border]]])]
+    return MarkedSkin(
+        surface, surface.sampling(markers), seeds, distances[surface.nodes], pairs, spacing
+    )
+
+
+def free_nodes(skin: MarkedSkin, travel: Floats) -> Ints:
+    """Return the nodes that markers may move, given how far (V,) the scans move each vertex.
+
+    Skin is held where it is away from the markers and the scans leave it about still.
+    """
+    away = skin.distances / skin.spacing
+    allowed = np.interp(away, [1.5, 5], [0.02, 0.1]) * travel[skin.seeds].max()
+    free = skin.on_skin & ((away < 1.5) | (travel > allowed))
+    free[skin.sampling.indices] = True
+    return np.flatnonzero(free & (skin.surface.nodes == np.arange(len(free))))
+
+
+def bending_system(skin: MarkedSkin, free: Ints) -> tuple[csc_matrix, csc_matrix]:
+    """Return A and B such that `A x = B d` gives the free nodes' motion for the markers' d."""
+    laplacian = skin.surface.laplacian[:, free]
+    bending = laplacian.T @ diags(skin.spacing**2 / skin.surface.areas) @ laplacian
+    sampling = skin.sampling[:, free]
+    matrix = bending + _TENSION * laplacian[free] + _PULL * sampling.T @ sampling
+    # The last term settles a stray vertex of a marker's triangle that no edge holds.
+    return (matrix + diags(np.full(len(free), 1e-10))).tocsc(), (_PULL * sampling.T).tocsc()
+
+
+def factor(matrix: csc_matrix) -> SuperLU:
+    """Factor a symmetric positive definite matrix."""
+    return splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+
+
+def skin_weights(skin: MarkedSkin, free: Ints, smoothing: int) -> Floats:
+    """Return how much each marker moves each vertex (V, M); zero off the skin."""
+    matrix, pulls = bending_system(skin, free)
+    solver = factor(matrix)
+    solved = np.empty(pulls.shape, np.float32)
+    for start in range(0, pulls.shape[1], _SOLVED_AT_ONCE):
+        chosen = slice(start, start + _SOLVED_AT_ONCE)
+        solved[:, chosen] = solver.solve(pulls[:, chosen].toarray())
+    if smoothing:
+        averaging = skin.surface.averaging()[free][:, free].astype(np.float32)
+        sampling = skin.sampling[:, free]
+        wanted = sampling @ solved
+        for _ in range(smoothing):
+            solved = averaging @ solved
+        # Smoothing pulls the skin off the markers; put it back as far as that is well posed.
+        reached = sampling @ solved
+        normal = reached.T @ reached + 0.01 * np.eye(len(reached))
+        solved += solved @ np.linalg.solve(normal, reached.T @ (wanted - reached)).astype("f4")
+    solved[np.abs(solved) < 1e-7] = 0  # denormal numbers would slow every product
+    weights = np.zeros((len(skin.distances), pulls.shape[1]), np.float32)
+    weights[free] = solved
+    return weights[skin.surface.nodes]
