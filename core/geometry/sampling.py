@@ -15,7 +15,7 @@ def triangle_areas(positions: Floats, triangles: Ints) -> Floats:
     return areas
 
 
-def _welded_vertices(mesh: Mesh) -> Ints:
+def welded_vertices(mesh: Mesh) -> Ints:
     """Return one label (V,) per vertex, shared by the copies that exporters make at seams.
 
     Only open edges are seams: a lash that is rooted on a lid is not part of it.
@@ -41,7 +41,7 @@ def _welded_vertices(mesh: Mesh) -> Ints:
 
 def connected_pieces(mesh: Mesh) -> Ints:
     """Return the connected piece (V,) of each vertex, across seams."""
-    welded = _welded_vertices(mesh)
+    welded = welded_vertices(mesh)
     corners = welded[mesh.triangles]
     edges = (corners[:, :2].ravel(), corners[:, 1:].ravel())
     graph = coo_matrix((np.ones(len(edges[0]), bool), edges), shape=(len(welded), len(welded)))
