@@ -219,7 +219,9 @@ def marker_places(actor: Actor, count: int = 150, seed: int = 0) -> SurfacePoint
         gaps = np.minimum(
             gaps, np.linalg.norm(skin.positions[pool] - skin.positions[chosen[-1]], axis=1)
         )
-    return skin.points[random.permutation(chosen)]
+    # Not the skin's own samples, among which the automatic binding chooses.
+    triangles = skin.points.triangles[random.permutation(chosen)]
+    return SurfacePoints(triangles, random.dirichlet(np.ones(3), count))
 
 
 def simulate_take(
