@@ -12,11 +12,14 @@ from ..core.errors import FacewrightError
 from ..core.geometry.surface_points import SurfacePoints
 from ..core.rig.names import REGIONS
 from ..core.rig.regions import control_regions
+from ..core.solve.drag.footprints import footprints_of
 from ..core.solve.drag.limits import free_controls
 from ..core.solve.drag.mirror import find_mirror
 from ..core.solve.drag.natural import pose_covariance
+from ..core.solve.drag.polish import polish
 from ..core.solve.drag.settings import DragSettings
 from ..core.solve.drag.solver import Drag, DragStep
+from ..core.solve.drag.trail import Trail
 from . import drag_properties
 from .scene import layers, live_pose, pins
 from .scene.face_parts import meters_per_unit, scene_of
@@ -29,6 +32,7 @@ _MOVED = 1e-5  # of a slider
 _NOTICEABLE = 0.005
 _SAME_PLACE = 1e-5  # meters
 _CORRECTIONS = 8
+_HAIR = 0.2  # millimeters of an adult's face
 
 
 class Outcome(NamedTuple):
@@ -115,7 +119,10 @@ class DragSession:
     def finish(self) -> Outcome:
         """Keep the pose: on the edit layer if the face has a take, or else on its sliders."""
         try:
-            misses = self._correct()
+            trail = derived(self.face, ("trail", self._settings), Trail)
+            look = self._retraced(trail) or self._polished(self._corrected())
+            self._values, misses = look.values, look.misses
+            trail.add(self._start, self._values, self._goal[0])
             moved = self._moved()
             layered = bool(moved) and layers.takes_layers(self.face)
         finally:
@@ -171,8 +178,39 @@ class DragSession:
         misses = self._meters * np.linalg.norm(in_world, axis=1)
         return _Look(self._values, seen - (posed - start), left, misses)
 
-    def _correct(self) -> Floats:
-        """Make up for where Blender differs from the rig, as a sampled one does. Return misses."""
+    def _retraced(self, trail: Trail) -> _Look | None:
+        """Return the pose that earlier drags began at, if this one has led back to it."""
+        (goal, axes), solved = self._goal, self._values
+        size = float(np.linalg.norm(goal))
+        for pose, back in trail.ways_back(self._start):
+            is_free = np.abs(pose - self._start)[~self._free].max(initial=0) < _MOVED
+            apart = goal - back if axes is None else axes @ (goal - back)
+            if is_free and np.linalg.norm(apart) < min(TOLERANCE, 0.01 * size):
+                self._show(np.where(self._free, pose, self._start))
+                look = self._look()
+                # A soft drag lags on the way back as it did on the way out.
+                if look.misses.max() < (TOLERANCE if self._settings.exact else size / 2):
+                    return look
+                self._show(solved)
+                break
+        return None
+
+    def _polished(self, look: _Look) -> _Look:
+        """The solver's tolerances grow with the head, and ours does not."""
+        hair = _HAIR * footprints_of(self._rig).millimeter
+        if not (self._settings.exact and TOLERANCE < look.misses.max() < hair):
+            return look
+        axes, stencils = self._goal[1], self._tracker.stencils
+        held = np.eye(3) if axes is None else axes.T @ axes
+        moved = np.abs(look.values - self._start) > _MOVED
+        for free in [moved] if self._settings.symmetry else [moved, self._free]:
+            self._show(polish(self._rig, look.values, stencils, look.left, held, free))
+            if (polished := self._look()).misses.max() < TOLERANCE:
+                return polished
+        return look
+
+    def _corrected(self) -> _Look:
+        """Make up for where Blender differs from the rig, as a sampled one does."""
         (goal, axes), looks, aimed_off = self._goal, [self._look()], np.zeros(3)
         for _ in range(_CORRECTIONS):
             if np.abs(looks[-1].error[0] - aimed_off).max() < TOLERANCE / 20:
@@ -197,8 +235,7 @@ class DragSession:
             if look.misses[worst] > 0.8 * best.misses[worst]:
                 break
             best = look
-        self._values = best.values
-        return best.misses
+        return best
 
     def _with_holding_pins(self, point: SurfacePoints) -> SurfacePoints:
         """Return the point, then the pins that hold, but for one that is itself being dragged."""

@@ -97,7 +97,7 @@ def find_skin_with_folds(rig: FaceRig) -> Skin:
     distances = np.linalg.norm(mesh.positions - center, axis=1)
     # Wide enough to take in the brow of a rig that only moves its mouth.
     near = on_piece & (
-        distances < 3.5 * np.average(distances[active], weights=vertex_areas[active])
+        distances <= 3.5 * np.average(distances[active], weights=vertex_areas[active])
     )
     kept = near[mesh.triangles].any(axis=1)
 

@@ -277,3 +277,57 @@ def test_pins_from_a_newer_version_are_refused_and_kept(box, operators):
     for attempt in (operators.clear_pins, lambda: operators.drag_point(vertex=0)):
         with pytest.raises(RuntimeError, match="newer Facewright"):
             attempt()
+
+
+@pytest.mark.parametrize("exact", [True, False])
+@pytest.mark.parametrize("auto_key", [True, False])
+def test_dragging_back_restores_the_sliders(head, operators, dragged, handles, exact, auto_key):
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = auto_key
+    head.data.shape_keys.key_blocks["jawOpen"].value = 0.3
+    operators.add_pin(vertex=handles["Lip Corner R"])
+    before, corner = sliders(head), handles["Lip Corner L"]
+    moves = np.array([(0.002, 0.002, 0.002), (0.001, 0, 0.001)])
+    for move in moves:
+        dragged(corner, move, exact=exact)
+    assert sliders(head) != before
+    dragged(corner, -moves.sum(axis=0), exact=exact)
+    assert sliders(head) == pytest.approx(before, abs=1e-5)
+
+
+def test_the_way_back_respects_new_locks_and_other_points(box, dragged):
+    move = np.array([0.005, 0, 0])
+    dragged(0, move)
+    np.testing.assert_allclose(dragged(3, -move)[3], -move, atol=EXACT)
+    dragged(0, move)
+    locked, before = min(drag_properties.moved_controls(box)), sliders(box)
+    drag_properties.set_locked(box, locked, True)
+    np.testing.assert_allclose(dragged(0, -move)[0], -move, atol=EXACT)
+    assert sliders(box)[locked] == before[locked]
+
+
+def test_a_giant_face_holds_its_pin_as_closely(box, operators, dragged):
+    box.scale = (100, 100, 100)
+    operators.add_pin(vertex=1)
+    motion = dragged(0, (1, 0.5, 0))
+    np.testing.assert_allclose(motion[:2], [(1, 0.5, 0), (0, 0, 0)], atol=EXACT)
+
+
+def test_the_visible_lip_is_hit_under_sticky_lips(
+    head, operators, dragged, handles, world_vertices
+):
+    operators.add_sticky_lips()
+    lip, jaw = handles["Lower Lip"], head.data.shape_keys.key_blocks["jawOpen"]
+    jaw.value, rest = 0, world_vertices(head)
+    jaw.value = 0.15
+    move = (world_vertices(head) - rest)[lip]
+    jaw.value = 0
+    np.testing.assert_allclose(dragged(lip, move)[lip], move, atol=EXACT)
+
+
+def test_key_handles_fit_a_cube_with_one_moving_corner(operators):
+    bpy.ops.mesh.primitive_cube_add()
+    cube = bpy.context.view_layer.objects.active
+    cube.shape_key_add()
+    cube.shape_key_add(from_mix=False).data[0].co.z += 1
+    operators.add_key_handles()
+    assert pins.load_pins(cube)

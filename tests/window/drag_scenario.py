@@ -345,6 +345,35 @@ def pose_mode():
     yield from screenshot("pose_mode")
 
 
+def on_a_take():
+    scene = window().scene
+    with in_view():
+        bpy.ops.object.mode_set(mode="OBJECT")
+        bpy.ops.facewright.open_sample_scene()
+    yield from wait_for(lambda: window().scene != scene and face(), "another sample")
+    scene = window().scene
+    scene.facewright.show_markers = False
+    with in_view():
+        bpy.ops.facewright.solve_take()
+        bpy.ops.wm.tool_set_by_id(name=TOOL)
+    scene.frame_set(40)
+    push_undo()
+    yield from (None, None)
+    before, start, by = vertices(), pixel(BROW), np.array([0, 6])
+    yield from drag(start, by)
+    found = seen["on_a_take"] = {"pixels_off": distance(pixel(BROW), start + by)}
+    dragged = vertices()
+    for frame in (90, 40):
+        scene.frame_set(frame)
+    found["played_off"] = float(np.abs(vertices() - dragged).max())
+    found["layers"] = [
+        each.name for each in module("facial_addon.scene.layers").list_layers(face())
+    ]
+    yield from screenshot("on_a_take")
+    yield from press("Z", ctrl=True)
+    found["undone_off"] = float(np.abs(vertices() - before).max())
+
+
 def disable():
     at, before = pixel(CHIN), data()
     head = face()
@@ -364,5 +393,5 @@ def disable():
 
 play(
     *(install, open_sample, hover_and_drag, cancel, precision, constrain, select, pin),
-    *(hide_behind, undo_twenty, reload, delete, pose_mode, disable),
+    *(hide_behind, undo_twenty, reload, delete, pose_mode, disable, on_a_take),
 )

@@ -110,3 +110,10 @@ def test_the_add_on_can_be_disabled_during_a_drag(seen):
 def test_nothing_raised(seen):
     assert "Traceback" not in seen["log"]
     assert "rna_uiItem" not in seen["log"]
+
+
+def test_a_drag_on_a_solved_take_plays_from_a_layer_and_is_undone(seen):
+    found = seen["on_a_take"]
+    assert found["pixels_off"] < PIXELS
+    assert found["layers"] == ["Edits"]
+    assert max(found["played_off"], found["undone_off"]) < METERS / 10

@@ -73,7 +73,7 @@ def find_mirror(rig: FaceRig) -> Mirror:
     turned = reverse[own, partners] > np.maximum(same[own, partners], _ALIKE / 2)
     signs[turned | turned[partners]] = -1
 
-    sideways = np.where(upper > 0, np.diag(up_up), np.diag(down_down)) < _OPPOSED
+    lateral = np.where(upper > 0, np.diag(up_up), np.diag(down_down)) < _OPPOSED
     # One that also drops or juts is less plainly opposed, but carries the center line aside.
     moves = strokes[:count].reshape(count, -1, 3)
     out = np.abs(symmetry.across[probes])
@@ -81,10 +81,10 @@ def find_mirror(rig: FaceRig) -> Mirror:
     aside = np.abs(center @ symmetry.normal)
     far = aside.max(axis=1) > _ASIDE * np.linalg.norm(moves, axis=2).max(axis=1)
     mostly = np.square(aside).sum(axis=1) > np.square(center).sum(axis=(1, 2)) / 2
-    sideways |= far & mostly & (np.diag(up_up) < -0.1)
+    lateral |= far & mostly & (np.diag(up_up) < -0.1)
     for first, second in opposed_by_name(names):
         if partners[first] == second and np.diag(up_up)[[first, second]].max() < -0.1:
-            sideways[first] = True
-    held = np.flatnonzero(sideways | sideways[partners])
+            lateral[first] = True
+    held = np.flatnonzero(lateral | lateral[partners])
     partners[held], signs[held] = held, -1
     return Mirror(partners, signs, symmetry.normal, symmetry.across)

@@ -56,7 +56,8 @@ class Drag:
                 raise FacewrightError(
                     f"A point is not on '{rig.name}', which has {vertices} vertices. Pick it again."
                 )
-        free = np.ones(count) if free is None else _checked(free, (count,), "The free controls")
+        free = np.ones(count, bool) if free is None else free
+        free = _checked(free, (count,), "The free controls") > 0
         if not settings.natural:
             covariance = None
         elif covariance is None:
@@ -68,7 +69,7 @@ class Drag:
             covariance = _checked(covariance, (count, count), "The covariance")
         mirror = (mirror or find_mirror(rig)) if settings.symmetry else None
         self._problem = Problem(
-            rig, self._start, grabbed, pins, settings.exact, free > 0, covariance, mirror
+            rig, self._start, grabbed, pins, settings.exact, free, covariance, mirror
         )
         self._sideways = None
         if mirror and mirror.across is not None:
