@@ -8,6 +8,7 @@ from ..core.errors import FacewrightError
 from ..facial_addon.properties import current_face
 from ..facial_addon.scene.layer_fades import SAME_FRAME
 from ..facial_addon.scene.layers import Layer, list_layers
+from ..facial_addon.slider_properties import sliders_to_draw
 from .base import FacePanel, paragraph
 
 _ICONS = {"EDIT": "KEYFRAME_HLT", "ADD": "SELECT_EXTEND", "REPLACE": "SELECT_SET"}
@@ -23,6 +24,8 @@ class FACEWRIGHT_PT_layers(FacePanel):
         layout, face = self.form(), current_face(context)
         options = context.scene.facewright_layers
         try:
+            if face:
+                sliders_to_draw(context, face)  # with that list, the layers are found quickly
             layers = list_layers(face) if face else []
         except FacewrightError as error:
             paragraph(layout, context, str(error), "ERROR")

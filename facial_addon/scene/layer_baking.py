@@ -13,6 +13,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.rig.key_reduction import reduce_keys
+from .face_parts import value_path
 from .fcurves import action_curves, ensure_curve, set_keys, start_action
 from .layer_stack import Playback, Stack, summed
 from .layer_targets import Target
@@ -40,7 +41,14 @@ class Source(NamedTuple):
     def of(cls, track: Track) -> "Source":
         with np.load(io.BytesIO(track.notes["source"]), allow_pickle=False) as stored:
             arrays = [stored[field] for field in cls._fields]
-        return cls(tuple(arrays[0].tolist()), *arrays[1:])
+        renamed = _renamed_keys(track)
+        return cls(tuple(renamed.get(name, name) for name in arrays[0].tolist()), *arrays[1:])
+
+    def store(self, track: Track) -> None:
+        track.notes.pop("source", None)  # Blender garbles bytes that are assigned over others
+        track.notes["source"] = self.packed()
+        if track.owner.id_type == "KEY":
+            track.notes["shape_keys"] = track.owner.key_blocks.keys()
 
     def sample(self, table: Floats, names: Sequence[str], frames: Floats) -> Floats:
         sampled = np.zeros((len(frames), len(names)))
@@ -149,10 +157,28 @@ def dense_frames(frames: Floats) -> Floats:
     return np.asarray(frames[np.diff(frames, prepend=-np.inf) > 0.011])
 
 
+def _renamed_keys(track: Track) -> dict[str, str]:
+    """Return shape keys' new names by their old ones. Blender renames our curves, but no more."""
+    if track.owner.id_type != "KEY":
+        return {}
+    then, now = list(track.notes.get("shape_keys", ())), track.owner.key_blocks.keys()
+    common = set(then) & set(now)
+    gone, come = ([name for name in names if name not in common] for names in (then, now))
+    if len(gone) != len(come):  # keys were also added or deleted
+        gone, come = then, now
+    return {
+        old: new
+        for old, new in zip(gone, come, strict=False)
+        if common.isdisjoint((old, new)) and track.find(value_path(new), 0)
+    }
+
+
 def _key_source(stack: Stack, track: Track, below: list[Track], targets: list[Target]) -> None:
     source, replaces = Source.of(track), track.notes["mode"] == "REPLACE"
     playback, own, frames = stack.playback[track.owner], source.frames + track.shift, {}
     track.own_action()
+    if _renamed_keys(track):
+        source.store(track)
     for target in targets:
         amounts = source.sample(source.amounts, target.names, source.frames)
         if not amounts.any():

@@ -37,6 +37,7 @@ from .layer_takes import solved_takes as solved_takes
 from .layer_targets import face_owners
 from .layer_tracks import layer_tracks, tracks_of
 from .record import stored_record
+from .slider_list import peek_sliders
 
 Mode = Literal["ADD", "REPLACE"]
 DEFAULT_FADE = 8  # frames
@@ -62,9 +63,15 @@ def takes_layers(face: Object) -> bool:
     return any(playing) or present_take(face, owners) is not None
 
 
+def listed_owners(face: Object) -> list[Any]:
+    """Return `face_owners` for draw code. Finding a face's bones afresh is too slow for that."""
+    sliders = peek_sliders(face)
+    return sliders.owners() if sliders else face_owners(face)
+
+
 def list_layers(face: Object) -> list[Layer]:
     """Return the face's layers, oldest first. This changes nothing, so it is safe in draw code."""
-    owners = face_owners(face)
+    owners = listed_owners(face)
     found = layers_by_key(owners)
     take = present_take(face, owners) if found else None
     now = np.array([scene_of(face).frame_current_final])
@@ -247,8 +254,8 @@ def set_curve_layer(
         source = Source(tuple(names), frames - track.shift, values, amounts)
         if track.notes.pop("set_aside", None):
             track.track.mute = False
-        track.notes.pop("source", None)  # Blender garbles bytes that are assigned over others
-        track.notes.update({"mode": mode, "source": source.packed(), "take": take})
+        source.store(track)
+        track.notes.update({"mode": mode, "take": take})
     finish(stack, level, touched, key)
 
 

@@ -9,10 +9,8 @@ from bpy.types import Object
 from ...core.rig.places import ANYWHERE, DIALS, Place, dial_amounts
 from . import layers
 from .face_parts import scene_of
-from .layer_targets import face_owners
 from .layer_tracks import layer_tracks
 from .pose_store import Dialing, StoredPose
-from .slider_list import peek_sliders
 
 _PREFIX = "Pose: "
 
@@ -23,8 +21,7 @@ def layer_name(pose: str) -> str:
 
 def dialed_poses(face: Object) -> set[str]:
     """Return the names of the poses that have a layer. Safe in draw code."""
-    sliders = peek_sliders(face)  # finding a face's bones afresh is too slow for every redraw
-    owners = sliders.owners() if sliders else face_owners(face)
+    owners = layers.listed_owners(face)
     names = (each.track.name for owner in owners for each in layer_tracks(owner))
     return {name.removeprefix(_PREFIX) for name in names if name.startswith(_PREFIX)}
 

@@ -20,6 +20,7 @@ from .channel_search import skeleton_of
 from .channels import Channel, stored_channels
 from .controls import face_channels
 from .face_parts import free_keys, has_shapes, key_of, keyed_parts, scene_of
+from .key_feed import is_temporary
 
 ACTIVE = 1e-3  # a slider nearer to zero than this is at rest
 _UNIT_CODE = re.compile(r"\b(a[ud])\s*0*(\d+)\b")
@@ -47,10 +48,11 @@ class SliderList:
     def labels(self) -> dict[str, str]:
         return short_labels(self.places)
 
-    def owners(self) -> set[Any]:
-        """Return the data whose animation holds these controls."""
-        keys = {key_of(_located(part)) for part in self.parts}
-        return keys | {_located(channel.address.owner) for channel in self.channels.values()}
+    def owners(self) -> list[Any]:
+        """Return the data whose animation holds these controls, the face's own first."""
+        keys = [key_of(_located(part)) for part in self.parts]
+        others = [_located(channel.address.owner) for channel in self.channels.values()]
+        return list(dict.fromkeys(keys + others))
 
     def value(self, name: str) -> float:
         if name in self.channels:
@@ -171,7 +173,7 @@ def _key_signature(part: Object) -> tuple[Any, ...]:
         return ()
     key = key_of(part)
     drivers: Any = key.animation_data.drivers if key.animation_data else ()
-    return key.key_blocks.keys(), sum(not curve.mute for curve in drivers)
+    return key.key_blocks.keys(), sum(not (c.mute or is_temporary(c)) for c in drivers)
 
 
 def _locator(owner: ID) -> _Locator:

@@ -6,7 +6,7 @@ from facewright.core.rig.curves import ControlCurves
 from facewright.facial_addon.drag_properties import locked_controls
 from facewright.facial_addon.scene import layers
 from facewright.facial_addon.scene.animation import read_curves, write_curves
-from facewright.facial_addon.scene.live_pose import read_pose
+from facewright.facial_addon.scene.live_pose import Preview, read_pose
 from facewright.facial_addon.scene.rig_builder import build_face
 from facewright.facial_addon.scene.slider_list import peek_sliders
 from facewright.sample_scenes.head import sample_rig
@@ -96,3 +96,22 @@ def test_meaningless_names_get_regions_from_geometry(operators):
     operators.refresh_sliders()
     groups = [peek_sliders(face).places[renamed[name]].group for name in NAMES]
     assert groups == ["jaw", "mouth", "mouth", "brows"]
+
+
+def test_the_list_stays_during_a_preview_with_drivers(operators):
+    face = build_face(sample_rig(), "Head")
+    operators.refresh_sliders()
+    drivers = len(face.data.shape_keys.animation_data.drivers)
+    with Preview(face, NAMES) as preview:
+        preview.show([0.5, 0.2, 0, 0])
+        assert len(face.data.shape_keys.animation_data.drivers) > drivers
+        assert peek_sliders(face) is not None
+
+
+def test_listed_sliders_spare_the_layer_list_a_search_for_bones(operators, toy_face, monkeypatch):
+    _, face, _ = toy_character(toy_face)
+    layers.add_edit(face, {"jawOpen": 0.2}, 1)
+    searched = layers.list_layers(face)
+    operators.refresh_sliders()
+    monkeypatch.delattr(layers, "face_owners")
+    assert layers.list_layers(face) == searched != []

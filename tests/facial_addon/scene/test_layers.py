@@ -337,3 +337,16 @@ def test_bad_input_is_refused_and_changes_nothing(rig):
     key = rig.face.data.shape_keys
     assert not len(key.animation_data.nla_tracks)
     assert len(action_curves(key)) == 2
+
+
+def test_renamed_shape_keys_stay_in_a_take_over(toy_face):
+    face = toy_face()
+    write_curves(face, performance("abc"), name="take")
+    layers.set_pose_layer(face, "Pose", {"a": 0.6, "b": 0.2}, {"a": 1, "b": 1}, "REPLACE")
+    for names in ("xyc", "pyc"):
+        for block, name in zip(face.data.shape_keys.key_blocks[1:], names, strict=True):
+            block.name = name
+        if names == "pyc":
+            face.shape_key_add(name="added")
+        write_curves(face, performance(names, 2), name="take")
+        same(played(names[:2], [5, 20]), [[0.6, 0.2]] * 2)
