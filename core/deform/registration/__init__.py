@@ -1,0 +1,1 @@
+"""Fitting a template to a surface in another topology. Millimeters inside."""

@@ -1,0 +1,117 @@
+"""A template made ready for registration, once for any number of scans."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.sparse import diags
+
+from ...arrays import Bools, Floats, Ints
+from ...errors import FacewrightError
+from ...geometry.mesh import Mesh
+from ...geometry.sampling import connected_pieces, triangle_areas, welded_vertices
+from ...progress import Progress, Steps
+from .surface import Rim, dot, exposed, face_normals, factor, laplacian, spread, vertex_normals
+
+MAX_VERTICES = 300_000
+_MODES = 400
+_MAX_EXAMPLES = 100
+_REACH = 60.0  # over which skin tends to move together
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """The skin of a head, welded at its seams, in millimeters and wound outward."""
+
+    mesh: Mesh  # as given
+    millimeters: float  # in one of the mesh's units
+    pieces: Ints  # (V,) the mesh's loose parts
+    to_skin: Ints  # (V,) each mesh vertex's skin vertex, or -1
+    vertices: Ints  # (N,) each skin vertex's mesh vertex
+    positions: Floats  # (N, 3)
+    triangles: Ints
+    rim: Rim
+    areas: Floats  # (N,)
+    exposed: Bools  # (N,)
+    freedom: Floats  # (N,) from 0 where the mask protects the skin to 1
+    modes: Floats  # (N, K) smooth fields, coarse to fine, whose amounts are equally likely
+    examples: Floats  # (S, V, 3) known deltas of the whole mesh, in millimeters
+    inside_out: bool  # whether the mesh winds the other way
+
+
+def prepare_template_steps(
+    mesh: Mesh, mask: Floats | None = None, examples: Floats | None = None
+) -> Steps[Template]:
+    """Find the skin and the ways in which it can warp. `mask` (V,) is 1 where protected."""
+    _check(mesh, mask, examples)
+    yield Progress(0.0, "Studying the template")
+    pieces, welded = connected_pieces(mesh), welded_vertices(mesh)
+    triangles = welded[mesh.triangles]
+    triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
+    owners = pieces[triangles[:, 0]]
+    skin = owners == np.bincount(owners, triangle_areas(mesh.positions, triangles)).argmax()
+    vertices = np.unique(triangles[skin])
+    if len(vertices) < 50:
+        raise FacewrightError(
+            f"The template's largest connected part has only {len(vertices)} vertices. "
+            "Use a head whose skin is one piece."
+        )
+    numbers = np.full(len(welded), -1)
+    numbers[vertices] = np.arange(len(vertices))
+    size = float(np.ptp(mesh.positions[vertices], axis=0).max())
+    millimeters = 1000.0 if 0.15 < size < 0.6 else 280 / size  # not life size: take it as a head
+    everything = mesh.positions.astype(np.float64) * millimeters
+    positions, faces = everything[vertices], numbers[triangles[skin]]
+    bulge = dot(face_normals(positions, faces), positions[faces[:, 0]] - positions.mean(axis=0))
+    inside_out = bool(bulge.sum() < 0)
+    faces = faces[:, ::-1] if inside_out else faces
+    normals, rim = vertex_normals(positions, faces), Rim.of(faces)
+    seen = exposed(positions, normals, everything, triangles)
+    freedom = np.ones(len(vertices)) if mask is None else 1 - np.clip(mask[vertices], 0, 1)
+    if (seen & (freedom > 0.5)).sum() < 20:
+        raise FacewrightError(
+            "The mask protects all of the template's skin. Paint only what must not be snapped."
+        )
+    yield Progress(0.2, "Studying the template")
+
+    # Responses to pulls at spread-out vertices travel along the surface, never across the lips.
+    stiffness, areas = laplacian(positions, faces)
+    traits = np.hstack([positions, 12 * normals, 10 * rim.outward(positions)])
+    nodes = np.flatnonzero(seen)[spread(traits[seen], _MODES)]
+    solver = factor(stiffness + diags(areas / _REACH**2))
+    responses = np.empty((len(vertices), len(nodes)))
+    for start in range(0, len(nodes), 20):
+        yield Progress(0.3 + 0.6 * start / len(nodes), "Studying the template")
+        pulls = (np.arange(len(vertices))[:, None] == nodes[start : start + 20]).astype(float)
+        responses[:, start : start + 20] = solver.solve(areas[:, None] * solver.solve(pulls))
+    responses /= np.median(responses[nodes].diagonal())
+    root = cholesky(responses[nodes] + 1e-7 * np.eye(len(nodes)), lower=True)
+    modes = responses @ solve_triangular(root, np.eye(len(nodes)), lower=True).T
+
+    deltas = np.zeros((0, len(welded), 3)) if examples is None else np.asarray(examples)
+    motion = np.array([dot(d[vertices], d[vertices]) @ (areas * seen) for d in deltas])
+    largest = np.argsort(-motion)[: min(_MAX_EXAMPLES, np.count_nonzero(motion))]
+    deltas = deltas[largest].astype(np.float32) * np.float32(millimeters)
+    return Template(
+        *(mesh, millimeters, pieces, numbers[welded], vertices, positions, faces, rim, areas),
+        *(seen, freedom, modes.astype(np.float32), deltas, inside_out),
+    )
+
+
+def _check(mesh: Mesh, mask: Floats | None, examples: Floats | None) -> None:
+    count = len(mesh.positions)
+    if count > MAX_VERTICES:
+        raise FacewrightError(
+            f"The template has {count:,} vertices, past the limit of {MAX_VERTICES:,}. "
+            "Use a lighter one, and subdivide."
+        )
+    if not np.isfinite(mesh.positions).all():
+        raise FacewrightError("The template has vertices that are not numbers. Remove them.")
+    if not triangle_areas(mesh.positions, mesh.triangles).any():
+        raise FacewrightError("The template has no faces. Use the neutral head's mesh.")
+    if mask is not None and (np.shape(mask) != (count,) or not np.isfinite(mask).all()):
+        raise FacewrightError(f"The mask must have one number for each of {count:,} vertices.")
+    if examples is not None and (
+        np.shape(examples)[1:] != (count, 3) or not np.isfinite(examples).all()
+    ):
+        raise FacewrightError(f"Each example must have a delta for each of {count:,} vertices.")

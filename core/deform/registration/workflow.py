@@ -1,0 +1,234 @@
+"""Registering a scan: place it, warp the template, snap, subdivide and snap again."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...arrays import Bools, Floats
+from ...errors import FacewrightError
+from ...geometry.mesh import Mesh
+from ...geometry.nearest import NearestSurface
+from ...geometry.rigid import Similarity, fit_rigid_frames, fit_similarity
+from ...geometry.sampling import connected_pieces, sample_evenly, welded_vertices
+from ...geometry.surface_points import SurfacePoints
+from ...progress import Progress, Steps, finish, portion
+from .fitting import Fitting
+from .landmarks import Landmarks
+from .loose_parts import carry_loose_parts
+from .rigid_search import Head, refine, search_steps
+from .settings import RegisterSettings
+from .snapping import folded, snap_steps, uncross, unfold
+from .splitting import split_polygons
+from .surface import length, unit, vertex_normals
+from .target import Target, place_target, sample_scan
+from .template import Template, prepare_template_steps
+
+MAX_DETAILED_POLYGONS = 500_000
+_UNITS = np.array([1.0, 10.0, 25.4, 100.0, 1000.0, 10_000.0, 0.1, 304.8])  # in millimeters
+_STRAY_LANDMARK = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Registration:
+    """The template in the scan's expression, in its own space. Distances are in that unit too."""
+
+    positions: Floats  # (V, 3)
+    placement: Similarity  # takes the scan onto `positions`
+    snapped: Bools  # (V,) false where a vertex only rode along
+    distance: float  # mean, from the visible skin to the scan, where the scan has data
+    coverage: float  # the share of the unprotected, visible skin that lies on the scan
+    warnings: tuple[str, ...]
+    detailed: Mesh | None = None  # subdivided and snapped again, if that was asked for
+
+    def summary(self) -> str:
+        return f"{1000 * self.distance:.2f} mm from the scan, which covers {self.coverage:.0%}"
+
+
+def register_scan(
+    template: Mesh,
+    scan: Mesh,
+    landmarks: Landmarks | None = None,
+    mask: Floats | None = None,
+    settings: RegisterSettings | None = None,
+    examples: Floats | None = None,
+) -> Registration:
+    """Fit the template to a scan or point cloud of the same actor, in any pose and unit.
+
+    `mask` (V,) is 1 where the template must not be snapped. `examples` (S, V, 3) are deltas that
+    the face is known to make, such as shape keys or other scans.
+    """
+    prepared = finish(prepare_template_steps(template, mask, examples))
+    return finish(register_steps(prepared, scan, landmarks, settings))
+
+
+def register_steps(
+    template: Template,
+    scan: Mesh,
+    landmarks: Landmarks | None = None,
+    settings: RegisterSettings | None = None,
+) -> Steps[Registration]:
+    settings = settings or RegisterSettings()
+    if settings.subdivisions:
+        _check_subdivisions(template.mesh, settings.subdivisions)
+    landmarks = landmarks or Landmarks(np.zeros((0, 3)), np.zeros((0, 3)))
+    yield Progress(0.0, "Cleaning the scan")
+    samples = sample_scan(scan)
+    outer = template.triangles[template.exposed[template.triangles].any(axis=1)]
+    anchors = NearestSurface(template.positions, outer).query(
+        np.asarray(landmarks.on_template) * template.millimeters
+    )[0]
+    spread = sample_evenly(template.positions, outer, 20_000)
+    spread = spread[np.random.default_rng(0).permutation(len(spread))]
+    normals = unit(spread.sample(vertex_normals(template.positions, template.triangles)))
+    head = Head(spread.sample(template.positions), normals)
+    on_scan = np.asarray(landmarks.on_scan, np.float64)
+    if start := _landmark_placement(anchors.sample(template.positions), on_scan):
+        placement = refine(head, start, samples.points, samples.normals)
+    else:
+        search = search_steps(head, samples.points, samples.normals)
+        placement = yield from portion(search, 0.05, 0.25)
+    placement = _in_a_usual_unit(placement, samples.points.mean(axis=0))
+    yield Progress(0.25, "Cleaning the scan")
+    target = place_target(samples, placement, head.points, head.normals)
+
+    fitting = Fitting(template, anchors, placement.apply(on_scan), settings.stiffness)
+    warped = yield from portion(fitting.fit_steps(target), 0.3, 0.7)
+    blend = fitting.warp.example_weights
+    posed = template.positions + np.tensordot(blend, template.examples[:, template.vertices], 1)
+    warped = unfold(warped, posed, template.triangles)
+    snapping = snap_steps(warped, template.triangles, target, template.freedom, settings.smoothing)
+    skin, seen = yield from portion(snapping, 0.7, 0.9)
+    yield Progress(0.9, "Checking the fit")
+    skin = uncross(skin, template.positions, template.triangles, template.rim)
+    skin = unfold(skin, warped, template.triangles)
+    snapped, distance, coverage, warnings = _judge(template, skin, seen, target, warped)
+    misses = length(anchors.sample(skin) - placement.apply(on_scan))
+    warnings += _stray_landmarks(landmarks, misses)
+
+    to_skull = _skull_motion(skin, posed, template.areas * snapped)
+    whole = carry_loose_parts(template, to_skull.apply(skin), blend)
+    to_template = Similarity(np.eye(3), np.zeros(3), 1 / template.millimeters)
+    detailed = None
+    if settings.subdivisions:
+        placed = replace(template.mesh, positions=to_skull.inverse().apply(whole))
+        detailed = yield from portion(_detail_steps(template, placed, target, settings), 0.9, 1)
+        positions = to_template.after(to_skull).apply(detailed.positions)
+        detailed = replace(detailed, positions=positions)
+    return Registration(
+        to_template.apply(whole),
+        to_template.after(to_skull).after(placement),
+        snapped[template.to_skin] & (template.to_skin >= 0),
+        distance / template.millimeters,
+        coverage,
+        tuple(warnings),
+        detailed,
+    )
+
+
+def _check_subdivisions(mesh: Mesh, levels: int) -> None:
+    if (count := len(mesh.corner_vertices) * 4 ** (levels - 1)) > MAX_DETAILED_POLYGONS:
+        raise FacewrightError(
+            f"{levels} subdivisions would make {count:,} polygons, past the limit of "
+            f"{MAX_DETAILED_POLYGONS:,}. Ask for fewer."
+        )
+
+
+def _landmark_placement(on_template: Floats, on_scan: Floats) -> Similarity | None:
+    """Return the similarity that most landmarks agree on, unless they are too few or in a line."""
+    if len(on_scan) < 3:
+        return None
+    for points in (on_template, on_scan):
+        extents = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+        if extents[1] <= 0.05 * extents[0]:
+            return None
+    placement = fit_similarity(on_scan, on_template)
+    for _ in range(3 if len(on_scan) > 4 else 0):
+        misses = length(placement.apply(on_scan) - on_template)
+        kept = misses <= 2.5 * np.median(misses) + 1
+        placement = fit_similarity(on_scan[kept], on_template[kept])
+    return placement
+
+
+def _in_a_usual_unit(placement: Similarity, center: Floats) -> Similarity:
+    """An expression biases the measured scale, so prefer a real unit that is close to it."""
+    errors = np.abs(np.log(_UNITS / placement.scale))
+    if errors.min() > 0.05:
+        return placement
+    scale = float(_UNITS[errors.argmin()])
+    shift = placement.apply(center) - scale * placement.rotation @ center
+    return Similarity(placement.rotation, shift, scale)
+
+
+def _skull_motion(skin: Floats, rest: Floats, areas: Floats) -> Similarity:
+    """Return the rigid motion that best returns the stillest skin to its place."""
+    weights = areas = areas + 1e-9
+    for _ in range(30):
+        rotations, shifts = fit_rigid_frames(skin[None], rest, weights[None])
+        motion = Similarity(rotations[0], shifts[0])
+        misses = length(motion.apply(skin) - rest)
+        weights = areas / (misses**2 + np.quantile(misses, 0.15) ** 2 + 1e-6) ** 2
+    return motion
+
+
+def _judge(
+    template: Template, skin: Floats, seen: Bools, target: Target, warped: Floats
+) -> tuple[Bools, float, float, list[str]]:
+    """Return which vertices lie on the scan, their distance, their share, and what is wrong."""
+    places, _, found = target.closest(skin, 8.0)
+    gaps, free = length(places - skin), seen & (template.freedom > 0.5)
+    snapped = free & found & (gaps < 1 + 2 * target.noise)
+    if not snapped.any():
+        raise FacewrightError(
+            "The scan does not resemble the template. Check it, or add landmarks."
+        )
+    areas, warnings = template.areas, []
+    distance = float(np.average(gaps[free & found], weights=areas[free & found]))
+    coverage = float(areas[snapped].sum() / areas[free].sum())
+    missed = 1 - areas[snapped].sum() / areas[free & found].sum()
+    edges = template.triangles[snapped[template.triangles].all(axis=1), :2].T
+    now, before = (length(each[edges[0]] - each[edges[1]]) for each in (skin, template.positions))
+    strain = np.abs(now - before).sum() / max(before.sum(), 1e-30)
+    remedy = "Check that it shows this actor, or add landmarks."
+    if missed > 0.08 or distance > 0.5 + target.noise:
+        warnings.append(f"The fit is poor: {missed:.0%} of the skin misses the scan. {remedy}")
+    elif strain > 0.12:
+        warnings.append(f"The fit is poor: it stretches the skin by {strain:.0%}. {remedy}")
+    elif areas[snapped].sum() < 12_000:  # a third of a face
+        warnings.append(
+            f"The fit is poor: the scan covers only {coverage:.0%} of the skin. {remedy}"
+        )
+    if (turned := folded(skin, warped, template.triangles).mean()) > 0.005:
+        warnings.append(f"{turned:.1%} of the polygons are folded. Raise the smoothing.")
+    return snapped, distance, coverage, warnings
+
+
+def _stray_landmarks(landmarks: Landmarks, misses: Floats) -> list[str]:
+    names = landmarks.names or [str(number + 1) for number in range(len(misses))]
+    stray = [f"'{names[n]}' ({misses[n]:.0f} mm)" for n in np.flatnonzero(misses > _STRAY_LANDMARK)]
+    if not stray:
+        return []
+    listed = ", ".join(stray[:6]) + (f" and {len(stray) - 6} more" if len(stray) > 6 else "")
+    return [f"The fit misses the landmarks {listed}. Check their places and names."]
+
+
+def _detail_steps(
+    template: Template, mesh: Mesh, target: Target, settings: RegisterSettings
+) -> Steps[Mesh]:
+    freedom = np.where(template.to_skin >= 0, template.freedom[template.to_skin], 0)
+    for level in range(settings.subdivisions):
+        mesh, carry = split_polygons(mesh)
+        freedom, welded, pieces = carry @ freedom, welded_vertices(mesh), connected_pieces(mesh)
+        on_skin = pieces == pieces[template.vertices[0]]
+        vertices, faces = np.unique(
+            welded[mesh.triangles[on_skin[mesh.triangles[:, 0]]]], return_inverse=True
+        )
+        faces = faces.reshape(-1, 3)[:, :: -1 if template.inside_out else 1]
+        smoothing = settings.smoothing / 1.5 ** (level + 1)
+        snapping = snap_steps(
+            mesh.positions[vertices], faces, target, freedom[vertices], smoothing, fine_only=True
+        )
+        span = np.array([level, level + 1]) / settings.subdivisions
+        positions = mesh.positions.copy()
+        positions[vertices] = (yield from portion(snapping, *span))[0]
+        mesh = replace(mesh, positions=positions[welded])
+    return mesh
