@@ -10,6 +10,7 @@ from scipy.sparse.linalg import SuperLU, splu
 from ..arrays import Bools, Floats, Ints
 from ..geometry.laplacian import SurfaceGraph
 from ..geometry.surface_points import SurfacePoints
+from .marker_graph import marker_spacing
 
 _PULL = 1e4  # of a marker on the skin, against the bending of one marker spacing
 _TENSION = 0.3  # per squared spacing: stops the skin from swinging out past the last markers
@@ -39,8 +40,7 @@ def mark_skin(surface: SurfaceGraph, markers: SurfacePoints, rest: Floats) -> Ma
     )
     marker_at = np.zeros(len(distances), int)
     marker_at[seeds] = np.arange(len(seeds))
-    gaps = np.linalg.norm(rest[:, None] - rest, axis=2)
-    spacing = 1.3 * float(np.median(np.where(gaps > 1e-3 * gaps.max(), gaps, np.inf).min(axis=1)))
+    spacing = marker_spacing(rest)
     starts, ends = surface.lengths.nonzero()
     # Shares that only meet behind the head or deep in the mouth do not make neighbors.
     border = (sources[starts] < sources[ends]) & (distances[starts] < 2.5 * spacing)

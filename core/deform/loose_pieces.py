@@ -21,6 +21,13 @@ _CARRIERS = 4
 
 
 @dataclass(frozen=True, eq=False)
+class Eyeball:
+    center: Floats  # (3,)
+    radius: float
+    vertices: Ints  # of its largest piece
+
+
+@dataclass(frozen=True, eq=False)
 class Solid:
     """Vertices that move as one, and their motion at each of E scans."""
 
@@ -52,27 +59,38 @@ def _worst(deltas: Floats) -> float:
     return float(np.sqrt(squared_lengths(deltas).mean(axis=1).max()))
 
 
-def _fit_solid(neutral: Floats, deltas: Floats, vertices: Ints) -> Solid:
+def fit_solid(
+    neutral: Floats, deltas: Floats, vertices: Ints, pivot: Floats | None = None
+) -> Solid:
+    """Return the rigid motions that best match the vertices' deltas, about their middle."""
     probes = _probes(vertices)
-    pivot = neutral[probes].mean(axis=0)
-    arms, moves = neutral[probes] - pivot, deltas[:, probes].astype(np.float64)
+    middle = neutral[probes].mean(axis=0)
+    arms, moves = neutral[probes] - middle, deltas[:, probes].astype(np.float64)
     shifts = moves.mean(axis=1)
     moved = arms + moves - shifts[:, None]
     rotations = nearest_rotations(moved.transpose(0, 2, 1) @ arms)
     misfit = _worst(arms @ rotations.transpose(0, 2, 1) - moved)
+    pivot = middle if pivot is None else pivot
+    shifts += (rotations - np.eye(3)) @ (pivot - middle)
     return Solid(vertices, pivot, _worst(arms[None]), rotations, shifts, misfit)
 
 
-def find_solids(neutral: Floats, deltas: Floats, skin: MarkedSkin) -> list[Solid]:
+def split_pieces(vertices: Ints, pieces: Ints) -> list[Ints]:
+    """Return the vertices piece by piece, for the largest pieces, the largest first."""
+    ordered = vertices[np.argsort(pieces[vertices], kind="stable")]
+    split = np.split(ordered, np.flatnonzero(np.diff(pieces[ordered])) + 1)
+    return sorted((each for each in split if len(each) > 3), key=len, reverse=True)[:_MOST_PIECES]
+
+
+def find_solids(
+    neutral: Floats, deltas: Floats, skin: MarkedSkin, eyeballs: list[Eyeball]
+) -> list[Solid]:
     """Return the groups of loose pieces that the scans' deltas (E, V, 3) move rigidly."""
     loose, on_skin = np.flatnonzero(~skin.on_skin), np.flatnonzero(skin.on_skin)
-    loose = loose[np.argsort(skin.surface.pieces[loose], kind="stable")]
-    pieces = np.split(loose, np.flatnonzero(np.diff(skin.surface.pieces[loose])) + 1)
-    pieces = sorted((piece for piece in pieces if len(piece) > 3), key=len, reverse=True)
     tree = cKDTree(neutral[on_skin], balanced_tree=False)
     groups: list[tuple[Solid, list[Ints]]] = []
-    for piece in pieces[:_MOST_PIECES]:
-        solid, probes = _fit_solid(neutral, deltas, piece), _probes(piece)
+    for piece in split_pieces(loose, skin.surface.pieces):
+        solid, probes = fit_solid(neutral, deltas, piece), _probes(piece)
         if solid.misfit >= _LOOSELY_RIGID * solid.radius:
             continue
         if solid.misfit > _STRICTLY_RIGID * solid.radius:
@@ -89,7 +107,12 @@ def find_solids(neutral: Floats, deltas: Floats, skin: MarkedSkin) -> list[Solid
         else:
             groups.append((solid, [piece]))
     joined = sorted((np.concatenate(members) for _, members in groups), key=len, reverse=True)
-    return [_fit_solid(neutral, deltas, np.sort(vertices)) for vertices in joined[:_MOST_PARTS]]
+    solids = []
+    for vertices in joined[:_MOST_PARTS]:
+        # An eyeball that turns about its own center stays in its socket between the scans.
+        centers = [eye.center for eye in eyeballs if eye.vertices[0] in vertices]
+        solids.append(fit_solid(neutral, deltas, np.sort(vertices), next(iter(centers), None)))
+    return solids
 
 
 def solid_weights(solid: Solid, rest: Floats, moves: Floats) -> Floats:

@@ -27,6 +27,7 @@ from ..errors import FacewrightError
 from ..geometry.mesh import Mesh
 from ..geometry.rigid import rotation_matrices
 from ..geometry.surface_points import SurfacePoints
+from ..solve.binding import MarkerBinding
 from .evaluation import Evaluator
 from .marker_graph import MarkerGraph
 from .rbf import PoseSpace
@@ -200,6 +201,16 @@ class Deformer:
                 f"({', '.join(self.signal_names) or 'it has none'}), or give no signals."
             )
         return signals
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A deformer with what ties it to files and takes: the contents of a model file."""
+
+    deformer: Deformer
+    binding: MarkerBinding | None = None  # the take's markers on the neutral, if trained with one
+    unit: float = 1.0  # meters per unit of the neutral's file
+    up: str = "Y"  # the axis that points up in the deformer's space, which is that file's
 
 
 def leftovers(scans: ScanSet, moves: Floats, base_weights: Floats, parts: RigidParts) -> Floats:

@@ -60,6 +60,9 @@ class PoseSpace:
         scaled, lengths = self._scaled_poses
         squares = -2 * (inputs @ scaled.T).reshape(len(inputs), *lengths.shape)
         squares += lengths + (np.square(inputs) @ self.metric.T)[..., None]
+        # Right at a pose the expansion cancels to rounding, which the root would magnify.
+        for frame, pose in np.argwhere((squares < 1e-11).any(axis=1)):
+            squares[frame, :, pose] = self.metric @ np.square(inputs[frame] - self.poses[pose])
         distances: Floats = np.sqrt(np.maximum(squares, 0))
         return distances
 

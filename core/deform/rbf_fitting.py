@@ -5,29 +5,26 @@ import numpy as np
 from ..arrays import Floats, Ints
 from .rbf import PoseSpace, dense_metric, kernel
 
-_WATCHED = 96  # inputs for each region
-_SHARED = 0.01  # how much the rest of the face counts in a region
 # Trend and nugget. The first is used unless the scans speak for another.
 _KERNELS = ((3.0, 0.0), (0.5, 0.0), (15.0, 0.0), (3.0, 1.0), (15.0, 3.0), (0.5, 3.0))
 _EVIDENCE = 0.9
 
 
 def fit_pose_space(
-    poses: Floats, relevance: Floats, grams: Floats, distinct: Ints, normalize: bool
+    poses: Floats,
+    columns: Ints,
+    scales: Floats,
+    shared: Floats,
+    grams: Floats,
+    twins: Ints,
+    normalize: bool,
 ) -> PoseSpace:
     """Return the pose space through the inputs (E + 1, G) of the neutral and the scans.
 
-    `relevance` (R, G) scales each input in each region, and `grams` (R, E + 1, E + 1) are the
-    inner products of the corrections there. Only the `distinct` poses get any weight.
+    `grams` (R, E + 1, E + 1) are the inner products of each region's corrections, by which it
+    chooses its kernel. A pose whose entry in `twins` is an earlier pose gets no weight.
     """
-    columns = np.argsort(-relevance, axis=1, kind="stable")[:, :_WATCHED]
-    scales = np.take_along_axis(relevance, columns, axis=1)
-    extents = np.linalg.norm(poses[:, columns] * scales, axis=2).max(axis=0)
-    # A region that the scans barely move must not blow marker noise up into whole poses.
-    scales = scales / np.maximum(extents, 0.15 * extents.max() + 1e-9)[:, None]
-    shared = relevance.max(axis=0)
-    shared = _SHARED * shared / max(float(np.linalg.norm(poses * shared, axis=1).max()), 1e-9)
-
+    distinct = np.unique(twins)
     metric, kept = dense_metric(columns, scales, shared), poses[distinct]
     distances = np.sqrt(np.stack([metric @ np.square(kept - pose).T for pose in kept], axis=1))
     grams = grams[:, distinct][:, :, distinct]

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Floats, Ints
 from .mesh import Mesh
+from .sampling import welded_vertices
 from .surface_points import SurfacePoints
 
 _COTANGENT_RANGE = 0.02, 20.0  # slivers and obtuse corners neither break nor lock the surface
@@ -45,8 +46,9 @@ class SurfaceGraph:
         return self.nodes[points.triangles[np.arange(len(points)), points.weights.argmax(axis=1)]]
 
 
-def surface_graph(mesh: Mesh, nodes: Ints) -> SurfaceGraph:
-    """Return the graph of a mesh in which each vertex is merged into the one that `nodes` names."""
+def surface_graph(mesh: Mesh) -> SurfaceGraph:
+    """Return the graph of a mesh whose seams are closed."""
+    nodes = welded_vertices(mesh)
     positions, count = mesh.positions.astype(np.float64), len(mesh.positions)
     triangles = nodes[mesh.triangles]
     starts, ends = np.roll(triangles, 1, axis=1), np.roll(triangles, -1, axis=1)
