@@ -208,7 +208,7 @@ def _channels(
     local = from_rig @ motion @ np.linalg.inv(from_rig)
     if bone:
         local = undoing @ local[:, :3]
-        return local[:, :, 3], _continuous(local[:, :, :3], holder.rotation_mode)
+        return local[:, :, 3], continuous_rotations(local[:, :, :3], holder.rotation_mode)
     origin = np.array(target.matrix_basis)[:, 3]
     if target.rotation_mode == "QUATERNION":
         rest = target.delta_rotation_quaternion.normalized().to_matrix()
@@ -216,11 +216,11 @@ def _channels(
         rest = Euler(target.delta_rotation_euler[:], target.rotation_mode).to_matrix()
     return (
         (local @ origin)[:, :3] - np.array(target.location),
-        _continuous(local[:, :3, :3] @ np.array(rest), target.rotation_mode),
+        continuous_rotations(local[:, :3, :3] @ np.array(rest), target.rotation_mode),
     )
 
 
-def _continuous(rotations: Floats, mode: str) -> Floats:
+def continuous_rotations(rotations: Floats, mode: str) -> Floats:
     """Return quaternions or Euler angles that never jump to another form of the same turn."""
     rows = []
     last: Any = Quaternion() if mode == "QUATERNION" else Euler((0, 0, 0), mode)
