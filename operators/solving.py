@@ -144,7 +144,7 @@ class FACEWRIGHT_OT_solve_part(LongOperator):
         settings = read_settings(context, rig)
         result = yield from solve_part_steps(rig, take, previous, controls, settings, inputs)
         result = replace(result, warnings=(*warnings, *result.warnings))
-        apply_revision(scene, face, take, previous, result, timing, keying)
+        self.warn(apply_revision(scene, face, take, previous, result, timing, keying))
         if before:
             note_revision(face, before, previous, result)
         self.warn(result.warnings)

@@ -8,6 +8,7 @@ from bpy.types import FCurve, Object, ShapeKey
 
 from ...core.rig.names import name_words
 from .channels import Address, address_read_by
+from .overlay_keys import hub_read_by
 
 # Words that rigs add to a bone's name without changing what it is.
 _FILLER = {"def", "cc", "base", "root", "lower", "bone", "joint", "jnt", "bip", "mixamorig"}
@@ -85,7 +86,7 @@ def key_driver_inputs(parts: Sequence[Object]) -> dict[Address, list[FCurve]]:
     """Return each channel that the parts' shape keys read, with the drivers that read it."""
     found: dict[Address, list[FCurve]] = {}
     for part in parts:
-        for curve in _drivers(part.data.shape_keys):
+        for curve in (each for each in _drivers(part.data.shape_keys) if not hub_read_by(each)):
             for address in filter(None, map(address_read_by, curve.driver.variables)):
                 found.setdefault(address, []).append(curve)
     return found

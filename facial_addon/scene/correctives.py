@@ -51,12 +51,22 @@ def sculpt_copies(face: Object) -> dict[Object, Object]:
 
 def start_sculpt(face: Object) -> Object:
     """Hide the face's parts behind plain copies of them as posed. Return the face's copy."""
+    _check_no_sculpt(face)
+    parts = _sculptable_parts(face)
+    pose = ", ".join(f"{each.name} at {each.at:g}" for each in _sliders_on(parts))
+    return open_copies(face, parts, pose)
+
+
+def _check_no_sculpt(face: Object) -> None:
     if sculpt_copies(face):
         raise FacewrightError(
             f"A sculpt of '{face.name}' is open. Make it a corrective, or discard it."
         )
-    parts = _sculptable_parts(face)
-    pose = ", ".join(f"{each.name} at {each.at:g}" for each in _sliders_on(parts))
+
+
+def open_copies(face: Object, parts: Sequence[Object], pose: str) -> Object:
+    """Do `start_sculpt` for these parts. `pose` tells the user what to put back if it changes."""
+    _check_no_sculpt(face)
     copies = []
     for part, positions in [(part, posed_positions(part)) for part in parts]:
         copy = bpy.data.objects.new(f"{part.name} Sculpt", part.data.copy())
@@ -123,17 +133,17 @@ def make_corrective(
     table_rules(table)
 
     if sculpt is not None and not from_copies:
-        targets = dict([_target_of(parts, sculpt)])
+        targets = dict([target_of(parts, sculpt)])
     elif copies:
-        targets = {part: _copy_positions(part, copies[part]) for part in parts if part in copies}
+        targets = {part: copy_positions(part, copies[part]) for part in parts if part in copies}
     else:
         raise FacewrightError("There is no sculpt. Start one, or choose a sculpted object.")
     mixes, miss = {}, 0.0
     for part, target in targets.items():
-        meters = float(np.linalg.norm(_to_meters(part), 2))
+        meters = float(np.linalg.norm(to_meters(part), 2))
         if np.abs(target - posed_positions(part)).max() * meters > _TOLERANCE / 10:
             mixes[part], left = unposed(part, target, _TOLERANCE / 10 / meters)
-            miss = max(miss, float(np.linalg.norm(left @ _to_meters(part).T, axis=1).max()))
+            miss = max(miss, float(np.linalg.norm(left @ to_meters(part).T, axis=1).max()))
     if not mixes:
         raise FacewrightError("The sculpt is the same as the posed face. Sculpt on it first.")
 
@@ -154,10 +164,10 @@ def make_corrective(
             compile_beside_others(parts, table)
         if from_copies:
             discard_sculpt(face)
-    return Corrective(row, tuple(_warnings(list(mixes), miss)))
+    return Corrective(row, tuple(sculpt_warnings(list(mixes), miss)))
 
 
-def _warnings(parts: Sequence[Object], miss: float) -> Iterator[str]:
+def sculpt_warnings(parts: Sequence[Object], miss: float) -> Iterator[str]:
     if miss > _TOLERANCE:
         yield (
             f"The pose is up to {1000 * miss:.2f} mm from the sculpt. A modifier that smooths, "
@@ -220,12 +230,12 @@ def _name_for(inputs: Sequence[Input], parts: Sequence[Object]) -> str:
     return name
 
 
-def _to_meters(part: Object) -> Floats:
+def to_meters(part: Object) -> Floats:
     matrix: Floats = (np.linalg.inv(rig_to_world(part)) @ np.array(part.matrix_world))[:3, :3]
     return matrix
 
 
-def _copy_positions(part: Object, copy: Object) -> Floats:
+def copy_positions(part: Object, copy: Object) -> Floats:
     stored = copy.data.attributes.get(_START)
     if stored is None or len(copy.data.vertices) != len(part.data.vertices):
         raise FacewrightError(
@@ -234,7 +244,7 @@ def _copy_positions(part: Object, copy: Object) -> Floats:
         )
     start = np.empty((len(stored.data), 3), np.float32)
     stored.data.foreach_get("vector", start.ravel())
-    if np.abs((start - posed_positions(part)) @ _to_meters(part).T).max() > 10 * _TOLERANCE:
+    if np.abs((start - posed_positions(part)) @ to_meters(part).T).max() > 10 * _TOLERANCE:
         raise FacewrightError(
             f"'{part.name}' has changed pose since the sculpt was started. Put it back as it was: "
             f"{copy[_RECORD]['pose']}."
@@ -242,7 +252,7 @@ def _copy_positions(part: Object, copy: Object) -> Floats:
     return posed_positions(copy)
 
 
-def _target_of(parts: Sequence[Object], sculpt: Object) -> tuple[Object, Floats]:
+def target_of(parts: Sequence[Object], sculpt: Object) -> tuple[Object, Floats]:
     """Return the part that the object is a sculpt of, and the sculpt in that part's space."""
     if sculpt.type != "MESH" or sculpt in parts:
         raise FacewrightError(f"'{sculpt.name}' is not a sculpt. Choose a separate mesh object.")

@@ -18,6 +18,7 @@ from .body_shapes import body_controls
 from .controls import face_channels
 from .head_motion import check_head_target, write_head_motion
 from .layer_takes import set_aside_warnings
+from .overlay_keys import outdate_residual
 from .timing import Timing
 
 
@@ -56,7 +57,7 @@ def apply_result(
     """Key the curves and the head's motion, and store the take, binding and solved markers.
 
     The scene's end frame moves later if the take needs it. Its rate is never changed.
-    Return warnings about layers that were made on another take.
+    Return warnings about layers that were made on another take, or are now out of date.
     """
     timing = _key(
         scene, face, result.curves, result.head, _action_name(take), options, _face_places(result)
@@ -66,7 +67,7 @@ def apply_result(
     if take not in storage.load_takes(scene):
         storage.store_take(scene, take)
     storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
-    return set_aside_warnings(face)
+    return (*set_aside_warnings(face), *outdate_residual(face))
 
 
 def apply_curves(
@@ -84,7 +85,7 @@ def apply_curves(
     """
     _key(scene, face, curves, head, name, options)
     storage.forget_solve(face)
-    return set_aside_warnings(face)
+    return (*set_aside_warnings(face), *outdate_residual(face))
 
 
 def apply_revision(
@@ -95,8 +96,8 @@ def apply_revision(
     result: SolveResult,
     timing: Timing,
     options: KeyOptions,
-) -> None:
-    """Key the part of the scene's take that was solved again. Head motion stays as it is."""
+) -> tuple[str, ...]:
+    """Key the part of the take that was solved again, and return warnings. Head motion stays."""
     body = body_controls(face, result.curves, _face_places(result))
     revise_curves(
         face,
@@ -108,6 +109,7 @@ def apply_revision(
     )
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
+    return outdate_residual(face)
 
 
 def _key(

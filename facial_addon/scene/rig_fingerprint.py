@@ -18,6 +18,7 @@ from .channels import Channel, address_read_by, stored_channels
 from .controls import face_channels, unpicked_drivers
 from .face_parts import meters_per_unit
 from .key_feed import is_temporary
+from .overlay_keys import hub_read_by, rig_keys
 from .placement import placements
 from .posing import DEFORMING
 
@@ -83,8 +84,8 @@ def _mesh(part: Object, weighted: bool) -> Iterator[Any]:
         yield _checksum(layer.uv, "vector", np.float32, 2)
     if key := mesh.shape_keys:
         yield key.use_relative, [_driver(curve) for curve in _drivers(key)]
-        yield from _shapes(key.key_blocks, len(mesh.vertices))
-        weighted = weighted or any(block.vertex_group for block in key.key_blocks)
+        yield from _shapes(rig_keys(part), len(mesh.vertices))
+        weighted = weighted or any(block.vertex_group for block in rig_keys(part))
     if weighted and len(part.vertex_groups):  # Blender has no bulk access to these
         yield part.vertex_groups.keys()
         rows = [(v.index, g.group, g.weight) for v in mesh.vertices for g in v.groups]
@@ -114,7 +115,8 @@ def _checksum(items: Any, attribute: str, dtype: type, width: int = 1) -> tuple[
 
 def _drivers(owner: Any) -> Sequence[FCurve]:
     animation = getattr(owner, "animation_data", None)
-    return [each for each in animation.drivers if not is_temporary(each)] if animation else ()
+    drivers = animation.drivers if animation else ()
+    return [each for each in drivers if not (is_temporary(each) or hub_read_by(each))]
 
 
 def _driver(curve: FCurve) -> tuple[Any, ...]:

@@ -25,6 +25,7 @@ from .face_parts import (
     update_transforms,
 )
 from .key_weights import KeyWeight, KeyWeights
+from .overlay_keys import muted, overlay_keys, rig_keys
 from .part_meshes import KeyShare, read_deltas, read_neutral
 from .placement import placements
 from .posing import Poser, at_rest
@@ -91,7 +92,7 @@ def _sample(
         check_address(channel.address)
     keys = _read_keys(parts, channels)
     names = [control.name for control in keys.controls]
-    with at_rest(parts, channels):
+    with at_rest(parts, channels), muted(overlay_keys(parts)):
         mesh, known = _read_shapes(parts, keys)
         pose = Poser(parts, channels, names)
         neutral, sampled = sample_shapes(pose, keys.controls, known, keys.tangled, combinations)
@@ -142,7 +143,7 @@ def _read_keys(parts: Sequence[Object], channels: Sequence[Channel]) -> _Keys:
 
     weights: list[tuple[int, ShapeKey, KeyWeight]] = []
     for index, part in enumerate(parts):
-        for block in key_of(part).key_blocks[1:] if has_shapes(part) else ():
+        for block in rig_keys(part)[1:]:
             try:
                 if not block.mute:
                     weights.append((index, block, reader.weight(block)))

@@ -15,6 +15,7 @@ from .driver_expression import UnreadableDriverError
 from .driver_marks import mark_drivers, own_drivers
 from .face_parts import check_face, key_drivers, key_of, keyed_parts, update_transforms, value_path
 from .key_weights import KeyWeight, KeyWeights
+from .overlay_keys import rig_keys
 from .rig_builder import add_key, check_limits, drive, is_factor_key, set_range, weight_range
 
 _SAME_WEIGHT = 1e-3
@@ -137,7 +138,7 @@ def compile_beside_others(parts: Sequence[Object], table: RigTable) -> None:
 
 def _blocks(parts: Sequence[Object]) -> Iterator[tuple[Object, ShapeKey]]:
     for part in parts:
-        yield from ((part, b) for b in key_of(part).key_blocks[1:] if not is_factor_key(b))
+        yield from ((part, b) for b in rig_keys(part)[1:] if not is_factor_key(b))
 
 
 def _checked(parts: Sequence[Object], table: RigTable) -> tuple[RigTable, dict[str, ShapeRule]]:

@@ -142,7 +142,7 @@ def remove_control(face: Object, kind: str) -> None:
         added = [each for each in added if each not in list(used)]
     _delete(added)
     if name := KINDS[kind].setting:
-        _unanimate(face, setting_path(kind))
+        unanimate(face, setting_path(kind))
         face.pop(name, None)
     face.update_tag()
 
@@ -213,7 +213,8 @@ def _delete(objects: Sequence[Object]) -> None:
     bpy.data.batch_remove([each for each in set(owned) if each and not each.users])
 
 
-def _unanimate(face: Object, path: str) -> None:
+def unanimate(face: Object, path: str) -> None:
+    """Remove a property's keys and driver, and whatever held nothing else."""
     animation = face.animation_data
     if animation is None:
         return

@@ -1,0 +1,82 @@
+"""Shape keys that play in front of the rig: pose correctives, residual and secondary motion.
+
+Each follows a *hub*: an empty in no scene, whose properties hold the drivers or curves behind it.
+Solves and drags read the rig without these keys.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from bpy.types import FCurve, Object, ShapeKey
+
+from .record import check_version
+
+VERSION = 1
+HUB_KIND = "facewright_hub"
+POSES, RESIDUAL, SECONDARY = "pose_correctives", "residual", "secondary"
+
+
+def hub_read_by(curve: FCurve) -> Any:
+    """Return the hub that the driver follows, or None."""
+    variables = curve.driver.variables
+    source = variables[0].targets[0].id if len(variables) else None
+    return source if source is not None and HUB_KIND in source else None
+
+
+def overlay_drivers(part: Object, kind: str = "") -> dict[str, FCurve]:
+    """Return the drivers of the part's overlay keys of one kind, or of all, by key name."""
+    key: Any = part.data.shape_keys
+    drivers = key.animation_data.drivers if key and key.animation_data else ()
+    found = {}
+    for curve in drivers:
+        if (hub := hub_read_by(curve)) and kind in ("", hub[HUB_KIND]):
+            try:
+                found[key.path_resolve(curve.data_path.rpartition(".")[0]).name] = curve
+            except ValueError:  # its key was deleted
+                continue
+    return found
+
+
+def overlay_keys(parts: Iterable[Object], kind: str = "") -> list[ShapeKey]:
+    return [p.data.shape_keys.key_blocks[name] for p in parts for name in overlay_drivers(p, kind)]
+
+
+def rig_keys(part: Object) -> list[ShapeKey]:
+    """Return the part's other shape keys, the basis first."""
+    key, skipped = part.data.shape_keys, overlay_drivers(part)
+    return [block for block in key.key_blocks if block.name not in skipped] if key else []
+
+
+@contextmanager
+def muted(blocks: Iterable[ShapeKey]) -> Iterator[None]:
+    playing = [block for block in blocks if not block.mute]
+    try:
+        for block in playing:
+            block.mute = True
+        yield
+    finally:
+        for block in playing:
+            block.mute = False
+
+
+def record_name(kind: str) -> str:
+    return f"facewright_{kind}"
+
+
+def overlay_record(face: Object, kind: str) -> Any:
+    """Return what the face keeps of this kind of overlay, or None."""
+    record = face.get(record_name(kind))
+    if record is not None:
+        check_version(record, VERSION, face)
+    return record
+
+
+def outdate_residual(face: Object) -> tuple[str, ...]:
+    """Note that what lies beneath the residual layer has changed, and return a warning if so."""
+    record = face.get(record_name(RESIDUAL))
+    if record is None:
+        return ()
+    if record["version"] <= VERSION:
+        record["outdated"] = True
+    return (f"The residual layer of '{face.name}' is out of date. Update it, or remove it.",)
