@@ -13,6 +13,7 @@ from bpy.types import Object
 from ...core.arrays import Floats, Ints
 from ...core.deform.model import Deformer
 from ...core.deform.skinning import pull_weights
+from .deformer_nodes_pieces import LongGraph
 from .deformer_nodes_space import pose_inputs, pose_weights
 from .deformer_nodes_tables import (
     Column,
@@ -45,7 +46,7 @@ def correction_graph(
     head: Object, armature: Any, deformer: Deformer, skin: Floats, to_local: Floats
 ) -> Graph:
     """Write the node group. `to_local` (3, 3) takes the model's offsets to the mesh's own space."""
-    graph = Graph(f"{head.name} Pose Space")
+    graph = LongGraph(f"{head.name} Pose Space")
     probe = _Probe(graph, head, armature)
     inputs = pose_inputs(graph, deformer, probe.offsets, probe.signals)
     weights = pose_weights(graph, deformer.space, inputs, probe.reach)
@@ -58,7 +59,7 @@ def correction_graph(
     terms = [_base(graph, vertices, deformer.base_weights - skin, probe.offsets)]
     terms += _corrections(graph, vertices, deformer, triples)
     if len(deformer.parts.regions):
-        terms.append(_turns(graph, vertices, deformer, triples))
+        terms.append(_turns(graph, vertices, deformer, weights, probe.strength))
     offsets = vertices.compute(sum(terms[1:], terms[0]))
     pulled = vertices.compute(offsets.at(index) + _pull(graph, deformer, skin, probe, offsets))
     offset = _either(probe.any_pull, pulled, offsets).at(index)
@@ -144,11 +145,18 @@ def _base(graph: Graph, vertices: Table, weights: Floats, offsets: Column) -> Va
     """Return `weights @ offsets`, computed once for vertices that have the same weights."""
     keys = np.ascontiguousarray(weights).view(f"V{weights[0].nbytes}").ravel()
     _, kept, rows = np.unique(keys, return_index=True, return_inverse=True)
-    table = Table(graph, len(kept))
-    terms = (
-        (offsets.at(marker), table.field(column)) for marker, column in enumerate(weights[kept].T)
-    )
-    return table.compute(sum_of_products(terms)).at(vertices.field(rows))
+    triples = np.pad(weights[kept], ((0, 0), (0, -weights.shape[1] % 3))).reshape(len(kept), -1, 3)
+    # Three markers' offsets are the columns of a matrix, which takes their three weights at once.
+    packer, entries = Table(graph, triples.shape[1]), []
+    for markers in np.arange(triples[0].size).reshape(-1, 3).T:
+        entries += [*offsets.at(packer.field(markers)).split(), None]
+    matrices = packer.compute(graph.node("FunctionNodeCombineMatrix", *entries)[0])
+    table, total = Table(graph, len(kept)), None
+    for number, triple in enumerate(triples.swapaxes(0, 1)):
+        inputs = table.field(triple), matrices.at(number)
+        term = graph.node("FunctionNodeTransformDirection", *inputs)[0]
+        total = term if total is None else total + term
+    return table.compute(total).at(vertices.field(rows))
 
 
 def _corrections(
@@ -189,10 +197,14 @@ def _blend(
     return total
 
 
-def _turns(graph: Graph, vertices: Table, deformer: Deformer, triples: list[Column]) -> Value:
-    parts = deformer.parts
-    table = Table(graph, len(parts.regions))
-    turns = table.compute(_blend(table, parts.turns, triples, [table.field(parts.regions)], []))
+def _turns(
+    graph: Graph, vertices: Table, deformer: Deformer, weights: Column, strength: Value
+) -> Value:
+    parts, scans = deformer.parts, len(deformer.parts.turns)
+    table = Table(graph, sizes=[scans] * len(parts.regions))
+    places = parts.regions[:, None] * (scans + 1) + np.arange(scans) + 1
+    each_turn = table.field(scans * parts.turns.swapaxes(0, 1).reshape(-1, 3))
+    turns = table.mean(each_turn * (weights.at(table.field(places.ravel())) * strength))
     solid = parts.of_vertex >= 0
     members = Table(graph, int(solid.sum()))
     turn = turns.at(members.field(parts.of_vertex[solid]))

@@ -51,14 +51,14 @@ def pose_weights(graph: Graph, space: PoseSpace, inputs: Column, reach: Value) -
         weight = weight.at_least(0.0)
         weight = weight / (pairs.mean(weight).at(of_region) * float(poses))
 
-    by_region = Table(graph, regions)
-    first = np.arange(regions) * poses
-    nearest = distances.at(by_region.field(first))
-    for pose in range(1, poses):
-        nearest = nearest.at_most(distances.at(by_region.field(first + pose)))
+    # Each round takes in a neighbor twice as far along, until the first has seen them all.
+    least, (starts, places) = distances, np.indices((regions, poses)).reshape(2, -1)
+    for step in 2 ** np.arange((poses - 1).bit_length()):
+        neighbor = pairs.field(starts * poses + (places + step) % poses)
+        least = pairs.compute(least.at(index).at_most(least.at(neighbor)))
+    nearest = least.at(index)
     ratio = nearest / (reach.at_least(LEAST_REACH) * FADE_RADIUS)
-    fades = by_region.compute(graph.math("INVERSE_SQRT", graph.math("POWER", ratio, 4.0) + 1.0))
-    return pairs.compute(weight * fades.at(of_region))
+    return pairs.compute(weight * graph.math("INVERSE_SQRT", graph.math("POWER", ratio, 4.0) + 1.0))
 
 
 def _squared_gaps(

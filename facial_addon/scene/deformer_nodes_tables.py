@@ -154,9 +154,15 @@ def follow(
 def discard_tree(tree: Any) -> None:
     """Delete a node group and its tables, unless a copy of the head still uses it."""
     if tree and not tree.users and not tree.library:
-        readers = (each for each in tree.nodes if each.bl_idname == "GeometryNodeObjectInfo")
-        sources = {each.inputs["Object"].default_value for each in readers}
-        bpy.data.node_groups.remove(tree)
+        groups = {each.node_tree for each in tree.nodes if each.bl_idname == "GeometryNodeGroup"}
+        trees = [tree, *(each for each in groups if each and RECORD in each and each.users == 1)]
+        sources = {
+            node.inputs["Object"].default_value
+            for each in trees
+            for node in each.nodes
+            if node.bl_idname == "GeometryNodeObjectInfo"
+        }
+        bpy.data.batch_remove(trees)
         discard_objects([each for each in sources if each and RECORD in each and not each.users])
 
 
@@ -167,4 +173,6 @@ def discard_objects(objects: Sequence[Object]) -> None:
 
 
 def _type_of(field: Value) -> str:
-    return {"VECTOR": "FLOAT_VECTOR", "INT": "INT"}.get(field.socket.type, "FLOAT")
+    return {"VECTOR": "FLOAT_VECTOR", "INT": "INT", "MATRIX": "FLOAT4X4"}.get(
+        field.socket.type, "FLOAT"
+    )

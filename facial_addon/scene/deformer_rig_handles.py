@@ -10,6 +10,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.deform.key_handles import KeyHandles
+from .deformer_nodes_pieces import LongGraph
 from .deformer_nodes_tables import (
     Column,
     Table,
@@ -46,7 +47,7 @@ def install_handles(armature: Any, head: Object, handles: KeyHandles) -> None:
         for axis in range(3):
             path = f"{posed.path_from_id('location')}[{axis}]"
             follow(source, number, axis, armature, path, f"value * {unit:.9g}")
-    graph = Graph(f"{head.name} Key Handles")
+    graph = LongGraph(f"{head.name} Key Handles")
     offsets = _marker_offsets(graph, handles)
     graph.move(None, offsets / unit - graph.local, local=True)
     graph.finish()
