@@ -1,0 +1,1 @@
+"""Compression and stretch masks, and the wrinkle maps that they reveal."""

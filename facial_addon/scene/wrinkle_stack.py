@@ -1,0 +1,77 @@
+"""The masks' place among a head's modifiers, and their preview in the viewport."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...core.errors import FacewrightError
+from .wrinkle_record import ATTRIBUTE, check_editable, is_wrinkle_masks, masks_modifier
+
+_PREVIEW = "facewright_wrinkle_preview"
+_RENUMBERING = {
+    *("ARRAY", "BEVEL", "BOOLEAN", "DECIMATE", "EDGE_SPLIT", "MASK", "MIRROR", "MULTIRES"),
+    *("REMESH", "SOLIDIFY", "SUBSURF", "WELD"),
+}
+
+
+def masks_place(head: Object) -> int:
+    """Return the last place in the stack at which the head still has its own vertices."""
+    others = [each for each in head.modifiers if not is_wrinkle_masks(each)]
+    kinds = [each.type for each in others]
+    place = next((n for n, kind in enumerate(kinds) if kind in _RENUMBERING), len(kinds))
+    if "ARMATURE" in kinds[place:]:
+        raise FacewrightError(
+            f"'{head.name}' has '{others[place].name}' before its Armature modifier. Move the "
+            "Armature modifier above it, or apply it."
+        )
+    return place
+
+
+def keep_masks_last(head: Object) -> None:
+    """Move any masks after a modifier that was just added, so that they measure its work."""
+    if modifier := masks_modifier(head):
+        head.modifiers.move(head.modifiers.find(modifier.name), masks_place(head))
+
+
+def masks_shown(head: Object) -> bool:
+    return _PREVIEW in head.data
+
+
+def show_masks(head: Object) -> None:
+    """Color the solid viewport by the masks, which takes a color attribute of their name."""
+    check_editable(head)
+    if masks_shown(head):
+        return
+    colors = head.data.color_attributes
+    before = next((each.color_type for each in _shadings()), "MATERIAL")
+    head.data[_PREVIEW] = {"active": colors.active_color_name, "color_type": before}
+    layer = colors.get(ATTRIBUTE) or colors.new(ATTRIBUTE, "FLOAT_COLOR", "POINT")
+    layer.data.foreach_set("color", np.tile(np.float32([0, 0, 0, 1]), len(layer.data)))
+    colors.active_color_name = ATTRIBUTE
+    for shading in _shadings():
+        shading.color_type = "VERTEX"
+    head.data.update()
+
+
+def hide_masks(head: Object) -> None:
+    if not masks_shown(head):
+        return
+    check_editable(head)
+    colors, before = head.data.color_attributes, head.data[_PREVIEW]
+    if ATTRIBUTE in colors:
+        colors.remove(colors[ATTRIBUTE])
+    if before["active"] in colors:
+        colors.active_color_name = before["active"]
+    for shading in _shadings():
+        if shading.color_type == "VERTEX":
+            shading.color_type = before["color_type"]
+    del head.data[_PREVIEW]
+    head.data.update()
+
+
+def _shadings() -> Iterator[Any]:
+    for screen in filter(None, [bpy.context.screen]):
+        yield from (area.spaces.active.shading for area in screen.areas if area.type == "VIEW_3D")
