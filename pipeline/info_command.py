@@ -20,6 +20,11 @@ def run(arguments: Namespace) -> Report:
     refuse_unused(arguments, arguments.file, kind)
     if kind == "markers":
         return _markers(arguments.file, TakeReader(arguments))
+    if kind == "model":
+        from ..formats.model_file import read_model
+        from .model_report import describe_model
+
+        return describe_model(arguments.file.name, read_model(arguments.file))
     describe = {"curves": _curves, "rig": _rig, "binding": _binding, "examples": _examples}
     return describe[kind](arguments.file)
 

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Literal
 
+from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from ..formats.captured import CAPTURE_EXTENSIONS, is_capture_file
@@ -14,7 +15,7 @@ from ..formats.takes import TAKE_EXTENSIONS, is_marker_file, read_take, subjects
 from .paths import check_exists, either, extension
 from .rigs import RIG_EXTENSIONS, is_rig
 
-Kind = Literal["markers", "curves", "rig", "binding", "examples"]
+Kind = Literal["markers", "curves", "rig", "binding", "examples", "model"]
 _FACE_SIZED_SET = 8  # markers
 _ONLY_FOR = {"subject": "markers", "rate": "markers", "control": "rig", "rig_table": "rig"}
 
@@ -22,6 +23,11 @@ _ONLY_FOR = {"subject": "markers", "rate": "markers", "control": "rig", "rig_tab
 def kind_of(path: Path) -> Kind:
     """Tell files apart by extension, and tables by content."""
     check_exists(path)
+    if extension(path) == ".npz":
+        from ..formats.model_file import is_model_file  # which loads SciPy
+
+        if is_model_file(path):
+            return "model"
     if is_rig(path) or extension(path) == ".obj":
         return "rig"
     if is_capture_file(path) and extension(path) in CAPTURE_EXTENSIONS:
@@ -66,6 +72,19 @@ def refuse_unused(arguments: Namespace, path: Path, kind: Kind) -> None:
             )
 
 
+def landmark_positions(
+    pairs: list[tuple[str, int]], positions: Floats, mesh_name: str
+) -> dict[str, Floats]:
+    """Return where each `--landmark` is on the mesh."""
+    for marker, vertex in pairs:
+        if vertex >= len(positions):
+            raise FacewrightError(
+                f"'{mesh_name}' has no vertex {vertex} for the landmark '{marker}'. "
+                f"Choose one from 0 to {len(positions) - 1}."
+            )
+    return {marker: positions[vertex] for marker, vertex in pairs}
+
+
 class TakeReader:
     """Reads takes with `--subject` and `--rate`, and collects what had to be assumed."""
 
@@ -80,6 +99,15 @@ class TakeReader:
                 f"'{path.name}' has its own rate, {take.rate:g} Hz, so --rate was not used."
             )
         return take
+
+    def read_markers(self, path: Path) -> MarkerTake:
+        """Read one subject, from a file that must be a marker take."""
+        if (kind := kind_of(path)) != "markers":
+            raise FacewrightError(
+                f"'{path.name}' holds {kind if kind.endswith('s') else f'a {kind}'}, not markers. "
+                f"Give a {either(TAKE_EXTENSIONS)} file or a marker table."
+            )
+        return self.read_one_subject(path)
 
     def read_one_subject(self, path: Path) -> MarkerTake:
         """Refuse to choose between subjects that might each be a face."""

@@ -4,7 +4,6 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from ..core.progress import Steps
@@ -20,7 +19,7 @@ from ..core.solve.workflow import SolveInputs, solve_take_steps
 from ..formats.binding_file import read_binding
 from ..formats.curves_csv import read_curves
 from ..formats.examples_file import read_examples
-from .inputs import TakeReader
+from .inputs import TakeReader, landmark_positions
 from .progress_line import finish_with_progress
 from .rigs import OpenRig
 from .solve_job import Solved, Solver, frame_range, solve_settings
@@ -54,7 +53,7 @@ def prepare(arguments: Namespace) -> Solver:
         guide = BindingGuide(
             neutral_take=neutral_take,
             neutral_frame=arguments.neutral_frame,
-            landmarks=_landmarks(arguments.landmark, rig),
+            landmarks=landmark_positions(arguments.landmark, rig.neutral.positions, rig.name),
             previous=binding if arguments.refit else None,
         )
         reused = None if arguments.refit else binding
@@ -87,17 +86,6 @@ def _check_covers(previous: ControlCurves, path: Path, take: MarkerTake) -> None
             f"'{path.name}' runs from {previous.times[0]:.2f} to {previous.times[-1]:.2f} s, but "
             f"'{take.name}' from 0 to {end:.2f} s. Give --previous a solve of the whole take."
         )
-
-
-def _landmarks(pairs: list[tuple[str, int]], rig: FaceRig) -> dict[str, Floats]:
-    positions = rig.neutral.positions
-    for marker, vertex in pairs:
-        if vertex >= len(positions):
-            raise FacewrightError(
-                f"'{rig.name}' has no vertex {vertex} for the landmark '{marker}'. "
-                f"Choose one from 0 to {len(positions) - 1}."
-            )
-    return {marker: positions[vertex] for marker, vertex in pairs}
 
 
 def _steps(
