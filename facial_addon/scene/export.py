@@ -20,8 +20,9 @@ from ...core.errors import FacewrightError
 from ...formats.output_set import whole_files
 from ...formats.pc2 import write_pc2
 from . import export_writers as writers
+from .deformer_rig_parts import has_rig, in_marker_rig, is_marker_armature
 from .export_baking import add_stand_in, bake_rig, key_shape
-from .export_sampling import Sampler, exported_meshes, go_to_frame, world_positions
+from .export_sampling import Sampler, exported_meshes, go_to_frame, skeleton_of, world_positions
 from .export_stage import open_stage, unkeyed_changes_kept
 from .export_timeline import Timeline, timeline_of
 from .face_parts import check_face, scene_of
@@ -60,7 +61,8 @@ def export_animation(scene: Scene, face: Object, path: Path | str) -> tuple[str,
     path = Path(path)
     kind = path.suffix.lower()
     check_exportable(path)
-    check_face(face)
+    if not has_rig(face):
+        check_face(face)
     for view_layer in scene_of(face).view_layers:
         if (active := view_layer.objects.active) and active.mode == "EDIT":
             raise FacewrightError(f"'{active.name}' is in Edit Mode. Leave it, then export.")
@@ -75,9 +77,9 @@ def _export_rig(
     cleanup: ExitStack, scene: Scene, meshes: Sequence[Object], timeline: Timeline, path: Path
 ) -> list[str]:
     kind, fps = path.suffix.lower(), timeline.timing.fps
-    sampler = Sampler(cleanup, scene, meshes, timeline.timing, lambda m: m.type == "ARMATURE")
+    sampler = Sampler(cleanup, scene, meshes, timeline.timing, _is_skin)
     finished = None
-    if any(is_finishing(each) for mesh in meshes for each in mesh.modifiers):
+    if any(_becomes_shapes(each) for mesh in meshes for each in mesh.modifiers):
         finished = Sampler(cleanup, scene, meshes, timeline.timing, _is_baked)
     warnings = _left_out(meshes)
     times, stage_fps = timeline.all_times(), math.ceil(timeline.rate)
@@ -175,7 +177,19 @@ def _positions(sampler: Sampler, time: float, count: int) -> Floats:
 
 
 def _is_baked(modifier: Modifier) -> bool:
-    return modifier.type == "ARMATURE" or is_finishing(modifier)
+    return _is_skin(modifier) or _becomes_shapes(modifier)
+
+
+def _is_skin(modifier: Modifier) -> bool:
+    return modifier.type == "ARMATURE" and not _becomes_shapes(modifier)
+
+
+def _becomes_shapes(modifier: Any) -> bool:
+    """A file gives a mesh one skeleton, so a marker rig on a body cannot stay bones."""
+    if not in_marker_rig(modifier):
+        return is_finishing(modifier)
+    skeleton = skeleton_of(modifier.id_data)
+    return skeleton is not None and not is_marker_armature(skeleton)
 
 
 def _is_not_subdivision(modifier: Modifier) -> bool:
@@ -243,8 +257,13 @@ def _baking_errors(
 def _left_out(meshes: Sequence[Object]) -> list[str]:
     warnings = []
     for mesh in meshes:
-        names = [f"'{m.name}'" for m in mesh.modifiers if m.show_viewport and not _is_baked(m)]
-        if names:
+        left = [each for each in mesh.modifiers if each.show_viewport and not _is_baked(each)]
+        if any(map(in_marker_rig, left)):
+            warnings.append(
+                f"'{mesh.name}' is exported with its marker bones alone, as a plain skinned mesh. "
+                "Alembic and PC2 hold the scans' corrections too."
+            )
+        if names := [f"'{each.name}'" for each in left if not in_marker_rig(each)]:
             warnings.append(
                 f"'{mesh.name}' is exported as its cage, without {', '.join(names)}, so that its "
                 "shapes survive. Alembic keeps modifiers."
