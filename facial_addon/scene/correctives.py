@@ -11,7 +11,7 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.rig.table import MAX_INPUTS, Combination, InBetween, Input, RigTable, table_rules
 from .face_parts import key_of, rig_to_world, scene_of, transformed, update_transforms
-from .key_shapes import check_new_shape, positions_of, set_positions, write_delta
+from .key_shapes import check_new_shape, clear_shape_keys, positions_of, set_positions, write_delta
 from .posed_mesh import mixed_positions, pose_kept, posed_positions, unposed
 from .table_drivers import (
     compile_beside_others,
@@ -70,7 +70,7 @@ def open_copies(face: Object, parts: Sequence[Object], pose: str) -> Object:
     copies = []
     for part, positions in [(part, posed_positions(part)) for part in parts]:
         copy = bpy.data.objects.new(f"{part.name} Sculpt", part.data.copy())
-        copy.shape_key_clear()
+        clear_shape_keys(copy)
         set_positions(copy.data.vertices, positions)
         start = copy.data.attributes.new(_START, "FLOAT_VECTOR", "POINT")
         start.data.foreach_set("vector", positions.astype(np.float32).ravel())

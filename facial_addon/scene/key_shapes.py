@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import bpy
 import numpy as np
 from bpy.types import Object, ShapeKey
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from .face_parts import key_of
+from .key_feed import exists
 from .rig_builder import add_key, check_key_name
 
 
@@ -21,6 +23,14 @@ def positions_of(points: Any) -> Floats:
 
 def set_positions(points: Any, positions: Floats) -> None:
     points.foreach_set("co", positions.astype(np.float32).ravel())
+
+
+def clear_shape_keys(part: Object) -> None:
+    """Blender 4.5 leaves a copied mesh's keys behind, and then reports an error on saving."""
+    key = part.data.shape_keys
+    part.shape_key_clear()
+    if key and exists(key):
+        bpy.data.batch_remove([key])
 
 
 def read_delta(part: Object, name: str, masked: bool = True) -> Floats:

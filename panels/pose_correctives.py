@@ -1,0 +1,137 @@
+"""Pose correctives, the residual layer and secondary motion."""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+from bpy.types import Context
+
+from ..core.errors import FacewrightError
+from ..facial_addon.overlay_face import overlay_face
+from ..facial_addon.scene.correctives import sculpt_copies
+from ..facial_addon.scene.overlay_hubs import SETTINGS
+from ..facial_addon.scene.overlay_keys import POSES, RESIDUAL, SECONDARY, overlay_record
+from ..facial_addon.scene.pose_corrective_inputs import input_name, is_slider
+from .base import SidebarPanel, paragraph
+
+_parsed = lru_cache(maxsize=1)(json.loads)
+
+
+class _OverlayPanel(SidebarPanel):
+    bl_parent_id = "FACEWRIGHT_PT_deformer"
+    bl_options = {"DEFAULT_CLOSED"}
+    kind = ""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        try:
+            return overlay_face(context) is not None
+        except FacewrightError:  # data from a newer version; the first panel says so
+            return False
+
+    def draw(self, context: Context) -> None:
+        face: Any = overlay_face(context)
+        try:
+            self.draw_record(context, face, overlay_record(face, self.kind))
+        except FacewrightError as error:
+            paragraph(self.layout, context, str(error), "ERROR")
+
+    def draw_record(self, context: Context, face: Any, record: Any) -> None:
+        raise NotImplementedError
+
+    def draw_setting(self, face: Any, label: str) -> None:
+        if SETTINGS[self.kind].name in face:
+            row = self.layout.row()
+            row.use_property_split = True
+            row.prop(face, SETTINGS[self.kind].path, text=label, slider=True)
+
+    def draw_layer(self, context: Context, face: Any, record: Any) -> None:
+        bake = f"facewright.bake_{self.kind}"
+        if record is None:
+            self.layout.operator(bake, icon="ADD")
+            return
+        self.draw_setting(face, "Strength")
+        made = f"{record['shapes']} shapes, within {1000 * record['error']:.3f} mm"
+        paragraph(self.layout, context, made)
+        if record.get("outdated"):
+            paragraph(self.layout, context, "Out of date: the take or the rig changed.", "ERROR")
+        row = self.layout.row(align=True)
+        row.operator(bake, text="Update", icon="FILE_REFRESH")
+        row.operator(f"facewright.remove_{self.kind}", text="", icon="X")
+
+
+class FACEWRIGHT_PT_pose_correctives(_OverlayPanel):
+    bl_label = "Pose Correctives"
+    bl_order = 6
+    kind = POSES
+
+    def draw_record(self, context: Context, face: Any, record: Any) -> None:
+        layout: Any = self.layout
+        row = layout.row(align=True)
+        if sculpt_copies(face):
+            row.operator("facewright.add_pose_example", icon="CHECKMARK")
+            row.operator("facewright.discard_sculpt", text="", icon="X")
+            return
+        row.operator("facewright.sculpt_pose_example", icon="SCULPTMODE_HLT")
+        row.operator("facewright.add_pose_example", text="", icon="OBJECT_DATA")
+        row.operator("facewright.add_pose_key", text="", icon="SHAPEKEY_DATA")
+        layout.operator("facewright.train_pose_correctives")
+        stored = _parsed(record["json"]) if record else {"examples": [], "inputs": []}
+        if record:
+            self.draw_setting(face, "Reach")
+            row = layout.row(align=True)
+            for option, label in (("normalize", "Normalize"), ("auto_scale", "Scale Inputs")):
+                button = row.operator(
+                    "facewright.set_pose_options", text=label, depress=stored[option]
+                )
+                setattr(button, option, not stored[option])
+            self._draw_examples([each["name"] for each in stored["examples"]])
+        self._draw_inputs(stored["inputs"])
+
+    def _draw_examples(self, names: list[str]) -> None:
+        layout: Any = self.layout
+        header, body = layout.panel("facewright_pose_examples")
+        header.label(text=f"Examples ({len(names)})")
+        header.operator(
+            "facewright.remove_pose_example", text="", icon="TRASH", emboss=False
+        ).all = True
+        column = body and body.column(align=True)
+        for name in names if body else ():
+            row = column.row(align=True)
+            row.operator("facewright.go_to_pose_example", text=name, translate=False).name = name
+            row.operator("facewright.remove_pose_example", text="", icon="X").name = name
+
+    def _draw_inputs(self, keys: list[str]) -> None:
+        layout: Any = self.layout
+        header, body = layout.panel("facewright_pose_inputs", default_closed=True)
+        header.label(text=f"Inputs ({len(keys)})")
+        header.operator("facewright.add_pose_input", text="", icon="ADD", emboss=False)
+        column = body and body.column(align=True)
+        for key in keys if body else ():
+            row, name = column.row(), input_name(key)
+            icon = "SHAPEKEY_DATA" if is_slider(key) else "BONE_DATA"
+            row.label(text=name, icon=icon, translate=False)
+            row.operator(
+                "facewright.remove_pose_input", text="", icon="X", emboss=False
+            ).name = name
+
+
+class FACEWRIGHT_PT_residual_layer(_OverlayPanel):
+    bl_label = "Residual Layer"
+    bl_order = 7
+    kind = RESIDUAL
+    draw_record = _OverlayPanel.draw_layer
+
+
+class FACEWRIGHT_PT_secondary_motion(_OverlayPanel):
+    bl_label = "Secondary Motion"
+    bl_order = 8
+    kind = SECONDARY
+    draw_record = _OverlayPanel.draw_layer
+
+
+CLASSES = (
+    FACEWRIGHT_PT_pose_correctives,
+    FACEWRIGHT_PT_residual_layer,
+    FACEWRIGHT_PT_secondary_motion,
+)
