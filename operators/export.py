@@ -4,8 +4,10 @@ from pathlib import Path
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Menu, TOPBAR_MT_file_export
+from bpy.types import Context, Menu, Object, TOPBAR_MT_file_export
 
+from ..facial_addon.properties import current_face
+from ..facial_addon.scene.deformer_rig_parts import has_rig, rigged_head
 from ..facial_addon.scene.face_parts import scene_in
 from .base import FileOperator, need_face
 
@@ -20,13 +22,20 @@ _FORMATS = (
 _EXTENSIONS = (*(f".{name.lower()}" for name, _, _ in _FORMATS), ".usda", ".usdc")
 
 
+def _exported_face(context: Context) -> Object:
+    """Return the face, or a head with a marker rig if it is active or there is no other."""
+    rigged = next(filter(has_rig, scene_in(context).objects), None)
+    active = rigged_head(context.view_layer.objects.active)
+    return active or current_face(context) or rigged or need_face(context)
+
+
 class FACEWRIGHT_OT_export_animation(FileOperator):
     """Export the face with its armature and present animation, with driven shapes baked"""
 
     bl_idname = "facewright.export_animation"
     bl_label = "Export Face Animation"
     bl_options = set()
-    needs = (need_face,)
+    needs = (_exported_face,)
 
     file_format: EnumProperty(
         name="Format", description="Used if the file's name has no extension", items=_FORMATS
@@ -38,7 +47,7 @@ class FACEWRIGHT_OT_export_animation(FileOperator):
 
     def suggested_name(self, context: Context) -> str:
         self._shown_format = self.file_format
-        return f"{bpy.path.clean_name(need_face(context).name)}.{self.file_format.lower()}"
+        return f"{bpy.path.clean_name(_exported_face(context).name)}.{self.file_format.lower()}"
 
     def check(self, context: Context) -> bool:
         """In the file browser, keep the name's extension in step with the chosen format."""
@@ -56,7 +65,7 @@ class FACEWRIGHT_OT_export_animation(FileOperator):
     def run(self, context: Context) -> str:
         from ..facial_addon.scene.export import export_animation
 
-        face, path = need_face(context), Path(self.path())
+        face, path = _exported_face(context), Path(self.path())
         if not path.suffix and not path.is_dir():
             path = path.with_suffix(f".{self.file_format.lower()}")
         self.warn(export_animation(scene_in(context), face, path))

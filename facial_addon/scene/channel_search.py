@@ -8,6 +8,7 @@ from bpy.types import FCurve, Object, ShapeKey
 
 from ...core.rig.names import name_words
 from .channels import Address, address_read_by
+from .deformer_rig_parts import is_marker_armature, is_marker_skin
 from .overlay_keys import hub_read_by
 
 # Words that rigs add to a bone's name without changing what it is.
@@ -18,10 +19,14 @@ _LOOKED_AT = 2000  # vertices
 
 
 def skeleton_of(mesh: Object) -> Object | None:
-    """Return the armature that deforms the object, or else the one that it hangs from."""
+    """Return the armature that deforms the object, or else the one that it hangs from.
+
+    A marker rig does not count: its bones are not controls, whatever they are named.
+    """
     modifiers: list[Any] = [each for each in mesh.modifiers if each.type == "ARMATURE"]
-    found = next((each.object for each in modifiers if each.object), mesh.parent)
-    while found and found.type != "ARMATURE":
+    posers = (each.object for each in modifiers if each.object and not is_marker_skin(each))
+    found = next(posers, mesh.parent)
+    while found and (found.type != "ARMATURE" or is_marker_armature(found)):
         found = found.parent
     return found
 

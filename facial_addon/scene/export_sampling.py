@@ -10,6 +10,7 @@ import numpy as np
 from bpy.types import ID, Modifier, Object, Scene
 
 from ...core.arrays import Floats
+from .deformer_rig_parts import is_marker_skin
 from .face_parts import face_parts, scene_of, transformed
 from .timing import Timing
 
@@ -36,8 +37,8 @@ def exported_meshes(face: Object) -> list[Object]:
 
 
 def skeleton_of(mesh: Object) -> Object | None:
-    """Return the armature that deforms the mesh."""
-    for each in mesh.modifiers:
+    """Return the armature that deforms the mesh: a body's, or else a marker rig's."""
+    for each in sorted(mesh.modifiers, key=is_marker_skin):
         if isinstance(each, bpy.types.ArmatureModifier) and each.show_viewport and each.object:
             return each.object
     return mesh.parent if mesh.parent_type == "ARMATURE" else None

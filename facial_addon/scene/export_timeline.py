@@ -11,6 +11,7 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...formats.reading import MAX_FRAMES
 from . import storage
+from .deformer_rig_parts import marker_armature
 from .fcurves import action_curves
 from .layer_edits import read_edits
 from .layer_tracks import Track, layer_tracks
@@ -41,7 +42,7 @@ class Timeline(NamedTuple):
 def timeline_of(scene: Scene, face: Object, meshes: Sequence[Object]) -> Timeline:
     """Return the span of the face's present keys, at the rate of the take that they came from."""
     fps = Timing.of(scene).fps
-    keys = _key_frames(mesh.data.shape_keys for mesh in meshes)
+    keys = _key_frames([marker_armature(face), *(mesh.data.shape_keys for mesh in meshes)])
     others = _key_frames({owner for mesh in meshes for owner in _movers(mesh)})
     if len(keys) >= 2:  # a body's animation may be much longer than the face's
         others = others[(others >= keys[0]) & (others <= keys[-1])]
@@ -75,7 +76,8 @@ def _movers(mesh: Object) -> list[Object | None]:
     key = mesh.data.shape_keys
     drivers = key.animation_data.drivers if key and key.animation_data else ()
     targets = (t.id for curve in drivers for v in curve.driver.variables for t in v.targets)
-    return [mesh, mesh.parent, mesh.find_armature(), *(t for t in targets if isinstance(t, Object))]
+    carriers = mesh, mesh.parent, mesh.find_armature(), marker_armature(mesh)
+    return [*carriers, *(t for t in targets if isinstance(t, Object))]
 
 
 def _layers_on(meshes: Sequence[Object]) -> list[Track]:

@@ -25,6 +25,7 @@ from .channel_search import (
     skeleton_of,
 )
 from .channels import Address, stored_channels
+from .deformer_rig_parts import has_rig
 from .overlay_keys import rig_keys
 
 _REACH = 0.1  # how far from the face's bounds a part may be, as a share of their size
@@ -241,10 +242,14 @@ def _likeness_to_a_face(candidate: Object) -> tuple[bool, int, int, float, int]:
 
 def _is_another_face(other: Object, face: Object) -> bool:
     """Whether it is a spare copy of the face, or is on another character's skeleton."""
-    skeletons = {other.find_armature(), face.find_armature()} - {None}
+    skeletons = {_deforming_skeleton(other), _deforming_skeleton(face)} - {None}
     same_size = len(other.data.vertices) == len(face.data.vertices)
     names = [[block.name for block in rig_keys(each)[1:]] for each in (other, face) if same_size]
     return len(skeletons) > 1 or (same_size and names[0] == names[1] and _same_ends(other, face))
+
+
+def _deforming_skeleton(mesh: Object) -> Object | None:
+    return skeleton_of(mesh) if has_rig(mesh) else mesh.find_armature()
 
 
 def _same_ends(other: Object, face: Object) -> bool:

@@ -9,6 +9,7 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
+from .deformer_rig_parts import in_marker_rig
 from .face_parts import free_keys, key_of
 from .key_shapes import positions_of, set_positions
 from .rig_builder import add_key
@@ -97,6 +98,8 @@ def _evaluated(part: Object) -> Floats:
 def _only(part: Object, kinds: frozenset[str]) -> Iterator[None]:
     """Have Blender evaluate the object, with no modifiers but these kinds."""
     others = [m for m in part.modifiers if m.show_viewport and m.type not in kinds]
+    if "ARMATURE" in kinds:  # a marker rig's nodes are a part of its skinning
+        others = [each for each in others if not in_marker_rig(each)]
     hidden = part.hide_viewport
     try:
         if hidden:

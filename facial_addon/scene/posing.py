@@ -11,6 +11,7 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from .channel_search import skeleton_of
 from .channels import Channel
+from .deformer_rig_parts import in_marker_rig
 from .face_parts import free_keys, has_shapes, rig_to_world, scene_of, update_transforms
 from .fcurves import HAS_SLOTS
 
@@ -73,8 +74,9 @@ def at_rest(parts: Sequence[Object], channels: Sequence[Channel]) -> Iterator[No
             change(settings, skeleton.data, "pose_position", "POSE")
         for mesh in (each for each in scene.objects if each.type == "MESH"):
             if mesh in parts or skeleton_of(mesh) in skeletons:  # a body would only cost time
-                for modifier in (each for each in mesh.modifiers if each.type not in DEFORMING):
-                    change(settings, modifier, "show_viewport", False)
+                for modifier in mesh.modifiers:
+                    if modifier.type not in DEFORMING or in_marker_rig(modifier):
+                        change(settings, modifier, "show_viewport", False)
         for part in parts:
             change(settings, part, "show_only_shape_key", False)
         keep_evaluated(settings, objects, face)

@@ -8,6 +8,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ....core.arrays import Floats
+from ..deformer_rig_parts import has_rig
 from ..export_sampling import Sampler, float_array, go_to_frame, world_positions
 
 _NEW = 1e-5  # meters: what the directions so far cannot make becomes another
@@ -26,6 +27,7 @@ def add_finishing_shapes(
 ) -> Iterator[str]:
     """Give the stand-ins what the second sampler has beyond the first, and yield warnings."""
     plain, finished = samplers
+    originals = dict(zip(stand_ins, plain.meshes, strict=True))
     found = {each: _Directions(3 * len(each.data.vertices)) for each in stand_ins}
     skins = {each: _skin_weights(each) for each in stand_ins}
     for time, frame in zip(times, frames, strict=True):
@@ -57,7 +59,8 @@ def add_finishing_shapes(
                     key_shape(stand_in, f"finishing_{count}", peak * shape.reshape(-1, 3), values)
         if count:
             miss = f", within about {1000 * error * size:.2f} mm" if error * size > _CLOSE else ""
-            yield f"{count} added shapes play the finishing controls of '{stand_in.name}'{miss}."
+            source = "marker rig" if has_rig(originals[stand_in]) else "finishing controls"
+            yield f"{count} added shapes play the {source} of '{stand_in.name}'{miss}."
 
 
 class _Directions:
