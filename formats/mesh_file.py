@@ -11,7 +11,15 @@ from .obj import read_obj, write_obj
 from .ply import read_ply, write_ply
 
 MESH_EXTENSIONS = (".obj", ".ply")
-Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
+# By a file's up axis, the rotation to Blender's axes.
+TO_Z_UP = {
+    "X": np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]]),
+    "Y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    "Z": np.eye(3),
+    "-X": np.array([[0.0, 1, 0], [0, 0, -1], [-1, 0, 0]]),
+    "-Y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
+    "-Z": np.diag([-1.0, 1, -1]),
+}
 INCH = 0.0254
 # Typical greatest lengths in meters. The second stands for a head with a neck or shoulders.
 _FACE_MASK, _HEAD, _EITHER = 0.19, 0.32, 0.25

@@ -77,6 +77,20 @@ def _obj_files(folder: Path) -> list[Path]:
 
 def find_neutral(source: str, files: list[Path]) -> Path:
     """Return the file whose name says that it is the face at rest."""
+    found = neutral_candidates(files)
+    if len(found) > 1:
+        raise FacewrightError(
+            f"'{source}' has more than one neutral: {', '.join(f.name for f in found[:5])}. "
+            f"Keep one as neutral{found[0].suffix.lower()}, and rename or move the others."
+        )
+    if not found:
+        raise FacewrightError(
+            f"'{source}' has no neutral. Name the face at rest neutral{files[0].suffix.lower()}."
+        )
+    return found[0]
+
+
+def neutral_candidates(files: list[Path]) -> list[Path]:
     words = {
         file: {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", file.stem)}
         for file in files
@@ -88,17 +102,10 @@ def find_neutral(source: str, files: list[Path]) -> Path:
     ]
     # Inside a longer name, the weaker words describe shapes as often as neutrals.
     for found in (bare, *([f for f in files if word in words[f]] for word in _NEUTRAL_WORDS[:2])):
-        if len(found) > 1:
-            raise FacewrightError(
-                f"'{source}' has more than one neutral: {', '.join(f.name for f in found[:5])}. "
-                "Keep one as neutral.obj, and rename or move the others."
-            )
         if found:
-            return found[0]
+            return found
     endings = [file for file in files if file.stem.lower().endswith(("_base", "-base", " base"))]
-    if len(endings) == 1:
-        return endings[0]
-    raise FacewrightError(f"'{source}' has no neutral. Name the face at rest neutral.obj.")
+    return endings if len(endings) == 1 else []
 
 
 def _z_up(positions: Floats) -> Floats:

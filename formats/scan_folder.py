@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from ..core.deform.scan_set import ScanSet
 from ..core.errors import FacewrightError
 from ..core.geometry.mesh import Mesh
 from ..core.progress import Progress, Steps, finish
+from ..core.solve.mesh_sequence import Frames, MeshSequence
 from .mesh_file import MESH_EXTENSIONS, meters_per_unit, read_mesh_file
 from .obj import read_obj_positions
-from .obj_folder import find_neutral
+from .obj_folder import find_neutral, neutral_candidates
 from .reading import MAX_DELTAS
 
 MAX_SCANS = 2_000
@@ -94,6 +96,21 @@ def read_files_steps(
     return ScanFiles(ScanSet(neutral, tuple(scans), stacked), unit or 1, others, tuple(warnings))
 
 
+def read_sequence(folder: Path) -> MeshSequence:
+    """Return the folder's files as frames, named as they are. Only the first is read now."""
+    files = scan_files(folder)
+
+    def read(frames: Sequence[int]) -> Frames:
+        for file in (files[frame] for frame in frames):
+            is_obj = file.suffix.lower() == ".obj"
+            yield read_obj_positions(file) if is_obj else read_mesh_file(file).positions
+
+    names = [file.stem for file in files]
+    return MeshSequence(
+        read_mesh_file(files[0]), len(files), 1.0, read, folder.resolve().name, names
+    )
+
+
 def scan_files(folder: Path) -> list[Path]:
     """Return the folder's visible OBJ and PLY files, with `scan2` before `scan10`."""
     if not folder.is_dir():
@@ -112,6 +129,11 @@ def scan_files(folder: Path) -> list[Path]:
             f"The folder '{folder}' has no OBJ or PLY files. Put in one for each expression."
         )
     return sorted(files, key=_natural_order)
+
+
+def has_neutral(folder: Path) -> bool:
+    """Whether any file's name says that it is the face at rest."""
+    return bool(neutral_candidates(scan_files(folder)))
 
 
 def _natural_order(file: Path) -> tuple[str, str]:

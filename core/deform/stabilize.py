@@ -70,8 +70,9 @@ def skull_motions_steps(scans: ScanSet, skull: Floats | None = None) -> Steps[Mo
         if not is_rigid and len(rows) >= _FEWEST_TO_BLEND:
             motions = fit_still_blends(patches, moving[rows], prior, noise[rows], motions)
             left = _offsets(patches, moving[rows], motions)[:, prior > LIKELY]
+        fraction = 0.35 if is_rigid and not patches.is_one_sided else 0.7
         # The skull's place is known to a fraction of what the stillest skin moves.
-        doubts = np.quantile(left, 0.1, axis=1) * (0.35 if is_rigid else 0.7) + _ROUNDING / 10
+        doubts = np.quantile(left, 0.1, axis=1) * fraction + _ROUNDING / 10
         moves = ~_are_aligned(moving[rows], motions, doubts) | (skull is not None)
         rotations[rows[moves]], translations[rows[moves]] = (each[moves] for each in motions)
     return rotations, translations

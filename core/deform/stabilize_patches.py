@@ -47,8 +47,8 @@ class Patches:
         self.centers = self.mean(mesh.positions)
         normals = self.mean(mesh.vertex_normals)
         self.normals = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-9)
-        one_sided = np.linalg.norm(self.normals.mean(axis=0)) > _ONE_SIDED
-        self.is_mask = bool(one_sided and width < _WIDEST_MASK)
+        self.is_one_sided = bool(np.linalg.norm(self.normals.mean(axis=0)) > _ONE_SIDED)
+        self.is_mask = self.is_one_sided and bool(width < _WIDEST_MASK)
         ranks = np.arange(min(_NEIGHBORS, len(counts))) + 1
         self.neighbors = cKDTree(self.centers).query(self.centers, ranks)[1]
         rows = np.repeat(np.arange(len(counts)), len(ranks))

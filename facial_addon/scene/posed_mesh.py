@@ -29,14 +29,14 @@ _MAX_STEPS = 60
 
 def posed_positions(part: Object) -> Floats:
     """Return the mesh's own vertices (V, 3) after its keys and deformers, in object space."""
-    with _only(part, DEFORMERS):
-        return _evaluated(part)
+    with only_modifiers(part, DEFORMERS):
+        return evaluated_positions(part)
 
 
 def mixed_positions(part: Object) -> Floats:
     """Return the vertices (V, 3) after the shape keys alone."""
-    with _only(part, frozenset()):
-        return _evaluated(part)
+    with only_modifiers(part, frozenset()):
+        return evaluated_positions(part)
 
 
 def unposed(part: Object, sculpt: Floats, tolerance: float) -> tuple[Floats, Floats]:
@@ -53,10 +53,10 @@ def unposed(part: Object, sculpt: Floats, tolerance: float) -> tuple[Floats, Flo
     def posed(offset: Floats) -> Floats:
         set_positions(probe.points, basis + offset)
         part.data.update()
-        return _evaluated(part)
+        return evaluated_positions(part)
 
     try:
-        with _only(part, DEFORMERS):
+        with only_modifiers(part, DEFORMERS):
             offset, step = np.zeros_like(basis), _PROBE * np.ptp(basis, axis=0).max()
             start = posed(offset)
             matrices = np.stack([posed(step * axis) - start for axis in np.eye(3)], axis=2) / step
@@ -90,12 +90,12 @@ def pose_kept(parts: Sequence[Object]) -> Iterator[None]:
             block.value = value
 
 
-def _evaluated(part: Object) -> Floats:
+def evaluated_positions(part: Object) -> Floats:
     return positions_of(part.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices)
 
 
 @contextmanager
-def _only(part: Object, kinds: frozenset[str]) -> Iterator[None]:
+def only_modifiers(part: Object, kinds: frozenset[str]) -> Iterator[None]:
     """Have Blender evaluate the object, with no modifiers but these kinds."""
     others = [m for m in part.modifiers if m.show_viewport and m.type not in kinds]
     if "ARMATURE" in kinds:  # a marker rig's nodes are a part of its skinning

@@ -141,6 +141,23 @@ def source_object(head: Object, name: str) -> Object | None:
     return source if source and source.users_scene else None
 
 
+def painted_mask(head: Object, group_name: str) -> Floats | None:
+    """Return a vertex group's weights (V,), or None for no name."""
+    if not group_name:
+        return None
+    group = head.vertex_groups.get(group_name)
+    if group is None:
+        raise FacewrightError(
+            f"'{head.name}' has no vertex group '{group_name}'. Choose another as the skull mask."
+        )
+    mask = np.zeros(len(head.data.vertices))
+    for vertex in head.data.vertices:  # Blender has no bulk access to these
+        for member in vertex.groups:
+            if member.group == group.index:
+                mask[vertex.index] = member.weight
+    return mask
+
+
 def _has_scans(candidate: Object) -> bool:
     try:
         return "scans" in stored_record(candidate, create=False)
