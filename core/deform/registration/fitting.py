@@ -17,6 +17,7 @@ from .template import Template
 from .warp import Pulls, Warp
 
 _SAMPLES = 4000
+_LARGEST_EXAMPLES = 12
 
 
 class _Stage(NamedTuple):
@@ -71,8 +72,11 @@ class Fitting:
     def fit_steps(self, target: Target) -> Steps[Floats]:
         """Return the skin's positions (N, 3) on the scan, but for its fine relief."""
         template, warp = self._template, self.warp
+        has_prior = len(template.examples) + len(template.jaws) > 0
         if len(self._goals):
             self.warp_by_landmarks()
+        elif has_prior:
+            yield from self._blend_examples_steps(target)
         rim_points, rim_outward = _rim_samples(target)
         for number, stage in enumerate(STAGES):
             features = np.hstack([target.points, stage.turn * target.normals])
@@ -83,7 +87,9 @@ class Fitting:
                 points = warp.sampler @ warp.positions
                 normals = unit(warp.sampler @ vertex_normals(warp.positions, template.triangles))
                 if step == 0 and number in (0, 2):
-                    seen = exposed(points, normals, warp.positions, template.triangles)
+                    seen = exposed(
+                        points, normals, warp.positions, template.triangles, template.eye_points
+                    )
                     shares = self._freedom * seen
                 pulls = Pulls.none(self._count)
                 if stage.turn:
@@ -100,8 +106,33 @@ class Fitting:
                 misses = length(points[self._anchors] - self._goals) / (3 * stage.tolerance)
                 weights = _LANDMARK_WEIGHT * max(stage.trust, 0.1) ** 0.5 / (1 + misses**2)
                 pulls.add(self._anchors, self._goals, weights, 0 * self._goals, 1.0)
-                warp.fit(pulls, stage.modes, self._amplitude)
+                # The examples get the first say, before the warp can settle on wrong matches.
+                held = has_prior and number == 0 and not len(self._goals)
+                share = 0.15 if held else 1.0
+                if number > 2:  # a face that has hardly moved gets no freedom to follow noise
+                    share = float(np.clip(3 * warp.straying / _AMPLITUDE, 0.05, 1))
+                warp.fit(pulls, stage.modes, self._amplitude * share)
         return warp.positions
+
+    def _blend_examples_steps(self, target: Target) -> Steps[None]:
+        """Start from the examples that bring the skin nearest, since small steps miss a jaw."""
+        template, warp, stage = self._template, self.warp, STAGES[1]
+        features = np.hstack([target.points, stage.turn * target.normals])[:8000]
+        tree, cap = cKDTree(features), 2 * stage.tolerance
+
+        def cost(positions: Floats) -> float:
+            normals = unit(warp.sampler @ vertex_normals(positions, template.triangles))
+            own = np.hstack([warp.sampler @ positions, stage.turn * normals])[:_SAMPLES][shown]
+            there = tree.query(own[::2], eps=0.5, distance_upper_bound=cap)[0]
+            back = cKDTree(own).query(features[:1500], eps=0.5, distance_upper_bound=cap)[0]
+            return float(np.minimum(there, cap).mean() + np.minimum(back, cap).mean())
+
+        shown = (warp.sampler @ (template.exposed * template.freedom))[:_SAMPLES] > 0.5
+        deltas = template.examples[:_LARGEST_EXAMPLES, template.vertices]
+        deltas = np.concatenate([deltas, template.jaws])
+        for share in (1.0, 0.5):
+            yield Progress(0.0, "Trying the known expressions")
+            warp.positions = min([warp.positions, *(warp.positions + share * deltas)], key=cost)
 
     def _pull_both_ways(
         self,

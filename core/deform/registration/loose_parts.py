@@ -32,10 +32,8 @@ def carry_loose_parts(template: Template, skin: Floats, example_weights: Floats)
     closest = outer[cKDTree(template.positions[outer]).query(rest)[1]]
     normals = vertex_normals(template.positions, template.triangles)
     depths = ((template.positions[closest] - rest) * normals[closest]).sum(axis=1)
-    members = np.flatnonzero(loose)[np.argsort(template.pieces[loose], kind="stable")]
-    parts = np.split(members, np.flatnonzero(np.diff(template.pieces[members])) + 1)
-    eyes = [part for part in parts if _is_ball(rest[part])]
-    inner = [p for p in parts if not _is_ball(rest[p]) and np.median(depths[p]) > 4]
+    eyes = template.eyes
+    inner = [part for part in template.parts if np.median(depths[part]) > 4]
     centers = np.array([rest[part].mean(axis=0) for part in eyes]).reshape(-1, 3)
     teeth = [p for p in inner if (length(centers - rest[p].mean(axis=0)) > 25).all()]
     for part in eyes:
@@ -45,18 +43,6 @@ def carry_loose_parts(template: Template, skin: Floats, example_weights: Floats)
     if teeth and len(eyes) > 1:
         _open_jaw(result, rest, teeth, centers, template.positions[outer], moves[outer])
     return result
-
-
-def _is_ball(points: Floats) -> bool:
-    """Whether a part lies on a sphere of about an eye's size, and covers a good deal of it."""
-    if len(points) < 12:
-        return False
-    points = points - points.mean(axis=0)
-    terms = np.column_stack([2 * points, np.ones(len(points))])
-    radii = length(points - np.linalg.lstsq(terms, (points**2).sum(axis=1), rcond=None)[0][:3])
-    radius, thinnest = radii.mean(), np.linalg.svd(points, compute_uv=False)[2]
-    deep = thinnest / len(points) ** 0.5 > 0.2 * radius
-    return bool(8 < radius < 30 and radii.std() < 0.12 * radius and deep)
 
 
 def _rigid_copy(rest: Floats, posed: Floats) -> Floats:

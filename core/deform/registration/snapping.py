@@ -33,6 +33,7 @@ def snap_steps(
     freedom: Floats,
     smoothing: float = 1.0,
     fine_only: bool = False,
+    occluders: Floats | None = None,
 ) -> Steps[tuple[Floats, Bools]]:
     """Return the snapped positions, and which vertices are open to view.
 
@@ -42,7 +43,7 @@ def snap_steps(
     stiffness, areas = laplacian(positions, triangles)
     bending = stiffness @ diags(1 / areas) @ stiffness
     start, normals = positions, vertex_normals(positions, triangles)
-    seen = exposed(positions, normals, positions, triangles)
+    seen = exposed(positions, normals, positions, triangles, occluders)
     allowed = seen.copy()
     if target.exact and not seen.all():
         # A scanner sees no interior, but a modeled head has one that hidden skin may follow.

@@ -80,7 +80,7 @@ class Rim:
         keys = np.minimum(starts, ends) << 32 | np.maximum(starts, ends)
         order = np.argsort(keys)
         same = np.diff(keys[order]) == 0
-        alone = order[~(np.append(same, False) | np.append(False, same))]
+        alone = order[~(np.append(same, False) | np.append(False, same))[: len(order)]]
         clashes = (same & (np.diff(starts[order]) == 0)).sum()
         corners = np.stack([starts[alone], ends[alone], thirds[alone]], axis=1)
         return cls(corners, bool(clashes <= 1e-3 * len(triangles)))
@@ -111,9 +111,16 @@ def factor(matrix: Any) -> Any:
     return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
 
 
-def exposed(points: Floats, normals: Floats, positions: Floats, triangles: Ints) -> Bools:
-    """Return which points (N,) can be seen from their front, past the given surface."""
+def exposed(
+    points: Floats,
+    normals: Floats,
+    positions: Floats,
+    triangles: Ints,
+    others: Floats | None = None,
+) -> Bools:
+    """Return which points (N,) can be seen from their front, past a surface and other points."""
     occluders = sample_evenly(positions, triangles, _OCCLUDERS).sample(positions)
+    occluders = occluders if others is None else np.concatenate([occluders, others])
     pixel = 1.8 * np.sqrt(triangle_areas(positions, triangles).sum() / _OCCLUDERS)
     every = (np.concatenate([points, occluders]).T / pixel).astype(np.float32, order="C")
     seen, possible = np.zeros(len(points)), np.zeros(len(points))

@@ -18,7 +18,7 @@ from ...geometry.sampling import sample_evenly, triangle_areas, welded_vertices
 from .surface import Rim, dot, face_normals, length, sums, unit, vertex_normals
 
 _SAMPLES = 50_000
-_NOISY = 0.08  # millimeters of scatter past which the triangles themselves are not trusted
+_NOISY = 0.12  # scatter, as a share of an edge, past which the triangles are not trusted
 _NEIGHBORS = 20
 
 
@@ -83,13 +83,16 @@ def sample_scan(scan: Mesh) -> Target:
     random = np.random.default_rng(0)
     if len(triangles) >= 100:
         triangles = _without_strays(positions, triangles)
+        probes = random.permutation(sample_evenly(positions, triangles, _SAMPLES).sample(positions))
+        triangles = triangles[_not_hair(probes, positions)[triangles].all(axis=1)]
         samples = sample_evenly(positions, triangles, _SAMPLES)[random.permutation(_SAMPLES)]
         points = samples.sample(positions)
         normals = unit(samples.sample(vertex_normals(positions, triangles)))
     else:
         triangles, points = triangles[:0], random.permutation(positions[finite])[:_SAMPLES]
         gaps = cKDTree(points).query(points, 8)[0][:, -1]
-        positions = points = points[gaps <= 3 * np.median(gaps)]
+        points = points[gaps <= 3 * np.median(gaps)]
+        positions = points = points[_not_hair(points, points)]
         normals = _local_frames(points, cKDTree(points).query(points, 12)[1])[1][..., 0]
     return Target(positions, triangles, Rim.of(triangles), points, normals, np.zeros(0, bool))
 
@@ -100,7 +103,8 @@ def place_target(scan: Target, placement: Similarity, points: Floats, normals: F
     directions, triangles = scan.normals @ placement.rotation.T, scan.triangles
     used = positions[np.unique(triangles)] if len(triangles) else positions
     noise = _noise(used)
-    exact = bool(len(triangles)) and noise < _NOISY
+    edge = np.sqrt(2 * triangle_areas(positions, triangles).sum() / max(len(triangles), 1))
+    exact = bool(noise < _NOISY * edge)
     wound = bool(len(triangles)) and scan.rim.consistent
     if not (exact and wound):
         neighbors = cKDTree(samples).query(samples, _NEIGHBORS)[1]
@@ -133,6 +137,26 @@ def _without_strays(positions: Floats, triangles: Ints) -> Ints:
     areas = np.bincount(pieces, triangle_areas(positions, triangles))
     kept = (areas > 0.02 * areas.max())[pieces] & ~spikes[triangles].any(axis=1)
     return triangles[kept] if kept.sum() >= 100 else triangles
+
+
+def _not_hair(samples: Floats, points: Floats) -> Bools:
+    """Return which points lie outside wide regions that are rough all over, unlike the rest."""
+    probes = samples[:6000]
+    around, axes = _local_frames(samples, cKDTree(samples).query(probes, 12)[1])
+    extents = np.square(around @ axes).sum(axis=1)
+    roughness = np.sqrt(extents[:, 0] / np.maximum(extents.sum(axis=1), 1e-300))
+    rough = roughness > max(0.13, 2.5 * np.quantile(roughness, 0.1))
+    tree = cKDTree(probes)
+    neighbors = tree.query(probes, min(60, len(probes)))[1]
+    core = rough[neighbors].mean(axis=1) > 0.8
+    # An ear or an eye is rough too, but small.
+    if not 0.06 < core.mean() < 0.85 or len(samples) < _SAMPLES / 4:
+        return np.ones(len(points), bool)
+    hair = core[neighbors].any(axis=1)
+    hair |= hair[neighbors].any(axis=1) & (rough[neighbors[:, :8]].mean(axis=1) > 0.3)
+    hair = hair[neighbors[:, :12]].any(axis=1)  # and the slope of the hairline
+    kept: Bools = ~hair[tree.query(points, eps=1.0)[1]]
+    return kept
 
 
 def _local_frames(points: Floats, neighbors: Ints) -> tuple[Any, Any]:

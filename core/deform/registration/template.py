@@ -1,21 +1,37 @@
 """A template made ready for registration, once for any number of scans."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.sparse import diags
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import cKDTree
 
 from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
 from ...geometry.mesh import Mesh
-from ...geometry.sampling import connected_pieces, triangle_areas, welded_vertices
+from ...geometry.sampling import connected_pieces, sample_evenly, triangle_areas, welded_vertices
 from ...progress import Progress, Steps
-from .surface import Rim, dot, exposed, face_normals, factor, laplacian, spread, vertex_normals
+from .jaw_guess import guess_jaws
+from .surface import (
+    Rim,
+    dot,
+    exposed,
+    face_normals,
+    factor,
+    laplacian,
+    length,
+    spread,
+    vertex_normals,
+)
 
 MAX_VERTICES = 300_000
 _MODES = 400
 _MAX_EXAMPLES = 100
+_SHALLOW = 6.0  # hidden skin this near, along the surface, may come into view
+_TIE = 6.0
 _REACH = 60.0  # over which skin tends to move together
 
 
@@ -25,7 +41,9 @@ class Template:
 
     mesh: Mesh  # as given
     millimeters: float  # in one of the mesh's units
-    pieces: Ints  # (V,) the mesh's loose parts
+    eyes: list[Ints]  # the mesh's vertices in each loose part that is an eyeball
+    parts: list[Ints]  # and in each other loose part
+    eye_points: Floats  # dense on the eyeballs, which hide the sockets
     to_skin: Ints  # (V,) each mesh vertex's skin vertex, or -1
     vertices: Ints  # (N,) each skin vertex's mesh vertex
     positions: Floats  # (N, 3)
@@ -36,6 +54,7 @@ class Template:
     freedom: Floats  # (N,) from 0 where the mask protects the skin to 1
     modes: Floats  # (N, K) smooth fields, coarse to fine, whose amounts are equally likely
     examples: Floats  # (S, V, 3) known deltas of the whole mesh, in millimeters
+    jaws: Floats  # (J, N, 3) guesses at how the skin moves as the jaw opens
     inside_out: bool  # whether the mesh winds the other way
 
 
@@ -66,7 +85,16 @@ def prepare_template_steps(
     inside_out = bool(bulge.sum() < 0)
     faces = faces[:, ::-1] if inside_out else faces
     normals, rim = vertex_normals(positions, faces), Rim.of(faces)
-    seen = exposed(positions, normals, everything, triangles)
+    loose = np.flatnonzero(numbers[welded] < 0)
+    loose = loose[np.argsort(pieces[loose], kind="stable")]
+    parts = np.split(loose, np.flatnonzero(np.diff(pieces[loose])) + 1) if len(loose) else []
+    eyes = [part for part in parts if _is_ball(everything[part])]
+    parts = [part for part in parts if not _is_ball(everything[part])]
+    on_eyes = triangles[np.isin(owners, [pieces[part[0]] for part in eyes])]
+    eye_points = np.zeros((0, 3))
+    if len(on_eyes):
+        eye_points = sample_evenly(everything, on_eyes, 4000).sample(everything)
+    seen = exposed(positions, normals, positions, faces, eye_points)
     freedom = np.ones(len(vertices)) if mask is None else 1 - np.clip(mask[vertices], 0, 1)
     if (seen & (freedom > 0.5)).sum() < 20:
         raise FacewrightError(
@@ -88,14 +116,47 @@ def prepare_template_steps(
     root = cholesky(responses[nodes] + 1e-7 * np.eye(len(nodes)), lower=True)
     modes = responses @ solve_triangular(root, np.eye(len(nodes)), lower=True).T
 
+    _tie_interior(modes, positions, normals, seen, stiffness, areas)
+
+    jaws = guess_jaws(positions, normals, seen, modes, stiffness)
+
     deltas = np.zeros((0, len(welded), 3)) if examples is None else np.asarray(examples)
     motion = np.array([dot(d[vertices], d[vertices]) @ (areas * seen) for d in deltas])
     largest = np.argsort(-motion)[: min(_MAX_EXAMPLES, np.count_nonzero(motion))]
     deltas = deltas[largest].astype(np.float32) * np.float32(millimeters)
     return Template(
-        *(mesh, millimeters, pieces, numbers[welded], vertices, positions, faces, rim, areas),
-        *(seen, freedom, modes.astype(np.float32), deltas, inside_out),
+        *(mesh, millimeters, eyes, parts, eye_points, numbers[welded], vertices, positions),
+        *(faces, rim, areas),
+        *(seen, freedom, modes.astype(np.float32), deltas, jaws, inside_out),
     )
+
+
+def _tie_interior(
+    modes: Floats, positions: Floats, normals: Floats, seen: Bools, stiffness: Any, areas: Floats
+) -> None:
+    """Make deep skin follow the skin in front of it; extrapolated, it would burst through."""
+    lengths = stiffness.tocoo()
+    lengths.data = length(positions[lengths.row] - positions[lengths.col])
+    depths = dijkstra(lengths, indices=np.flatnonzero(seen), min_only=True, limit=_SHALLOW)
+    deep = np.isinf(depths)
+    if deep.any():
+        in_flesh = positions[deep] - 4 * normals[deep]
+        front = np.flatnonzero(seen)[cKDTree(positions[seen]).query(in_flesh)[1]]
+        springs, rows = areas[deep] / _TIE**2, stiffness.tocsr()[deep]
+        pulls = springs[:, None] * modes[front] - rows[:, ~deep] @ modes[~deep]
+        modes[deep] = factor(rows[:, deep] + diags(springs)).solve(pulls)
+
+
+def _is_ball(points: Floats) -> bool:
+    """Whether a part lies on a sphere of about an eye's size, and covers a good deal of it."""
+    if len(points) < 12:
+        return False
+    points = points - points.mean(axis=0)
+    terms = np.column_stack([2 * points, np.ones(len(points))])
+    radii = length(points - np.linalg.lstsq(terms, (points**2).sum(axis=1), rcond=None)[0][:3])
+    radius, thinnest = radii.mean(), np.linalg.svd(points, compute_uv=False)[2]
+    deep = thinnest / len(points) ** 0.5 > 0.2 * radius
+    return bool(8 < radius < 30 and radii.std() < 0.12 * radius and deep)
 
 
 def _check(mesh: Mesh, mask: Floats | None, examples: Floats | None) -> None:

@@ -15,7 +15,7 @@ from .template import Template
 
 _EXAMPLE_DEVIATION = 0.4
 _TURN_DEVIATION = 0.1
-_SCALE_DEVIATION = 0.01
+_SCALE_DEVIATION = 0.02
 _SHIFT_DEVIATION = 20.0
 
 
@@ -48,7 +48,8 @@ class Warp:
         arms = rest - rest.mean(axis=0)
         deviations = np.repeat([_TURN_DEVIATION, _SHIFT_DEVIATION], 3)[:, None, None]
         shapes = template.examples[:, template.vertices] * _EXAMPLE_DEVIATION
-        fields = np.concatenate([rigid_modes(arms) * deviations, [arms * _SCALE_DEVIATION], shapes])
+        similar = [rigid_modes(arms) * deviations, [arms * _SCALE_DEVIATION]]
+        fields = np.concatenate([*similar, shapes, template.jaws * _EXAMPLE_DEVIATION])
         self._fields = np.ascontiguousarray(fields.transpose(1, 2, 0), np.float32)
         self.sampler = sampling_matrix(points, len(rest)).astype(np.float32)
         self._rest = self.sampler @ rest
@@ -56,6 +57,7 @@ class Warp:
         flat = self.sampler @ self._fields.reshape(len(rest), -1)
         self._sampled = flat.reshape(len(points), 3, -1)
         self.positions: Floats = rest
+        self.straying = 0.0  # the amplitude that the broad modes took in the last fit
         self.example_weights: Floats = np.zeros(len(shapes))
 
     def fit(self, pulls: Pulls, mode_count: int, amplitude: float) -> None:
@@ -91,4 +93,5 @@ class Warp:
         others = np.append(amounts[3 * count :], blend).astype(np.float32)
         moves = (self._fields.reshape(-1, extra) @ others).reshape(-1, 3)
         self.positions = self._template.positions + moves + self._template.modes[:, :count] @ smooth
-        self.example_weights = blend * _EXAMPLE_DEVIATION
+        self.example_weights = blend[: len(self.example_weights)] * _EXAMPLE_DEVIATION
+        self.straying = float(np.sqrt(np.square(smooth[:60]).mean()))

@@ -24,18 +24,19 @@ from .target import Target, place_target, sample_scan
 from .template import Template, prepare_template_steps
 
 MAX_DETAILED_POLYGONS = 500_000
-_UNITS = np.array([1.0, 10.0, 25.4, 100.0, 1000.0, 10_000.0, 0.1, 304.8])  # in millimeters
+_UNITS = np.array([0.001, 0.01, 0.0254, 0.1, 1.0])  # in meters
 _STRAY_LANDMARK = 5.0
+_STILL = 2.8  # a quarter of an actor's skin moves less in any expression
 
 
 @dataclass(frozen=True, eq=False)
 class Registration:
-    """The template in the scan's expression, in its own space. Distances are in that unit too."""
+    """The template in the scan's expression, in its own space."""
 
     positions: Floats  # (V, 3)
     placement: Similarity  # takes the scan onto `positions`
     snapped: Bools  # (V,) false where a vertex only rode along
-    distance: float  # mean, from the visible skin to the scan, where the scan has data
+    distance: float  # mean meters from the visible skin to the scan, where the scan has data
     coverage: float  # the share of the unprotected, visible skin that lies on the scan
     warnings: tuple[str, ...]
     detailed: Mesh | None = None  # subdivided and snapped again, if that was asked for
@@ -77,7 +78,8 @@ def register_steps(
     anchors = NearestSurface(template.positions, outer).query(
         np.asarray(landmarks.on_template) * template.millimeters
     )[0]
-    spread = sample_evenly(template.positions, outer, 20_000)
+    free = (template.exposed & (template.freedom > 0.5))[outer].any(axis=1)
+    spread = sample_evenly(template.positions, outer[free], 20_000)
     spread = spread[np.random.default_rng(0).permutation(len(spread))]
     normals = unit(spread.sample(vertex_normals(template.positions, template.triangles)))
     head = Head(spread.sample(template.positions), normals)
@@ -87,7 +89,7 @@ def register_steps(
     else:
         search = search_steps(head, samples.points, samples.normals)
         placement = yield from portion(search, 0.05, 0.25)
-    placement = _in_a_usual_unit(placement, samples.points.mean(axis=0))
+
     yield Progress(0.25, "Cleaning the scan")
     target = place_target(samples, placement, head.points, head.normals)
 
@@ -96,7 +98,14 @@ def register_steps(
     blend = fitting.warp.example_weights
     posed = template.positions + np.tensordot(blend, template.examples[:, template.vertices], 1)
     warped = unfold(warped, posed, template.triangles)
-    snapping = snap_steps(warped, template.triangles, target, template.freedom, settings.smoothing)
+    snapping = snap_steps(
+        warped,
+        template.triangles,
+        target,
+        template.freedom,
+        settings.smoothing,
+        occluders=template.eye_points,
+    )
     skin, seen = yield from portion(snapping, 0.7, 0.9)
     yield Progress(0.9, "Checking the fit")
     skin = uncross(skin, template.positions, template.triangles, template.rim)
@@ -105,7 +114,14 @@ def register_steps(
     misses = length(anchors.sample(skin) - placement.apply(on_scan))
     warnings += _stray_landmarks(landmarks, misses)
 
-    to_skull = _skull_motion(skin, posed, template.areas * snapped)
+    to_skull, stillness = _skull_motion(skin, posed, template.areas * snapped)
+    if usual := _usual_scale(template, to_skull.scale * placement.scale, stillness):
+        to_skull = _skull_motion(skin, posed, template.areas * snapped, usual / placement.scale)[0]
+    if stillness > _STILL:
+        warnings.append(
+            f"The fit is poor: even the stillest skin had to move {stillness:.1f} mm. "
+            "Check that the scan shows this actor, and mask any hair or clothes."
+        )
     whole = carry_loose_parts(template, to_skull.apply(skin), blend)
     to_template = Similarity(np.eye(3), np.zeros(3), 1 / template.millimeters)
     detailed = None
@@ -118,7 +134,7 @@ def register_steps(
         to_template.apply(whole),
         to_template.after(to_skull).after(placement),
         snapped[template.to_skin] & (template.to_skin >= 0),
-        distance / template.millimeters,
+        distance / 1000,
         coverage,
         tuple(warnings),
         detailed,
@@ -149,25 +165,30 @@ def _landmark_placement(on_template: Floats, on_scan: Floats) -> Similarity | No
     return placement
 
 
-def _in_a_usual_unit(placement: Similarity, center: Floats) -> Similarity:
-    """An expression biases the measured scale, so prefer a real unit that is close to it."""
-    errors = np.abs(np.log(_UNITS / placement.scale))
-    if errors.min() > 0.05:
-        return placement
-    scale = float(_UNITS[errors.argmin()])
-    shift = placement.apply(center) - scale * placement.rotation @ center
-    return Similarity(placement.rotation, shift, scale)
+def _usual_scale(template: Template, scale: float, stillness: float) -> float | None:
+    """An expression biases the measured scale, so prefer a real unit that is within its doubt."""
+    scales = np.append(1000 * _UNITS, template.millimeters * _UNITS)
+    errors = np.abs(np.log(scales / scale))
+    doubt = np.clip(0.04 * stillness, 0.005, 0.05)
+    return float(scales[errors.argmin()]) if errors.min() < doubt else None
 
 
-def _skull_motion(skin: Floats, rest: Floats, areas: Floats) -> Similarity:
-    """Return the rigid motion that best returns the stillest skin to its place."""
-    weights = areas = areas + 1e-9
+def _skull_motion(
+    skin: Floats, rest: Floats, areas: Floats, scale: float | None = None
+) -> tuple[Similarity, float]:
+    """Return the motion that best returns the stillest skin to its place, and that skin's miss."""
+    skin, rest, areas = skin[areas > 0], rest[areas > 0], areas[areas > 0]
+    weights = areas
     for _ in range(30):
-        rotations, shifts = fit_rigid_frames(skin[None], rest, weights[None])
-        motion = Similarity(rotations[0], shifts[0])
+        sizes = [weights @ length(p - weights @ p / weights.sum()) ** 2 for p in (rest, skin)]
+        size = scale or float(np.sqrt(sizes[0] / max(sizes[1], 1e-30)))
+        rotations, shifts = fit_rigid_frames(size * skin[None], rest, weights[None])
+        motion = Similarity(rotations[0], shifts[0], size)
         misses = length(motion.apply(skin) - rest)
-        weights = areas / (misses**2 + np.quantile(misses, 0.15) ** 2 + 1e-6) ** 2
-    return motion
+        order = np.argsort(misses)
+        stillness = misses[order[np.searchsorted(np.cumsum(areas[order]), 0.25 * areas.sum())]]
+        weights = areas / (misses**2 + stillness**2 + 1e-6) ** 2
+    return motion, float(stillness)
 
 
 def _judge(
