@@ -21,8 +21,8 @@ TO_Z_UP = {
     "-Z": np.diag([-1.0, 1, -1]),
 }
 INCH = 0.0254
-# Typical greatest lengths in meters. The second stands for a head with a neck or shoulders.
-_FACE_MASK, _HEAD, _EITHER = 0.19, 0.32, 0.25
+# Typical greatest lengths in meters.
+_FACE_MASK, _HEAD, _EITHER = 0.19, 0.27, 0.23
 _ONE_SIDED = 0.35  # the length of the mean normal, above which a surface is a mask
 _SAMPLES = 200_000
 

@@ -15,13 +15,13 @@ from .reading import cut_off
 _HEADER_END = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(\r?\n|\r|\Z)")
 _MAX_HEADER_BYTES = 1_000_000
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_TYPE_NAMES = (
+    *("char int8", "uchar uint8", "short int16", "ushort uint16", "int int32", "uint uint32"),
+    *("int64", "uint64", "half float16", "float float32", "double float64"),
+)
 _TYPES = {
     name: code
-    for code, names in {
-        **{"b": "char int8", "h": "short int16", "i": "int int32", "q": "int64"},
-        **{"B": "uchar uint8", "H": "ushort uint16", "I": "uint uint32", "Q": "uint64"},
-        **{"e": "half float16", "f": "float float32", "d": "double float64"},
-    }.items()
+    for code, names in zip("bBhHiIqQefd", _TYPE_NAMES, strict=True)
     for name in names.split()
 }
 # How Windows programs print the normal of a vertex that has none.

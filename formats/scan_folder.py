@@ -60,7 +60,7 @@ def read_scans_steps(
     unit = unit or meters_per_unit(mesh)
     if not (files := [file for file in files if not file.samefile(neutral)]):
         raise FacewrightError(
-            f"'{folder}' has no scans, only the neutral. Add an OBJ or PLY file for each expression."
+            f"'{folder}' has no scans, only the neutral. Add a file for each expression."
         )
     mesh = replace(mesh, positions=mesh.positions * unit)
     return (yield from read_files_steps(files, mesh, unit, neutral.stem))

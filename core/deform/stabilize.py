@@ -17,6 +17,8 @@ _AT_ONCE = 100  # scans; the joint fit's cost grows with the cube of this
 _FEWEST_TO_BLEND = 8
 # There is a rigid part if this share of the skin moves by less than this many times the noise.
 _RIGID_ON_A_HEAD, _RIGID_ON_A_MASK = (0.1, 2.0), (0.03, 0.7)
+_STILL, _BROAD = 0.01, 0.3  # shares of the skin
+_RESTLESS = 3e-4  # meters: if even the stillest skin moves this far, no small part is to be trusted
 _ROUNDING = 1e-5  # meters
 
 
@@ -59,16 +61,19 @@ def skull_motions_steps(scans: ScanSet, skull: Floats | None = None) -> Steps[Mo
     for number in range(groups):
         rows = np.arange(number, count, groups)
         yield Progress((number + 0.2) / groups, "Stabilizing")
-        motions = fit_best_region(patches, moving[rows], prior)
+        start = fit_best_region(patches, moving[rows], prior)
         yield Progress((number + 0.4) / groups, "Stabilizing")
-        motions = fit_still_skin(patches, moving[rows], prior, noise[rows], motions)
+        motions = fit_still_skin(patches, moving[rows], prior, noise[rows], start, _STILL)
         yield Progress((number + 0.8) / groups, "Stabilizing")
         left = _offsets(patches, moving[rows], motions)[:, prior > LIKELY]
         floors = np.sqrt(3 * noise[rows][:, prior > LIKELY]) + _ROUNDING
         share, limit = _RIGID_ON_A_MASK if patches.is_mask else _RIGID_ON_A_HEAD
         is_rigid = np.median(np.quantile(left / floors, share, axis=1)) < limit
-        if not is_rigid and len(rows) >= _FEWEST_TO_BLEND:
-            motions = fit_still_blends(patches, moving[rows], prior, noise[rows], motions)
+        if not is_rigid:
+            if len(rows) >= _FEWEST_TO_BLEND:
+                motions = fit_still_blends(patches, moving[rows], prior, noise[rows], motions)
+            elif np.median(np.quantile(left, share, axis=1)) > _RESTLESS:
+                motions = fit_still_skin(patches, moving[rows], prior, noise[rows], start, _BROAD)
             left = _offsets(patches, moving[rows], motions)[:, prior > LIKELY]
         fraction = 0.35 if is_rigid and not patches.is_one_sided else 0.7
         # The skull's place is known to a fraction of what the stillest skin moves.

@@ -38,12 +38,13 @@ def fit_best_region(patches: Patches, scans: Floats, prior: Floats) -> Motions:
 
 
 def fit_still_skin(
-    patches: Patches, scans: Floats, prior: Floats, noise: Floats, motions: Motions
+    patches: Patches, scans: Floats, prior: Floats, noise: Floats, motions: Motions, still: float
 ) -> Motions:
     """Reweight toward the skin that is still, in this scan and in most others.
 
     Offsets along the normal and across it have weights of their own, since skin that slides
-    over bone still tells how far out the bone is. `noise` (S, P) is a variance.
+    over bone still tells how far out the bone is. `noise` (S, P) is a variance, and `still` is the
+    share of the skin whose motion counts as none.
     """
     rest, normals = patches.centers, patches.normals
     center = prior @ rest / prior.sum()
@@ -56,7 +57,7 @@ def fit_still_skin(
         heights = np.einsum("spd,pd->sp", offsets, normals)
         slides = np.maximum(squared_lengths(offsets) - heights**2, 0) / 2
         variances = np.array([(each + patches.blur(each)) / 2 for each in (heights**2, slides)])
-        share = max(0.2 * 0.75**number, 0.01)  # of the skin, that sets what counts as still
+        share = max(0.2 * 0.75**number, still)
         totals = (variances[0] + 2 * variances[1])[:, prior > LIKELY] / 3
         scales = np.quantile(totals, share, axis=1, keepdims=True) + 3 * noise + _EXACT
         surprises = np.log1p(variances / scales)

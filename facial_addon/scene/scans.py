@@ -30,7 +30,7 @@ VERSION = 1
 def scan_head(context: Context) -> Object | None:
     """Return the neutral being worked on.
 
-    That is the one chosen in the panel, or else one with scans, the active mesh, or the rigged head.
+    That is the panel's choice, or else a mesh with scans, the active mesh, or the rigged head.
     """
     scene = context.scene
     options = getattr(scene, "facewright_scans", None)
@@ -212,7 +212,7 @@ def _pack(vectors: Floats) -> bpy.types.Mesh:
 def _unpack(head: Object, block: Any) -> Floats:
     if block is None:
         raise FacewrightError(
-            f"The data of a scan of '{head.name}' was deleted. Remove its scans and load them again."
+            f"A scan of '{head.name}' has lost its data. Remove the scans and load them again."
         )
     values = np.empty(3 * len(block.vertices), np.float32)
     block.attributes["position"].data.foreach_get("vector", values)
