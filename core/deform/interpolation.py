@@ -12,8 +12,9 @@ from ..geometry.laplacian import SurfaceGraph
 from ..geometry.surface_points import SurfacePoints
 from .marker_graph import marker_spacing
 
-_PULL = 1e4  # of a marker on the skin, against the bending of one marker spacing
-_TENSION = 0.3  # per squared spacing: stops the skin from swinging out past the last markers
+# For each step of smoothing, measured against the bending of one marker spacing:
+_SLACK = 1 / 500  # how far a marker gives way, which filters its noise
+_TENSION = 0.4  # stops the skin from swinging out past the last markers
 _SOLVED_AT_ONCE = 32
 
 
@@ -62,14 +63,19 @@ def free_nodes(skin: MarkedSkin, travel: Floats) -> Ints:
     return np.flatnonzero(free & (skin.surface.nodes == np.arange(len(free))))
 
 
-def bending_system(skin: MarkedSkin, free: Ints) -> tuple[csc_matrix, csc_matrix]:
-    """Return A and B such that `A x = B d` gives the free nodes' motion for the markers' d."""
+def bending_system(skin: MarkedSkin, free: Ints, smoothing: float) -> tuple[csc_matrix, csc_matrix]:
+    """Return A and B such that `A x = B d` gives the free nodes' motion for the markers' d.
+
+    With no smoothing this is bi-harmonic interpolation. Smoothing makes it a smoothing spline,
+    whose effect does not depend on how fine the mesh is.
+    """
+    pull, tension = 1 / (1e-4 + _SLACK * smoothing), _TENSION * smoothing
     laplacian = skin.surface.laplacian[:, free]
     bending = laplacian.T @ diags(skin.spacing**2 / skin.surface.areas) @ laplacian
     sampling = skin.sampling[:, free]
-    matrix = bending + _TENSION * laplacian[free] + _PULL * sampling.T @ sampling
+    matrix = bending + tension * laplacian[free] + pull * sampling.T @ sampling
     # The last term settles a stray vertex of a marker's triangle that no edge holds.
-    return (matrix + diags(np.full(len(free), 1e-10))).tocsc(), (_PULL * sampling.T).tocsc()
+    return (matrix + diags(np.full(len(free), 1e-10))).tocsc(), (pull * sampling.T).tocsc()
 
 
 def factor(matrix: csc_matrix) -> SuperLU:
@@ -77,24 +83,14 @@ def factor(matrix: csc_matrix) -> SuperLU:
     return splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
 
-def skin_weights(skin: MarkedSkin, free: Ints, smoothing: int) -> Floats:
+def skin_weights(skin: MarkedSkin, free: Ints, smoothing: float) -> Floats:
     """Return how much each marker moves each vertex (V, M); zero off the skin."""
-    matrix, pulls = bending_system(skin, free)
+    matrix, pulls = bending_system(skin, free, smoothing)
     solver = factor(matrix)
     solved = np.empty(pulls.shape, np.float32)
     for start in range(0, pulls.shape[1], _SOLVED_AT_ONCE):
         chosen = slice(start, start + _SOLVED_AT_ONCE)
         solved[:, chosen] = solver.solve(pulls[:, chosen].toarray())
-    if smoothing:
-        averaging = skin.surface.averaging()[free][:, free].astype(np.float32)
-        sampling = skin.sampling[:, free]
-        wanted = sampling @ solved
-        for _ in range(smoothing):
-            solved = averaging @ solved
-        # Smoothing pulls the skin off the markers; put it back as far as that is well posed.
-        reached = sampling @ solved
-        normal = reached.T @ reached + 0.01 * np.eye(len(reached))
-        solved += solved @ np.linalg.solve(normal, reached.T @ (wanted - reached)).astype("f4")
     solved[np.abs(solved) < 1e-7] = 0  # denormal numbers would slow every product
     weights = np.zeros((len(skin.distances), pulls.shape[1]), np.float32)
     weights[free] = solved

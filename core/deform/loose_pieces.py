@@ -1,6 +1,6 @@
 """Pieces of the head that carry no marker: teeth and eyeballs are solids, lashes ride on skin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import nnls
@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..geometry.rigid import nearest_rotations, squared_lengths
 from .interpolation import MarkedSkin
 
@@ -113,6 +113,38 @@ def find_solids(
         centers = [eye.center for eye in eyeballs if eye.vertices[0] in vertices]
         solids.append(fit_solid(neutral, deltas, np.sort(vertices), next(iter(centers), None)))
     return solids
+
+
+def grow_solids(
+    neutral: Floats, deltas: Floats, skin: MarkedSkin, solids: list[Solid]
+) -> tuple[list[Solid], list[tuple[int, Ints, Floats]]]:
+    """Give each moving solid the gums and tongue that share its motion.
+
+    Also returns the rest of each such piece: the solid, the vertices, and how fully (N,) each
+    follows it.
+    """
+    free = ~skin.on_skin
+    for solid in solids:
+        free[solid.vertices] = False
+    solids, stretched = list(solids), []
+    for piece in split_pieces(np.flatnonzero(free), skin.surface.pieces):
+        for index, solid in enumerate(solids):
+            if _matching(solid, neutral, deltas, _probes(piece)).mean() > 0.15:
+                joins = _matching(solid, neutral, deltas, piece)
+                solids[index] = replace(solid, vertices=np.union1d(solid.vertices, piece[joins]))
+                others = piece[~joins]
+                carried = solid.deltas_at(neutral[others])
+                shares = (carried * deltas[:, others]).sum(axis=(0, 2))
+                shares /= np.square(carried).sum(axis=(0, 2)) + 1e-30
+                stretched.append((index, others, np.clip(shares, 0, 1)))
+                break
+    return solids, stretched
+
+
+def _matching(solid: Solid, neutral: Floats, deltas: Floats, vertices: Ints) -> Bools:
+    carried = solid.deltas_at(neutral[vertices])
+    misses = squared_lengths(carried - deltas[:, vertices]).sum(axis=0)
+    return np.asarray(misses < 0.05**2 * squared_lengths(carried).sum(axis=0) - 1e-8)
 
 
 def solid_weights(solid: Solid, rest: Floats, moves: Floats) -> Floats:

@@ -14,6 +14,7 @@ from .scan_set import ScanSet
 from .settings import LEAST_MARKERS
 
 _SHORTEST = 1e-4  # of the marker set's size: markers closer than this are at one place
+_ANCHOR_DEPTH = 8  # likewise; so long an edge stretches almost linearly with its marker
 _SAMPLES = 40_000
 _MOST_DEFAULT_MARKERS = 1000
 
@@ -120,7 +121,7 @@ def build_marker_graph(rest: Floats, neighbors: Ints, outward: Floats) -> Marker
     side = side / max(float(np.linalg.norm(side)), 1e-30)
     angles = 2 * np.pi / 3 * np.arange(3)[:, None]
     ring = np.cos(angles) * side + np.sin(angles) * np.cross(outward, side)
-    anchors = center + 3 * size * (2**0.5 * ring - outward)
+    anchors = center + _ANCHOR_DEPTH * size * (2**0.5 * ring - outward)
     ties = np.column_stack([np.repeat(np.arange(count), 3), count + np.tile(np.arange(3), count)])
     edges, points = np.vstack([edges, ties]), np.vstack([rest, anchors])
     lengths = np.sqrt(squared_lengths(points[edges[:, 0]] - points[edges[:, 1]]))

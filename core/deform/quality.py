@@ -8,6 +8,7 @@ from ..arrays import Floats, Ints
 from ..errors import FacewrightError
 from ..geometry.rigid import squared_lengths
 from .model import Deformer
+from .rbf_fitting import caution
 
 _MOVING = 0.02  # of the largest travel: stiller vertices would only flatter the means
 _HOLE = 0.3  # in a region's pose space, where its farthest scan lies at about 1
@@ -108,12 +109,14 @@ def find_holes(deformer: Deformer, marker_positions: Floats, count: int = 10) ->
     Each hole counts as filled before the next is sought, so no two ask for the same fix.
     """
     take, space, graph = deformer.checked(marker_positions), deformer.space, deformer.graph
+    unit = caution(len(deformer.example_names))
+    wide = _HOLE * unit
     nearest = np.zeros((len(take), len(space.columns)))
     for start in range(0, len(take), _BLOCK):
         block = slice(start, start + _BLOCK)
         nearest[block] = space.distances(graph.strains(take[block])).min(axis=2)
     nearest[:, deformer.parts.regions] = 0  # a solid is not sculpted
-    frames = np.flatnonzero((nearest > _HOLE).any(axis=1))
+    frames = np.flatnonzero((nearest > wide).any(axis=1))
     nearest = nearest[frames]
     poses = np.concatenate([deformer.rest_markers[None], deformer.example_markers])
     holes: list[Hole] = []
@@ -136,9 +139,9 @@ def find_holes(deformer: Deformer, marker_positions: Floats, count: int = 10) ->
             block = slice(start, start + _BLOCK)
             apart = np.sqrt(np.square(graph.strains(take[frames[block]]) - inputs) @ space.metric.T)
             before = nearest[block, region]
-            helped += int(((before > _HOLE) & (apart[:, region] < before)).sum())
+            helped += int(((before > wide) & (apart[:, region] < before)).sum())
             nearest[block] = np.minimum(nearest[block], apart)
-        still_open = (nearest > _HOLE).any(axis=1)
+        still_open = (nearest > wide).any(axis=1)
         frames, nearest = frames[still_open], nearest[still_open]
         if gap > _NOTICEABLE:
             holes.append(
@@ -147,7 +150,7 @@ def find_holes(deformer: Deformer, marker_positions: Floats, count: int = 10) ->
                     region=region,
                     vertex=int(deformer.region_centers[region]),
                     marker=deformer.marker_names[marker],
-                    distance=float(distances[pose]),
+                    distance=float(distances[pose]) / unit,
                     gap=gap,
                     nearest=deformer.example_names[pose - 1] if pose else None,
                     frames=helped,

@@ -21,7 +21,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 
-NUGGET_WIDTH = 0.03  # distances are scaled so that a region's farthest scan lies at about 1
+NUGGET_WIDTH = 0.03  # distances are scaled so that a region's farthest scan lies at 1 or more
 FADE_RADIUS = 2.0
 LEAST_REACH = 0.01
 

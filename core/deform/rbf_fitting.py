@@ -5,9 +5,16 @@ import numpy as np
 from ..arrays import Floats, Ints
 from .rbf import PoseSpace, dense_metric, kernel
 
-# Trend and nugget. The first is used unless the scans speak for another.
-_KERNELS = ((3.0, 0.0), (0.5, 0.0), (15.0, 0.0), (3.0, 1.0), (15.0, 3.0), (0.5, 3.0))
-_EVIDENCE = 0.9
+# Trend and nugget. The first is used unless the scans speak clearly for another.
+_KERNELS = np.array([(150, 0), (30, 0), (4, 0), (150, 1), (30, 3), (1, 3)], float)
+_EVIDENCE = 0.15  # in log likelihood for each scan and coordinate
+_FEW = 5  # scans, which are too few to choose a kernel by
+_CAUTION = 6.0
+
+
+def caution(scans: int) -> float:
+    """Return the factor on all distances, by which a few scans reach less far than many."""
+    return max(1.0, _CAUTION / float(np.sqrt(scans + 1)))
 
 
 def fit_pose_space(
@@ -24,7 +31,8 @@ def fit_pose_space(
     `grams` (R, E + 1, E + 1) are the inner products of each region's corrections, by which it
     chooses its kernel. A pose whose entry in `twins` is an earlier pose gets no weight.
     """
-    distinct = np.unique(twins)
+    distinct, stretch = np.unique(twins), caution(len(poses) - 1)
+    scales, shared = scales * stretch, shared * stretch
     metric, kept = dense_metric(columns, scales, shared), poses[distinct]
     distances = np.sqrt(np.stack([metric @ np.square(kept - pose).T for pose in kept], axis=1))
     grams = grams[:, distinct][:, :, distinct]
@@ -33,10 +41,15 @@ def fit_pose_space(
     inverses, chosen = np.zeros((regions, count + 1, count + 1)), np.zeros((regions, 2))
     system = np.ones_like(inverses)
     system[:, -1, -1] = 0
-    for index, pair in enumerate(np.array(_KERNELS if count > 5 else _KERNELS[:1])):
+    for index, (trend, nugget) in enumerate(_KERNELS if count > _FEW + 1 else _KERNELS[:1]):
+        pair = np.array([min(trend, count**2 / 3) / stretch, nugget * stretch])
         system[:, :-1, :-1] = kernel(distances, *pair)
         inverse = np.linalg.inv(system)
-        error = _held_out_error(inverse[:, :-1, :-1], grams) * (1 if index else _EVIDENCE)
+        # The restricted likelihood. Leave-one-out error would misjudge scans of single
+        # expressions, none of which can be predicted from the others.
+        energy = np.maximum(-(inverse[:, :-1, :-1] * grams).sum(axis=(1, 2)), 1e-300)
+        error = np.log(energy) + np.linalg.slogdet(system)[1] / max(count - 1, 1)
+        error += _EVIDENCE if index else 0
         better = error < least
         least[better], inverses[better], chosen[better] = error[better], inverse[better], pair
 
@@ -45,11 +58,3 @@ def fit_pose_space(
     offsets[:, distinct] = inverses[:, :-1, -1]
     trends, nuggets = chosen.T.copy()
     return PoseSpace(poses, columns, scales, shared, trends, nuggets, solvers, offsets, normalize)
-
-
-def _held_out_error(solvers: Floats, grams: Floats) -> Floats:
-    """Return each region's summed leave-one-out error (R,), by Rippa's closed form."""
-    squares = ((solvers @ grams) * solvers).sum(axis=2)
-    pivots = np.maximum(np.abs(np.diagonal(solvers, axis1=1, axis2=2)), 1e-30)
-    errors: Floats = (np.sqrt(np.maximum(squares, 0)) / pivots)[:, 1:].sum(axis=1)
-    return errors

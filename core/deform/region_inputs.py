@@ -17,10 +17,9 @@ from .settings import DeformerSettings
 
 _WATCHED = 96  # edges for each region
 _WIDTH = 2.0  # marker spacings over which an edge's say falls to a half
-_TIE = 1.0  # an edge to an anchor, against one along the skin
 _SHARED = 0.01  # how much the rest of the face counts in a region
 _QUIET = 0.15  # of the liveliest region: below this, scaling up would only amplify noise
-_SOFTEN = 0.5
+_SOFTEN = 0.5  # of the mean spread: keeps automatic scaling from trusting edges that barely move
 _SAME = 2e-6  # meters: scans whose edges all agree this well cannot be told apart
 _SAMPLED = 400  # vertices that stand for a region
 
@@ -107,15 +106,9 @@ def _edge_relevance(layout: Layout, changes: Floats, auto_scale: bool) -> Floats
     gaps = np.sqrt(squared_lengths(layout.places[:, None] - rest))
     gaps -= gaps.min(axis=1, keepdims=True)
     gaps = (gaps[:, first] + gaps[:, np.where(tie, first, second)]) / 2
-    relevance = np.where(tie, _TIE, 1) / (1 + (gaps / (_WIDTH * marker_spacing(rest))) ** 2)
-    for part, region in enumerate(layout.parts.regions):
-        # Teeth follow the chin and the jaw line, not the lips that are nearer.
-        members = layout.parts.members[part][:: len(layout.parts.members[part]) // _SAMPLED + 1]
-        moved = layout.scans.positions[:, members] - layout.scans.neutral.positions[members]
-        flat = moved.reshape(len(moved), -1).astype(np.float64)
-        explained = _explained(flat @ flat.T, changes[1:])
-        relevance[region] = relevance[region] ** 0.5 * (explained + 0.05) ** 2
-        relevance[region] /= relevance[region].max()
+    relevance = 1 / (1 + (gaps / (_WIDTH * marker_spacing(rest))) ** 2)
+    # Teeth follow the whole jaw, not the lips that are nearest: they watch more markers instead.
+    relevance[layout.parts.regions] = np.sqrt(relevance[layout.parts.regions]) * tie
     if auto_scale:
         spread = np.sqrt(np.square(changes).mean(axis=0))
         relevance /= (spread / max(float(spread.mean()), 1e-9) + _SOFTEN) ** 0.5

@@ -13,7 +13,9 @@ class DeformerSettings(Settings):
     """How a deformer is trained. It passes through every scan whatever these are."""
 
     regions: int = setting(24, "Parts of the skin that each match scans on their own", 1, 100)
-    smoothing: int = setting(2, "Rounds of smoothing after the Laplacian deformation", 0, 50)
+    smoothing: int = setting(
+        2, "How much the Laplacian deformation is smoothed, against marker noise", 0, 50
+    )
     normalize: bool = setting(
         False, "Keep the scans' weights between 0 and 1, so that no scan is ever exaggerated"
     )

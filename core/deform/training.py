@@ -13,7 +13,7 @@ from ..geometry.surface_points import SurfacePoints
 from ..progress import Progress, Steps, finish
 from .eye_signals import Signals, find_eyeballs, measure_eyes
 from .interpolation import free_nodes, mark_skin, skin_weights
-from .loose_pieces import Solid, carriers, find_solids, fit_solid, solid_weights
+from .loose_pieces import Solid, carriers, find_solids, fit_solid, grow_solids, solid_weights
 from .marker_graph import build_marker_graph, facing
 from .model import Deformer, RigidParts, leftovers
 from .region_inputs import Layout, fit_spaces
@@ -23,6 +23,7 @@ from .settings import LEAST_MARKERS, MOST_EXAMPLES, DeformerSettings
 from .skin_regions import spread_regions, strongest_regions
 
 _DEFAULTS = DeformerSettings()
+_AMPLE_SCANS = 40
 _STILL = 1e-6  # meters: rounding, not motion
 
 
@@ -61,13 +62,16 @@ def train_deformer_steps(
     moves = markers.sample(scans.positions) - rest
     travel = _travel(deltas)
     skin = mark_skin(surface_graph(scans.neutral), markers, rest)
-    base = skin_weights(skin, free_nodes(skin, travel), int(settings.smoothing))
+    # It takes many scans to put back the shape that smoothing removes along with the noise.
+    smoothing = settings.smoothing * min(len(deltas) / _AMPLE_SCANS, 1) ** 2
+    base = skin_weights(skin, free_nodes(skin, travel), smoothing)
     centers, shares = spread_regions(skin, travel, int(settings.regions))
 
     yield Progress(0.5, "Finding the teeth, eyes and lashes")
     graph = build_marker_graph(rest, skin.neighbors, facing(scans.neutral, markers))
     eyeballs = find_eyeballs(neutral, skin.surface.pieces, rest)
     solids = find_solids(neutral, deltas, skin, eyeballs)
+    solids, stretched = grow_solids(neutral, deltas, skin, solids)
     parts = _rigid_parts(solids, len(centers), deltas)
     riders = np.flatnonzero(~skin.on_skin & (parts.of_vertex < 0) & (travel > _STILL))
     if len(riders):
@@ -77,6 +81,9 @@ def train_deformer_steps(
     for solid, region in zip(solids, parts.regions, strict=True):
         base[solid.vertices] = solid_weights(solid, rest, moves)
         regions[solid.vertices], masks[solid.vertices] = region, (1, 0, 0)
+    for part, vertices, following in stretched:
+        base[vertices] = np.outer(following, base[solids[part].vertices[0]])
+        regions[vertices], masks[vertices] = parts.regions[part], (1, 0, 0)
     masks[(travel <= _STILL) & ~base.any(axis=1) & (parts.of_vertex < 0)] = 0
     centers = np.array([*centers, *(_middle(neutral, solid.vertices) for solid in solids)])
 
