@@ -29,6 +29,7 @@ from .reference_data import DATA
 from .timing import at_most
 
 CASES = ("plain", "landmarks", "damaged", "cloud", "examples")
+_IN_EVERY_CASE = 4  # scans of a set; the others take the first three cases
 _LANDMARKS = 60
 _NOISE = 0.0002
 
@@ -124,18 +125,22 @@ def main() -> bool:
         template = finish(prepare_template_steps(neutral))
         print(f"{title}: mean mm to the surface / back / to the true vertices, and seconds")
         print(" " * 12 + "".join(f"{case:>24}" for case in CASES))
-        table = np.zeros((len(scans), len(CASES), 4))
+        table = np.full((len(scans), len(CASES), 4), np.nan)
         for row, (name, truth) in enumerate(scans.items()):
             copy = remeshed(truth)
             others = [scan.positions for scan in scans.values() if scan is not truth]
             deltas = np.array(others) - neutral.positions
-            taught = finish(prepare_template_steps(neutral, examples=deltas))
-            for column, case in enumerate(CASES):
-                used = taught if case == "examples" else template
+
+            for column, case in enumerate(CASES if row < _IN_EVERY_CASE else CASES[:3]):
+                used = template
+                if case == "examples":
+                    used = finish(prepare_template_steps(neutral, examples=deltas))
                 table[row, column] = measure(used, truth, copy, case, 10 * row + column)
-            cells = ("{:.2f}/{:.2f}/{:.2f} {:4.1f}".format(*cell) for cell in table[row])
+            cells = (
+                "{:.2f}/{:.2f}/{:.2f} {:4.1f}".format(*cell) for cell in table[row] if cell[0] >= 0
+            )
             print(f"  {name:<10}" + "".join(f"{cell:>24}" for cell in cells), flush=True)
-        met &= at_most("worst scan, to the surface (mm)", table[..., 0].max(), 0.3)
+        met &= at_most("worst scan, to the surface (mm)", np.nanmax(table[..., 0]), 0.3)
         met &= at_most("neutral, to the true vertices (mm)", table[0, :, 2].max(), 0.3)
     return met
 

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from ...arrays import Floats
+from ...geometry.rigid import fit_rigid_frames, move_frames
 from ...geometry.sampling import triangle_areas
 from ...geometry.surface_points import SurfacePoints
 from ...progress import Progress, Steps
@@ -45,10 +46,19 @@ class Fitting:
     """The warp of one template onto one placed scan."""
 
     def __init__(
-        self, template: Template, anchors: SurfacePoints, goals: Floats, stiffness: float = 1.0
+        self,
+        template: Template,
+        anchors: SurfacePoints,
+        goals: Floats,
+        stiffness: float = 1.0,
+        floating: bool = False,
     ) -> None:
-        """`anchors` are landmarks on the template's skin, and `goals` where they belong."""
-        self._template, self._goals, self._amplitude = template, goals, _AMPLITUDE / stiffness
+        """`anchors` are landmarks on the template's skin, and `goals` where they belong.
+
+        `floating` goals are known only up to a rigid motion, which is found along the way.
+        """
+        self._floating = floating
+        self._template, self.goals, self._amplitude = template, goals, _AMPLITUDE / stiffness
         samples = _skin_samples(template)
         self._rim, self._loops = _rim_loops(template)
         sets = samples, SurfacePoints.at_vertices(self._rim), anchors
@@ -66,14 +76,14 @@ class Fitting:
     def warp_by_landmarks(self) -> None:
         """Carry the landmarks to their goals, and the rest of the skin smoothly with them."""
         pulls = Pulls.none(self._count)
-        pulls.add(self._anchors, self._goals, np.ones(len(self._goals)), 0 * self._goals, 1.0)
+        pulls.add(self._anchors, self.goals, np.ones(len(self.goals)), 0 * self.goals, 1.0)
         self.warp.fit(pulls, STAGES[-1].modes, self._amplitude)
 
     def fit_steps(self, target: Target) -> Steps[Floats]:
         """Return the skin's positions (N, 3) on the scan, but for its fine relief."""
         template, warp = self._template, self.warp
         has_prior = len(template.examples) + len(template.jaws) > 0
-        if len(self._goals):
+        if len(self.goals):
             self.warp_by_landmarks()
         elif has_prior:
             yield from self._blend_examples_steps(target)
@@ -103,11 +113,15 @@ class Fitting:
                     pulls.add(np.arange(_SAMPLES), places, weights, facing, 0.0)
                 if len(rim_points) and len(self._rim):
                     self._pull_rims(pulls, stage, rim_tree, points)
-                misses = length(points[self._anchors] - self._goals) / (3 * stage.tolerance)
+                if self._floating:
+                    even = np.ones((1, len(self.goals)))
+                    motion = fit_rigid_frames(self.goals[None], points[self._anchors], even)
+                    self.goals = move_frames(self.goals[None], *motion)[0]
+                misses = length(points[self._anchors] - self.goals) / (3 * stage.tolerance)
                 weights = _LANDMARK_WEIGHT * max(stage.trust, 0.1) ** 0.5 / (1 + misses**2)
-                pulls.add(self._anchors, self._goals, weights, 0 * self._goals, 1.0)
+                pulls.add(self._anchors, self.goals, weights, 0 * self.goals, 1.0)
                 # The examples get the first say, before the warp can settle on wrong matches.
-                held = has_prior and number == 0 and not len(self._goals)
+                held = has_prior and number == 0 and not len(self.goals)
                 share = 0.15 if held else 1.0
                 if number > 2:  # a face that has hardly moved gets no freedom to follow noise
                     share = float(np.clip(3 * warp.straying / _AMPLITUDE, 0.05, 1))

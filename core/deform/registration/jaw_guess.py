@@ -29,7 +29,7 @@ def guess_jaws(
     one, other = one[facing], other[facing]
     # The modes tell apart what is near in space but far along the skin.
     partings = length(modes[one, :100] - modes[other, :100])
-    middles, jaws = (positions[one] + positions[other]) / 2, []
+    middles, slits = (positions[one] + positions[other]) / 2, []
     least = max(0.25, 0.75 * partings.max(initial=0))
     for _ in range(_TRIES):
         if partings.max(initial=0) < least:
@@ -38,7 +38,13 @@ def guess_jaws(
         slit = near & (partings > 0.6 * partings.max())
         partings[near] = 0
         if slit.sum() > 3:
-            jaws.append(_opened(positions, normals, seen, middles[slit], stiffness))
+            slits.append(middles[slit])
+    if len(slits) == 3:  # ears and eyes come in pairs, and the mouth is as far from each
+        centers = np.array([each.mean(axis=0) for each in slits])
+        sides = [length(centers - np.roll(centers, step, axis=0)) for step in (1, 2)]
+        if (lopsided := np.abs(np.log(sides[0] / sides[1]))).min() < 0.05:
+            slits = [slits[lopsided.argmin()]]
+    jaws = [_opened(positions, normals, seen, each, stiffness) for each in slits]
     return np.array([jaw for jaw in jaws if jaw.any()], np.float32).reshape(-1, len(positions), 3)
 
 

@@ -15,6 +15,9 @@ class Landmarks:
     on_template: Floats  # (L, 3)
     on_scan: Floats  # (L, 3)
     names: tuple[str, ...] = ()
+    # For markers from a take, which shares no space with the scan: where they are at rest, in the
+    # template's space. `on_scan` is then in that unit, in any pose, and only its motion counts.
+    rest: Floats | None = None
 
     def __post_init__(self) -> None:
         shape = np.shape(self.on_template)

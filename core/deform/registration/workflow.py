@@ -84,7 +84,8 @@ def register_steps(
     normals = unit(spread.sample(vertex_normals(template.positions, template.triangles)))
     head = Head(spread.sample(template.positions), normals)
     on_scan = np.asarray(landmarks.on_scan, np.float64)
-    if start := _landmark_placement(anchors.sample(template.positions), on_scan):
+    at_rest = anchors.sample(template.positions)
+    if landmarks.rest is None and (start := _landmark_placement(at_rest, on_scan)):
         placement = refine(head, start, samples.points, samples.normals)
     else:
         search = search_steps(head, samples.points, samples.normals)
@@ -93,7 +94,11 @@ def register_steps(
     yield Progress(0.25, "Cleaning the scan")
     target = place_target(samples, placement, head.points, head.normals)
 
-    fitting = Fitting(template, anchors, placement.apply(on_scan), settings.stiffness)
+    goals = placement.apply(on_scan)
+    if landmarks.rest is not None:
+        now, before = (each * template.millimeters for each in (on_scan, landmarks.rest))
+        goals = at_rest + _skull_motion(now, before, np.ones(len(now)), 1.0)[0].apply(now) - before
+    fitting = Fitting(template, anchors, goals, settings.stiffness, landmarks.rest is not None)
     warped = yield from portion(fitting.fit_steps(target), 0.3, 0.7)
     blend = fitting.warp.example_weights
     posed = template.positions + np.tensordot(blend, template.examples[:, template.vertices], 1)
@@ -111,7 +116,7 @@ def register_steps(
     skin = uncross(skin, template.positions, template.triangles, template.rim)
     skin = unfold(skin, warped, template.triangles)
     snapped, distance, coverage, warnings = _judge(template, skin, seen, target, warped)
-    misses = length(anchors.sample(skin) - placement.apply(on_scan))
+    misses = length(anchors.sample(skin) - fitting.goals)
     warnings += _stray_landmarks(landmarks, misses)
 
     to_skull, stillness = _skull_motion(skin, posed, template.areas * snapped)
