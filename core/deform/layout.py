@@ -42,11 +42,11 @@ def bind_layout_steps(
     rig = FaceRig.linear(scans.neutral, scans.names, scans.deltas, "the scans")
     rough = yield from portion(bind_markers_steps(rig, take, settings, guide), 0, 0.4)
     survey = survey_take(take)
-    return (yield from portion(refine_layout_steps(scans, survey, rough), 0.4, 1))
+    return (yield from portion(_refine(scans, survey, rough, guide.has_neutral), 0.4, 1))
 
 
-def refine_layout_steps(
-    scans: ScanSet, survey: Survey, rough: MarkerBinding
+def _refine(
+    scans: ScanSet, survey: Survey, rough: MarkerBinding, neutral_given: bool
 ) -> Steps[MarkerBinding]:
     """Return the binding fitted to the scans' own skin, or `rough` if it is not the actor's."""
     markers = survey.markers
@@ -75,7 +75,11 @@ def refine_layout_steps(
         yield from portion(_settle(fit, raw[keys][:, on_face], _SEARCH[:4]), 0.6, 0.7)
     frames = raw[:, on_face] if still else _cleaned(fit, survey, on_face, keys)
     yield from portion(_settle(fit, frames, _POLISH), 0.7, 0.9)
-    if still:
+    if neutral_given:
+        fit.still_at_rest = True
+        frames = rough.neutral[None, markers[on_face]] / rough.scale
+        yield from portion(_settle(fit, frames, _POLISH), 0.9, 1)
+    elif still:
         resting_fit = fit.copy()
         resting_fit.still_at_rest = True
         yield from portion(_settle(resting_fit, frames, _POLISH), 0.9, 1)
@@ -116,7 +120,7 @@ def skin_gap(binding: MarkerBinding) -> float:
     level = np.median(heights)
     # Balls all stand off alike; on another face, the distances are as uneven as they are large.
     unevenness = 1.48 * float(np.median(np.abs(heights - level)))
-    return unevenness if unevenness < 0.25 * level else float(1.48 * level)
+    return unevenness if unevenness < 0.25 * level else float(level)
 
 
 def _settle(fit: LayoutFit, frames: Floats, shares: tuple[float, ...]) -> Steps[None]:

@@ -18,7 +18,7 @@ from ..markers.prior import MM, ShapePrior
 
 _TRIANGLES, _POSES_EACH, _GROWN = 40, 400, 6
 _SIDE_ERROR = 3.5 * MM
-_REPAINT = 1.2 * MM
+_REPAINT, _FARTHEST = 1.2 * MM, 15 * MM
 _GATE = 4.5**2  # squared standard deviations
 
 
@@ -122,6 +122,13 @@ def _grown(
         rivals = np.partition(surprises, 1, axis=1)[:, 1]
         doubtful = (rivals < surprises[rows, chosen] + 6) & (round_ < 5)
         columns = np.where(doubtful, -1, chosen)
+    # Motion that the scans lack can take a marker past the gate, but leaves it with no rival.
+    lacking, spare = np.flatnonzero(columns < 0), np.setdiff1d(np.arange(len(cloud)), columns)
+    distances = np.minimum(np.sqrt(squared_lengths(gaps[np.ix_(lacking, spare)])), _FARTHEST)
+    columns = columns.copy()
+    for row, column in zip(*linear_sum_assignment(distances), strict=True):
+        if distances[row, column] < _FARTHEST:
+            columns[lacking[row]], misses[lacking[row]] = spare[column], distances[row, column]
     return Match(columns, misses, cost)
 
 

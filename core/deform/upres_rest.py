@@ -49,6 +49,8 @@ def own_rest_steps(
     fit = LayoutFit(surface, markers[present], lift=lift)
     for done, share in enumerate(_SHARES):
         yield Progress(done / len(_SHARES), "Finding where the markers rest")
+        if done == 3:
+            fit.jump(sample[:, present])  # a dot at a lip's edge may now be on the other lip
         fit.improve(sample[:, present], share)
     rest, deltas = motion.rest.copy(), motion.deltas.copy()
     rest[moved], deltas[:, moved] = (
