@@ -95,7 +95,7 @@ class _Crease:
         self._stations = np.linspace(0.15, 0.85, 4)
         sideways = curve(self._stations, 1)[:, ::-1] * (1, -1)
         sideways *= 5 / np.linalg.norm(sideways, axis=1, keepdims=True)
-        self._pairs = front[plan.query(curve(self._stations) + [sideways, -sideways])[1]]
+        self._pairs = front[plan.query(curve(self._stations) + np.array([sideways, -sideways]))[1]]
         self._spans = self._measure(rest)
 
     def heights(self, positions: Floats) -> Floats:

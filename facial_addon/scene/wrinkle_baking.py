@@ -27,7 +27,7 @@ from .face_parts import transformed, update_transforms
 from .posing import keep_evaluated
 from .scans import scan_names, source_object
 from .wrinkle_images import file_pattern, packed_image, tile_path, write_image
-from .wrinkle_masks import control_poses, read_cage, relative_matrix, scan_poses
+from .wrinkle_masks import control_poses, read_cage, relative_matrix, scan_poses, world_matrix
 from .wrinkle_material import refresh_materials
 
 _NEAR = 0.15  # of the cage's spacing: the most that a dense scan may stand off its pose
@@ -89,8 +89,10 @@ def _match_dense(
             warnings.append(f"'{other.name}' was left out: it has no faces, or broken vertices.")
             continue
         names = [known] if known else _named_in(other.name, poses.names) or list(shapes)
-        # It may be on the head, or a copy of the head that was sculpted and moved aside.
-        for matrix in (relative_matrix(other, head), np.eye(4)):
+        # It may be on the head, a copy that was sculpted and moved aside, or still at the
+        # origin, which the head has left.
+        behind = np.linalg.pinv(np.diag([*head.matrix_world.to_scale(), 1])) @ world_matrix(other)
+        for matrix in (relative_matrix(other, head), np.eye(4), behind):
             placed = replace(mesh, positions=transformed(matrix, mesh.positions))
             distances = pose_distances(placed, [shapes[name] for name in names], activity)
             if distances.min() < _NEAR * cage.spacing:

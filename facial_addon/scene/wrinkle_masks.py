@@ -69,7 +69,8 @@ def rebind_masks(head: Object, present_rest: bool = False) -> None:
         cage.update_from_editmode()
     update_transforms(head)
     # By its own transform, which holds even if a copy of the head has gone elsewhere.
-    placed = cage.matrix_local if cage.parent else relative_matrix(cage, head)
+    own = cage.matrix_parent_inverse @ cage.matrix_basis
+    placed = own if cage.parent else relative_matrix(cage, head)
     neutral, shape = local_mesh(head), local_mesh(cage)
     shape = replace(shape, positions=transformed(np.array(placed), shape.positions))
     bound, rest = bind_cage(neutral, shape), neutral.positions
@@ -111,7 +112,16 @@ def local_mesh(part: Object) -> Mesh:
 
 
 def relative_matrix(other: Object, head: Object) -> Floats:
-    return np.array(head.matrix_world.inverted_safe() @ other.matrix_world)
+    return np.array(head.matrix_world.inverted_safe() @ world_matrix(other))
+
+
+def world_matrix(other: Object) -> Any:
+    """Blender leaves a disabled object's `matrix_world` unset after a file is opened."""
+    if other.visible_get() or len(other.constraints) or other.parent_type != "OBJECT":
+        return other.matrix_world
+    if other.parent:
+        return world_matrix(other.parent) @ other.matrix_parent_inverse @ other.matrix_basis
+    return other.matrix_basis
 
 
 def scan_poses(head: Object, rest: Mesh | None = None) -> ScanSet | None:
@@ -171,7 +181,8 @@ def _install(head: Object, cage: Object, bound: Cage, rest: Floats) -> None:
 
 
 def _delete_cage(cage: Object | None) -> None:
-    groups = (group for group in bpy.data.node_groups if records.RECORD in group)
+    trees: Any = bpy.data.node_groups
+    groups = (group for group in trees if records.RECORD in group)
     if cage and not any(group[records.RECORD].get("cage") == cage for group in groups):
         mesh = cage.data
         bpy.data.objects.remove(cage)

@@ -155,7 +155,7 @@ def _targets(tree: Any, displace: bool) -> list[Any]:
     return [socket for socket in sockets if socket and socket.type == "VECTOR"]
 
 
-def _insert(tree: Any, group: Any, displace: bool, strengths: list[float]) -> None:
+def _insert(tree: Any, group: Any, displace: bool, strengths: Iterable[float]) -> None:
     name, nodes = _PASSED[displace], {}
     for target in _targets(tree, displace):
         source = _source(target)

@@ -108,7 +108,7 @@ def _holder(name: str, positions: Floats, faces: Any, points: SurfacePoints) -> 
     return holder
 
 
-def _store(holder: Object, name: str, values: Any, domain: str) -> None:
+def _store(holder: Object, name: str, values: Any, domain: Any) -> None:
     attribute = holder.data.attributes.new(name, "FLOAT_VECTOR", domain)
     attribute.data.foreach_set("vector", np.asarray(values, np.float32).ravel())
 

@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.errors import FacewrightError
-from .wrinkle_record import ATTRIBUTE, check_editable, is_wrinkle_masks, masks_modifier
+from .wrinkle_record import ATTRIBUTE, check_editable, is_wrinkle_masks
 
 _PREVIEW = "facewright_wrinkle_preview"
 _RENUMBERING = {
@@ -30,17 +30,11 @@ def masks_place(head: Object) -> int:
     return place
 
 
-def keep_masks_last(head: Object) -> None:
-    """Move any masks after a modifier that was just added, so that they measure its work."""
-    if modifier := masks_modifier(head):
-        head.modifiers.move(head.modifiers.find(modifier.name), masks_place(head))
-
-
-def masks_shown(head: Object) -> bool:
+def masks_shown(head: Any) -> bool:
     return _PREVIEW in head.data
 
 
-def show_masks(head: Object) -> None:
+def show_masks(head: Any) -> None:
     """Color the solid viewport by the masks, which takes a color attribute of their name."""
     check_editable(head)
     if masks_shown(head):
@@ -49,14 +43,14 @@ def show_masks(head: Object) -> None:
     before = next((each.color_type for each in _shadings()), "MATERIAL")
     head.data[_PREVIEW] = {"active": colors.active_color_name, "color_type": before}
     layer = colors.get(ATTRIBUTE) or colors.new(ATTRIBUTE, "FLOAT_COLOR", "POINT")
-    layer.data.foreach_set("color", np.tile(np.float32([0, 0, 0, 1]), len(layer.data)))
+    layer.data.foreach_set("color", np.tile(np.array([0, 0, 0, 1], np.float32), len(layer.data)))
     colors.active_color_name = ATTRIBUTE
     for shading in _shadings():
         shading.color_type = "VERTEX"
     head.data.update()
 
 
-def hide_masks(head: Object) -> None:
+def hide_masks(head: Any) -> None:
     if not masks_shown(head):
         return
     check_editable(head)

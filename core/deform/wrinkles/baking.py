@@ -84,7 +84,7 @@ def bake_maps_steps(
     for tile, fit in fits.items():
         yield Progress(0.9, "Fitting the maps")
         image, missed = fit.solve()
-        tiles[tile] = enlarged(image, size).reshape(size, size, 2, 3)  # type: ignore[assignment]
+        tiles[tile] = enlarged(image, size).reshape(size, size, 2, 3)
         left, total = left + missed, total + fit.energy
     if total < 1e-9:
         raise FacewrightError(

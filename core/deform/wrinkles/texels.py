@@ -133,7 +133,12 @@ def enlarged(image: Floats, size: int) -> Floats:
         return image
     at = ((np.arange(size) + 0.5) * len(image) / size - 0.5).clip(0, len(image) - 1)
     before = np.minimum(at.astype(int), len(image) - 2)
-    share = (at - before).astype(np.float32)[:, None]
-    wide = image[:, before] * (1 - share) + image[:, before + 1] * share
-    large: Floats = wide[before] * (1 - share[:, None]) + wide[before + 1] * share[:, None]
+    share = (at - before).astype(np.float32)
+    entries = (
+        np.concatenate([1 - share, share]),
+        (np.tile(np.arange(size), 2), np.r_[before, before + 1]),
+    )
+    blend = csr_matrix(entries, (size, len(image)))
+    wide = np.stack([blend @ row for row in image])
+    large: Floats = (blend @ wide.reshape(len(image), -1)).reshape(size, size, -1)
     return large
