@@ -21,7 +21,7 @@ from ..facial_addon.scene.deformer_rig_parts import (
     rig_record,
 )
 from ..facial_addon.scene.export_sampling import world_positions
-from ..facial_addon.scene.face_parts import value_path
+from ..facial_addon.scene.face_parts import key_of, value_path
 from ..facial_addon.scene.fcurves import ensure_curve, set_keys, start_action
 from ..facial_addon.scene.files import new_scene
 from ..facial_addon.scene.rig_builder import build_face
@@ -40,7 +40,7 @@ def main() -> bool:
     frames = np.arange(FRAMES) + 1.0
 
     plain = new_scene()
-    key: Any = build_face(actor.rig, "Plain").data.shape_keys
+    key = key_of(build_face(actor.rig, "Plain"))
     start_action(key, "Take", ())
     for name, values in zip(actor.rig.control_names, controls.T, strict=True):
         set_keys(ensure_curve(key, value_path(name)), frames, values)

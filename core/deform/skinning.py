@@ -42,7 +42,9 @@ def fit_skinning(deformer: Deformer) -> Skinning:
     deltas = deformer.scans.deltas.swapaxes(0, 1).reshape(len(deformer.base_weights), -1)
     targets = deltas.copy()
     for members in deformer.parts.members:  # the same weights throughout keep a part rigid
-        targets[members] = deltas[members].mean(axis=0)
+        # A part that turns is best placed by the end that moves most, such as the front teeth.
+        travel = np.square(deltas[members], dtype=float).sum(axis=1)
+        targets[members] = deltas[members[travel >= np.quantile(travel, 0.7)]].mean(axis=0)
     gram = moves @ moves.T
     gram /= (size := max(float(gram.trace()) / count, 1e-30))
     wanted = np.take_along_axis(targets[live] @ moves.T, bones, axis=1) / size

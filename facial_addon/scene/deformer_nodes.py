@@ -63,9 +63,7 @@ def correction_graph(
     offsets = vertices.compute(sum(terms[1:], terms[0]))
     pulled = vertices.compute(offsets.at(index) + _pull(graph, deformer, skin, probe, offsets))
     offset = _either(probe.any_pull, pulled, offsets).at(index)
-    if np.count_nonzero(np.abs(to_local) > 1e-9 * np.abs(to_local).max()) == 3 and all(
-        to_local.diagonal()
-    ):
+    if np.array_equal(to_local, np.diag(to_local.diagonal())):
         offset = offset * to_local.diagonal()
     else:
         offset = graph.mix(offset.split(), to_local.T)
@@ -151,7 +149,8 @@ def _base(graph: Graph, vertices: Table, weights: Floats, offsets: Column) -> Va
     for markers in np.arange(triples[0].size).reshape(-1, 3).T:
         entries += [*offsets.at(packer.field(markers)).split(), None]
     matrices = packer.compute(graph.node("FunctionNodeCombineMatrix", *entries)[0])
-    table, total = Table(graph, len(kept)), None
+    table = Table(graph, len(kept))
+    total: Any = None
     for number, triple in enumerate(triples.swapaxes(0, 1)):
         inputs = table.field(triple), matrices.at(number)
         term = graph.node("FunctionNodeTransformDirection", *inputs)[0]
@@ -175,9 +174,8 @@ def _corrections(
         if len(kept := np.flatnonzero(chosen)):
             table = Table(graph, len(kept))
             regions = [table.field(each) for each in deformer.vertex_regions[kept, :slots].T]
-            shares = [
-                table.field(each) for each in masks[kept, :slots].T.repeat(3).reshape(slots, -1, 3)
-            ]
+            wide = masks[kept, :slots, None].repeat(3, axis=2)  # spares Blender a conversion
+            shares = [table.field(each) for each in wide.swapaxes(0, 1)] if slots > 1 else []
             total = _blend(table, corrections[:, kept], triples, regions, shares)
             rows = np.where(chosen, chosen.cumsum() - 1, -1)[stands_for]
             terms.append(table.compute(total).at(vertices.field(rows)))
@@ -191,7 +189,7 @@ def _blend(
     total = None
     for number, triple in enumerate(triples):
         looked_up = [triple.at(region) for region in regions]
-        mixed = sum_of_products(zip(looked_up, shares, strict=True)) if shares[1:] else looked_up[0]
+        mixed = sum_of_products(zip(looked_up, shares, strict=True)) if shares else looked_up[0]
         fields = map(table.field, vectors[3 * number : 3 * number + 3])
         total = sum_of_products(zip(fields, mixed.split(), strict=False), total)
     return total

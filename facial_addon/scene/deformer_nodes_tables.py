@@ -131,21 +131,28 @@ def point_object(name: str, points: Floats) -> Any:
 
 
 def follow(
-    points: Any, vertex: int, axis: int, owner: ID, path: str, expression: str = "value"
+    points: Any,
+    vertex: int,
+    axis: int,
+    owner: ID,
+    path: str,
+    limit: float = 10.0,
+    unit: float = 1.0,
 ) -> None:
     """Have a coordinate of a `point_object` follow a property, by a driven shape key.
 
     A driver on a node would have Blender prepare the whole tree again at every frame. The
-    expression's result must stay from -10 to 10.
+    coordinate is the property times `unit`, up to `limit` either way.
     """
+    gain = 10 / limit  # use the key's whole range: Blender 5 takes a value under 0.0001 for zero
     if points.data.shape_keys is None:
         points.shape_key_add(name="Basis")
     block = points.shape_key_add(name=f"{vertex} {'xyz'[axis]}", from_mix=False)
-    block.points[vertex].co[axis] += 1.0
+    block.points[vertex].co[axis] += 1 / gain
     block.slider_min, block.slider_max, block.value = -10.0, 10.0, 0.0
     driver = block.driver_add("value").driver
     variable = driver.variables.new()
-    variable.name, driver.expression = "value", expression
+    variable.name, driver.expression = "value", f"value * {gain * unit:.9g}"
     target = variable.targets[0]
     target.id_type = owner.id_type
     target.id, target.data_path = owner, path
@@ -163,7 +170,13 @@ def discard_tree(tree: Any) -> None:
             if node.bl_idname == "GeometryNodeObjectInfo"
         }
         bpy.data.batch_remove(trees)
-        discard_objects([each for each in sources if each and RECORD in each and not each.users])
+        discard_unused(sources)
+
+
+def discard_unused(objects: Iterable[Object | None]) -> None:
+    """Delete those that are ours and serve nothing. Appending may have put them in a collection."""
+    ours = (each for each in objects if each and RECORD in each)
+    discard_objects([each for each in ours if each.users <= len(each.users_collection)])
 
 
 def discard_objects(objects: Sequence[Object]) -> None:

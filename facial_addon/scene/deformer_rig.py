@@ -17,7 +17,7 @@ from ...core.deform.model import Deformer
 from ...core.deform.skinning import LEVELS, fit_skinning
 from ...core.errors import FacewrightError
 from .deformer_nodes import correction_graph
-from .deformer_nodes_tables import discard_objects, discard_tree
+from .deformer_nodes_tables import discard_objects, discard_tree, discard_unused
 from .deformer_rig_handles import disconnect_handles, install_handles
 from .deformer_rig_parts import (
     CORRECTION,
@@ -46,9 +46,15 @@ from .marker_bones_keys import key_markers, read_markers
 from .part_meshes import read_neutral
 
 __all__ = [
-    *("add_key_handles", "build_rig", "has_rig", "key_markers", "read_markers"),
-    *("remove_key_handles", "remove_rig"),
+    "add_key_handles",
+    "build_rig",
+    "has_rig",
+    "key_markers",
+    "read_markers",
+    "remove_key_handles",
+    "remove_rig",
 ]
+_SKIN = "Marker Rig"  # the Armature modifier's name
 _SAME = 2e-6  # meters
 _MARKER_SIZE = 0.025  # of the markers' spread
 
@@ -59,6 +65,12 @@ def build_rig(head: Object, deformer: Deformer) -> Object:
     A rig that is there is rebuilt, and keeps its animation, settings and handles.
     """
     _check_editable(head)
+    for each in head.modifiers:
+        if each.type in ("MULTIRES", "SOFT_BODY"):
+            raise FacewrightError(
+                f"Blender lets no nodes come before the modifier '{each.name}' of '{head.name}'. "
+                "Remove it, or build the rig on a copy without it."
+            )
     to_model = _to_model(head, deformer)
     if armature := marker_armature(head):
         rig_record(armature)
@@ -98,12 +110,7 @@ def remove_rig(head: Object) -> None:
         rig_record(armature)
     if not any(each != head and each.data == head.data and has_rig(each) for each in _meshes()):
         _remove_groups(head, armature)
-    modifiers: list[Any] = list(filter(in_marker_rig, head.modifiers))
-    modifiers += [  # that of an armature which was deleted by hand
-        each
-        for each in head.modifiers
-        if each.type == "ARMATURE" and each.name == "Marker Rig" and not each.object
-    ]
+    modifiers: list[Any] = [each for each in head.modifiers if in_marker_rig(each) or _lost(each)]
     trees = [each.node_group for each in modifiers if each.type == "NODES"]
     for modifier in modifiers:
         head.modifiers.remove(modifier)
@@ -133,8 +140,13 @@ def remove_key_handles(head: Object) -> None:
     set_bones(armature, head, {HANDLE: BonePlan((), np.empty((0, 3)), 1.0)})
 
 
+def _lost(modifier: Any) -> bool:
+    """Whether it is our Armature modifier, after its armature was deleted by hand."""
+    return bool(modifier.type == "ARMATURE" and modifier.name == _SKIN and not modifier.object)
+
+
 def _meshes() -> list[Object]:
-    return [each for each in bpy.data.objects if each.type == "MESH"]
+    return [each for each in bpy.data.objects if each.type == "MESH" and RECORD not in each]
 
 
 def _check_editable(head: Object) -> None:
@@ -159,7 +171,7 @@ def _to_model(head: Object, deformer: Deformer) -> Floats:
             f"{len(neutral):,}. Train it again on this head."
         )
     update_transforms(head)
-    if abs(np.linalg.det(head.matrix_world)) < 1e-30:
+    if abs(head.matrix_world.determinant()) < 1e-30:
         raise FacewrightError(f"'{head.name}' is scaled to nothing. Give it a size first.")
     local = read_neutral([head], [np.eye(4)]).positions
     # Rig space differs from the mesh's own only in scale, which is then free of rounding.
@@ -275,9 +287,9 @@ def _remove_groups(head: Any, armature: Any) -> None:
 def _add_modifiers(head: Any, armature: Object, tree: Any, name: str) -> None:
     tree[RECORD] = True
     active = head.modifiers.active
-    skin: Any = next(filter(is_marker_skin, head.modifiers), None)
+    skin: Any = next((each for each in head.modifiers if is_marker_skin(each) or _lost(each)), None)
     if skin is None:
-        skin = head.modifiers.new("Marker Rig", "ARMATURE")
+        skin = head.modifiers.new(_SKIN, "ARMATURE")
         skin.show_expanded = False
         head.modifiers.move(head.modifiers.find(skin.name), 0)
     skin.object = armature
@@ -297,7 +309,7 @@ def _delete_armature(head: Object, armature: Any) -> None:
         bpy.ops.object.mode_set(mode="OBJECT")
     was_active = bpy.context.view_layer.objects.active == armature
     disconnect_handles(armature)
-    for child in armature.children:  # such as glasses that the user hung on the skull
+    for child in (each for each in armature.children if RECORD not in each):
         world = child.matrix_world.copy()
         child.parent = None
         child.matrix_world = world
@@ -305,6 +317,6 @@ def _delete_armature(head: Object, armature: Any) -> None:
         action.use_fake_user = True
     shapes = {each.custom_shape for each in armature.pose.bones}
     discard_objects([armature])
-    discard_objects([each for each in shapes if each and RECORD in each and not each.users])
+    discard_unused(shapes)
     if was_active and head.name in bpy.context.view_layer.objects:
         bpy.context.view_layer.objects.active = head

@@ -25,7 +25,9 @@ from .deformer_rig_parts import HANDLE, MARKER, RECORD, bones_in_role, marker_bo
 from .marker_bones import BonePlan, set_bones
 from .node_building import Graph
 
+_SOURCE = "handle_offsets"
 _SIZE = 2.2  # times a marker's
+_TRAVEL = 1.0  # the farthest that a handle acts, in sizes of the face
 
 
 def install_handles(armature: Any, head: Object, handles: KeyHandles) -> None:
@@ -36,8 +38,12 @@ def install_handles(armature: Any, head: Object, handles: KeyHandles) -> None:
     labels = [f"Handle {name}" for name in handles.names]
     set_bones(armature, head, {HANDLE: BonePlan(labels, heads, _SIZE * markers[0].bone.length)})
     markers = marker_bones(armature)
+    travel = (
+        _TRAVEL * unit * float(np.ptp([each.bone.head_local for each in markers], axis=0).max())
+    )
     # It stays at the world's origin, so that where a vertex is is the offset itself.
     source = point_object(f"{head.name} Handle Offsets", np.zeros((len(markers), 3)))
+    rig_record(armature)[_SOURCE] = source  # a constraint alone would not get it saved
     for number, posed in enumerate(bones_in_role(armature, HANDLE)):
         held = markers[handles.markers[number]]
         posed.custom_shape = posed.custom_shape or held.custom_shape
@@ -46,7 +52,7 @@ def install_handles(armature: Any, head: Object, handles: KeyHandles) -> None:
         posed.lock_rotation_w = True
         for axis in range(3):
             path = f"{posed.path_from_id('location')}[{axis}]"
-            follow(source, number, axis, armature, path, f"value * {unit:.9g}")
+            follow(source, number, axis, armature, path, travel, unit)
     graph = LongGraph(f"{head.name} Key Handles")
     offsets = _marker_offsets(graph, handles)
     graph.move(None, offsets / unit - graph.local, local=True)
@@ -63,7 +69,8 @@ def install_handles(armature: Any, head: Object, handles: KeyHandles) -> None:
 
 def disconnect_handles(armature: Any) -> None:
     """Take away all that the handles act through, and leave their bones."""
-    sources = set()
+    sources = {rig_record(armature).get(_SOURCE)} - {None}
+    rig_record(armature).pop(_SOURCE, None)
     for posed in bones_in_role(armature, MARKER):
         for constraint in [each for each in posed.constraints if each.type == "COPY_LOCATION"]:
             if constraint.target and RECORD in constraint.target:
@@ -71,11 +78,8 @@ def disconnect_handles(armature: Any) -> None:
                 posed.constraints.remove(constraint)
     for source in sources:
         trees = [each.node_group for each in source.modifiers]
-        # A copy of the armature has the original's.
-        if source.data.shape_keys.animation_data.drivers[0].driver.variables[0].targets[0].id in (
-            armature,
-            None,
-        ):
+        driver = source.data.shape_keys.animation_data.drivers[0].driver
+        if driver.variables[0].targets[0].id in (armature, None):  # a copy has the original's
             discard_objects([source])
             for tree in trees:
                 discard_tree(tree)

@@ -16,7 +16,7 @@ REACH, CORRECTION, USE_SIGNALS, PULL = "reach", "correction", "use_signals", "pu
 SKULL, MARKER, HANDLE = "skull", "marker", "handle"  # the roles of bones
 
 
-def is_marker_armature(candidate: Object | None) -> bool:
+def is_marker_armature(candidate: Any) -> bool:
     return candidate is not None and candidate.type == "ARMATURE" and RECORD in candidate.data
 
 

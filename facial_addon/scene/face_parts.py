@@ -25,6 +25,7 @@ from .channel_search import (
     skeleton_of,
 )
 from .channels import Address, stored_channels
+from .deformer_rig_parts import RECORD as MARKER_RIG
 from .deformer_rig_parts import has_rig
 from .overlay_keys import rig_keys
 
@@ -43,8 +44,8 @@ def key_of(part: Object) -> Key:
 
 def has_shapes(candidate: Object | None) -> bool:
     """Whether the object is a mesh with a shape key beyond its basis."""
-    if candidate is None or candidate.type != "MESH":
-        return False
+    if candidate is None or candidate.type != "MESH" or MARKER_RIG in candidate:
+        return False  # appending a marker rig puts its hidden meshes in the scene
     key = candidate.data.shape_keys
     return key is not None and len(key.key_blocks) > 1
 

@@ -128,7 +128,7 @@ def _editing(data: Any) -> Iterator[Any]:
     context: Any = bpy.context
     objects = context.view_layer.objects
     active = objects.active
-    mode = active.mode if active else "OBJECT"
+    mode: Any = active.mode if active else "OBJECT"
     if mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     selected = list(objects.selected)

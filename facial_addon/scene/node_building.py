@@ -168,8 +168,8 @@ class Graph:
         self._fill(node, [index, *rows])
         return result
 
-    def move(self, where: Value, offset: Value, local: bool = False) -> None:
-        """Move the vertices at which `where` is positive."""
+    def move(self, where: Value | None, offset: Value, local: bool = False) -> None:
+        """Move the vertices at which `where` is positive, or with None all of them."""
         if not local:
             offset = self.node("FunctionNodeTransformDirection", offset, self._to_local)[0]
         self.geometry = self.node("GeometryNodeSetPosition", self.geometry, where, None, offset)[0]

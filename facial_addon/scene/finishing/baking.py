@@ -8,8 +8,8 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ....core.arrays import Floats
-from ..deformer_rig_parts import has_rig
-from ..export_sampling import Sampler, float_array, go_to_frame, world_positions
+from ..deformer_rig_parts import marker_armature
+from ..export_sampling import Sampler, float_array, go_to_frame, skeleton_of, world_positions
 
 _NEW = 1e-5  # meters: what the directions so far cannot make becomes another
 _CLOSE = 4e-5
@@ -59,7 +59,9 @@ def add_finishing_shapes(
                     key_shape(stand_in, f"finishing_{count}", peak * shape.reshape(-1, 3), values)
         if count:
             miss = f", within about {1000 * error * size:.2f} mm" if error * size > _CLOSE else ""
-            source = "marker rig" if has_rig(originals[stand_in]) else "finishing controls"
+            mesh = originals[stand_in]
+            on_body = marker_armature(mesh) not in (None, skeleton_of(mesh))
+            source = "marker rig" if on_body else "finishing controls"
             yield f"{count} added shapes play the {source} of '{stand_in.name}'{miss}."
 
 
