@@ -86,9 +86,11 @@ def _header(text: str, source: str) -> tuple[bool, list[_Element]]:
                     encoding = name
                 case ["element", name, count] if int(count) >= 0:
                     elements.append(_Element(name, int(count)))
-                case ["property", "list", length, kind, name]:
+                case ["property", "list", length, kind, name, *more]:
+                    name = " ".join([name, *more])
                     elements[-1].properties.append(_Property(name, code(kind), code(length)))
-                case ["property", kind, name]:
+                case ["property", kind, name, *more] if kind != "list":
+                    name = " ".join([name, *more])
                     elements[-1].properties.append(_Property(name, code(kind), ""))
                 case ["format" | "element" | "property", *_]:
                     raise ValueError

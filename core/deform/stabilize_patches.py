@@ -5,7 +5,7 @@ from scipy.sparse import csr_matrix
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..geometry.mesh import Mesh
 from ..geometry.rigid import squared_lengths
 from .scan_set import ScanSet
@@ -56,7 +56,7 @@ class Patches:
             (np.full(len(rows), 1 / len(ranks)), (rows, self.neighbors.ravel())), (len(counts),) * 2
         )
 
-    def mean(self, values: Floats) -> Floats:
+    def mean(self, values: Floats | Ints) -> Floats:
         """Return each patch's mean (P, ...) of values at the vertices (V, ...)."""
         means: Floats = self._mean @ values
         return means

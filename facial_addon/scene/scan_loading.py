@@ -54,7 +54,7 @@ def load_folder_steps(
 ) -> Steps[Loaded]:
     """Add the folder's scans to the head, or to a new one if the folder's neutral is another."""
     present = stored.read_head(head) if head and len(head.data.polygons) else None
-    if present and not choice.neutral and not scan_folder.has_neutral(choice.folder):
+    if head and present and not choice.neutral and not scan_folder.has_neutral(choice.folder):
         unit = meters_per_unit(present)
         life_size = replace(present, positions=present.positions * unit)
         reading = scan_folder.read_files_steps(
@@ -258,7 +258,7 @@ def _add_raw_scans(
 ) -> tuple[Object, ...]:
     """Stand the meshes in a row beside the head, but for those that an earlier load added."""
     key, made = "facewright_raw_scan", []
-    known = {each[key] for each in scene.objects if key in each}
+    known = {each[key] for each in scene.objects if each.get(key)}
     corners = transformed(np.array(head.matrix_world), np.array(head.bound_box))
     for name, mesh in meshes.items():
         identity = f"{name}:{len(mesh.positions)}:{np.abs(mesh.positions).sum():.9g}"

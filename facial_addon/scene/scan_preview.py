@@ -44,7 +44,7 @@ def show_preview(head: Object, name: str) -> None:
 def end_preview(head: Object) -> None:
     for preview in _previews(head):
         bpy.data.batch_remove([preview, preview.data])
-    if _HEAD_DISPLAY in head:
+    if head.get(_HEAD_DISPLAY):
         head.display_type = head.pop(_HEAD_DISPLAY)
 
 
@@ -57,4 +57,4 @@ def refresh_preview(head: Object) -> None:
 
 
 def _previews(head: Object) -> list[Object]:
-    return [each for each in head.children if _MARK in each]
+    return [each for each in head.children if each.get(_MARK)]

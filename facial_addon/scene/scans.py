@@ -20,7 +20,7 @@ from ...core.deform.scan_set import ScanSet
 from ...core.errors import FacewrightError
 from ...core.geometry.mesh import Mesh
 from ...core.geometry.rigid import fit_similarity
-from .face_parts import find_face, has_shapes, rig_to_world, update_transforms
+from .face_parts import find_face, has_shapes, rig_to_world, scene_in, update_transforms
 from .part_meshes import read_neutral
 from .record import check_version, stored_record
 
@@ -32,7 +32,7 @@ def scan_head(context: Context) -> Object | None:
 
     That is the panel's choice, or else a mesh with scans, the active mesh, or the rigged head.
     """
-    scene = context.scene
+    scene = scene_in(context)
     options = getattr(scene, "facewright_scans", None)
     if options and options.head and scene.objects.get(options.head.name) == options.head:
         chosen: Object = options.head

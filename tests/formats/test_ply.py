@@ -70,9 +70,10 @@ def test_any_properties_in_any_order(read, encoding, faces, newline):
         np.testing.assert_array_equal(mesh.corner_uvs, POINTS[mesh.corner_vertices, :2])
 
 
-def test_binary_data_may_start_with_a_line_feed(read):
+def test_names_may_have_spaces_and_data_may_start_with_a_line_feed(read):
     elements = {"vertex": (["uchar red", "float x", "float y", "float z"], [[10, 1, 2, 3]])}
-    assert read(ply("binary_little_endian", elements)).positions.tolist() == [[1, 2, 3]]
+    data = ply("binary_little_endian", elements).replace(b"red", b"x error")
+    assert read(data).positions.tolist() == [[1, 2, 3]]
 
 
 @pytest.mark.parametrize("names", [("s", "t"), ("texture_u", "texture_v")])
