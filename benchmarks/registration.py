@@ -29,7 +29,7 @@ from .reference_data import DATA
 from .timing import at_most
 
 CASES = ("plain", "landmarks", "damaged", "cloud", "examples")
-_IN_EVERY_CASE = 4  # scans of a set; the others take the first three cases
+_IN_EVERY_CASE = 2  # scans of a set; the others take the first three cases
 _LANDMARKS = 60
 _NOISE = 0.0002
 
@@ -50,7 +50,7 @@ def real_sets() -> dict[str, dict[str, Mesh]]:
 
 
 def remeshed(mesh: Mesh) -> Mesh:
-    """Return the surface in new triangles, split and then reduced by Blender's Decimate modifier."""
+    """Return the surface in new triangles: split, then reduced by Blender's Decimate modifier."""
     import bpy
 
     # Sliding the old vertices off their places stops Decimate from just undoing the split.

@@ -50,7 +50,7 @@ class _RegisterOperator(LongOperator):
 
 
 class FACEWRIGHT_OT_register_scans(_RegisterOperator):
-    """Fit the neutral to each selected raw scan, and add it to the scans. Select the neutral last"""
+    """Fit the neutral to each selected raw scan, and add it as a scan. Select the neutral last"""
 
     bl_idname = "facewright.register_scans"
     bl_label = "Register Selected"

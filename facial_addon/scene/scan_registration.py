@@ -46,6 +46,8 @@ def register_sources_steps(
     markers: Landmarks | None = None,
 ) -> Steps[tuple[list[Registered], list[str]]]:
     """Add objects or files to the head as scans. Return those that worked, and warnings."""
+    if mask and mask not in head.vertex_groups:
+        raise FacewrightError(f"'{head.name}' has no vertex group '{mask}'. Choose another.")
     neutral = stored.read_head(head)
     unit = meters_per_unit(neutral)
     names = [each.stem if isinstance(each, Path) else each.name for each in sources]
@@ -138,7 +140,7 @@ def _paired_empties(head: Object, source: Object) -> Landmarks | None:
 
 
 def _keep(scene: Scene, head: Object, done: Registered, unit: float) -> Registered:
-    """Store the scan, and lay the raw one, hidden, on the head, where wrinkles are baked from it."""
+    """Store the scan, and lay the raw one on the head, hidden, for baking wrinkles."""
     result, source = done.result, done.source
     to_world = rig_to_world(head) @ np.diag([1 / unit] * 3 + [1.0])
     placement = np.eye(4)

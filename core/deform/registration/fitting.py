@@ -61,7 +61,10 @@ class Fitting:
         self._template, self.goals, self._amplitude = template, goals, _AMPLITUDE / stiffness
         samples = _skin_samples(template)
         self._rim, self._loops = _rim_loops(template)
-        sets = samples, SurfacePoints.at_vertices(self._rim), anchors
+        # The last stage goes by vertices: the flat faces of a light template lie inside the skin.
+        corners = np.unique(samples.triangles[np.arange(_SAMPLES), samples.weights.argmax(axis=1)])
+        self._corners = _SAMPLES + len(self._rim) + np.arange(len(corners))
+        sets = samples, SurfacePoints.at_vertices(np.append(self._rim, corners)), anchors
         points = SurfacePoints(
             np.concatenate([each.triangles for each in sets]),
             np.concatenate([each.weights for each in sets]),
@@ -105,12 +108,10 @@ class Fitting:
                 if stage.turn:
                     self._pull_both_ways(pulls, stage, target, tree, points, normals, shares)
                 else:
-                    places, facing, found = target.closest(points[:_SAMPLES], 5 * stage.tolerance)
-                    weights = _weights(
-                        stage, places - points[:_SAMPLES], facing, normals[:_SAMPLES]
-                    )
-                    weights *= 2 * found * shares[:_SAMPLES]
-                    pulls.add(np.arange(_SAMPLES), places, weights, facing, 0.0)
+                    own = self._corners
+                    places, facing, found = target.closest(points[own], 5 * stage.tolerance)
+                    weights = _weights(stage, places - points[own], facing, normals[own])
+                    pulls.add(own, places, 2 * weights * found * shares[own], facing, 0.0)
                 if len(rim_points) and len(self._rim):
                     self._pull_rims(pulls, stage, rim_tree, points)
                 if self._floating:

@@ -10,7 +10,6 @@ from ...geometry.mesh import Mesh
 from ...geometry.nearest import NearestSurface
 from ...geometry.rigid import Similarity, fit_rigid_frames, fit_similarity
 from ...geometry.sampling import connected_pieces, sample_evenly, welded_vertices
-from ...geometry.surface_points import SurfacePoints
 from ...progress import Progress, Steps, finish, portion
 from .fitting import Fitting
 from .landmarks import Landmarks
