@@ -197,3 +197,26 @@ def test_a_changed_mesh_and_a_newer_version_are_refused(head):
     stored_record(head)["scans"]["version"] = scans.VERSION + 1
     with pytest.raises(FacewrightError, match="newer Facewright"):
         scans.scan_names(head)
+
+
+def test_a_folder_of_only_raw_scans_makes_a_head_to_register_them_to(operators, tmp_path):
+    half = cropped(TRUTH, TRUTH.neutral.positions[:, 0] > 0)
+    save(tmp_path / "neutral.obj", TRUTH.neutral.positions)
+    save(tmp_path / "raw.ply", half.positions[0], half.neutral)
+    operators.load_scans(directory=str(tmp_path))
+    bpy.context.view_layer.objects.active = bpy.data.objects["raw"]
+    head = scans.scan_head(bpy.context)
+    assert len(head.data.vertices) == len(TRUTH.neutral.positions) and not scans.scan_names(head)
+
+
+def test_scans_follow_a_sculpted_neutral(head):
+    head.data.vertices[100].co.x += 0.005
+    np.testing.assert_allclose(scans.read_scan_set(head).deltas, TRUTH.deltas, atol=1e-5)
+
+
+def test_picking_from_an_alembic_file(operators, animated, tmp_path):
+    animated.modifiers.clear()
+    path = str(tmp_path / "take.abc")
+    bpy.ops.wm.alembic_export(filepath=path, start=1, end=20, as_background_job=False)
+    operators.pick_scans(filepath=path, count=2)
+    assert scans.scan_names(animated) == ("frame 4", "frame 14")
