@@ -83,6 +83,7 @@ class FACEWRIGHT_OT_edit_wrinkle_cage(FacewrightOperator):
         cage.show_in_front = True  # its flat faces dip under the skin
         _select_only(context, cage)
         bpy.ops.object.mode_set(mode="EDIT")
+        bpy.ops.mesh.select_all(action="DESELECT")
         return "Edit the cage, then press Rebind"
 
 
