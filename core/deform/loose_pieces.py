@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Floats, Ints
 from ..geometry.rigid import nearest_rotations, squared_lengths
 from .interpolation import MarkedSkin
 
@@ -129,22 +129,28 @@ def grow_solids(
     solids, stretched = list(solids), []
     for piece in split_pieces(np.flatnonzero(free), skin.surface.pieces):
         for index, solid in enumerate(solids):
-            if _matching(solid, neutral, deltas, _probes(piece)).mean() > 0.15:
-                joins = _matching(solid, neutral, deltas, piece)
+            if (_agreement(solid, neutral, deltas, _probes(piece)) > 0.4).mean() > 0.15:
+                joins = _agreement(solid, neutral, deltas, piece) > 0.95
                 solids[index] = replace(solid, vertices=np.union1d(solid.vertices, piece[joins]))
                 others = piece[~joins]
                 carried = solid.deltas_at(neutral[others])
                 shares = (carried * deltas[:, others]).sum(axis=(0, 2))
                 shares /= np.square(carried).sum(axis=(0, 2)) + 1e-30
-                stretched.append((index, others, np.clip(shares, 0, 1)))
+                if len(others):
+                    stretched.append((index, others, np.clip(shares, 0, 1)))
                 break
     return solids, stretched
 
 
-def _matching(solid: Solid, neutral: Floats, deltas: Floats, vertices: Ints) -> Bools:
+def _agreement(solid: Solid, neutral: Floats, deltas: Floats, vertices: Ints) -> Floats:
+    """Return the share (N,) of the solid's motion that is in scans where a vertex goes with it."""
     carried = solid.deltas_at(neutral[vertices])
-    misses = squared_lengths(carried - deltas[:, vertices]).sum(axis=0)
-    return np.asarray(misses < 0.05**2 * squared_lengths(carried).sum(axis=0) - 1e-8)
+    motion, misses = squared_lengths(carried), squared_lengths(carried - deltas[:, vertices])
+    alike = misses < 0.05**2 * motion.max(axis=0)
+    shares: Floats = (alike * (motion + misses)).sum(axis=0) / (
+        (motion + misses).sum(axis=0) + 1e-8
+    )
+    return shares
 
 
 def solid_weights(solid: Solid, rest: Floats, moves: Floats) -> Floats:

@@ -61,7 +61,7 @@ def facing(mesh: Mesh, markers: SurfacePoints) -> Floats:
 
 
 def default_markers(scans: ScanSet, count: int = 150) -> SurfacePoints:
-    """Return vertices spread over the visible skin, closer together where the scans bend it most.
+    """Return vertices spread over the visible skin, closer together where the scans move it most.
 
     Motion counts as distance, so both lips and both lids get markers of their own.
     """
@@ -94,11 +94,12 @@ def default_markers(scans: ScanSet, count: int = 150) -> SurfacePoints:
 
     motion = deltas[:, pool].transpose(1, 0, 2).reshape(len(pool), -1)
     places = np.hstack([mesh.positions[pool], motion * (3 / np.sqrt(len(deltas)))], dtype="f4")
+    urgency = np.minimum(travel[pool] / np.quantile(travel[vertices], 0.99), 0.5) + 0.02
     chosen = [int(travel[pool].argmax())]
     nearest = np.full(len(pool), np.inf)
     for _ in range(min(count, len(pool)) - 1):
         nearest = np.minimum(nearest, np.square(places - places[chosen[-1]]).sum(axis=1))
-        chosen.append(int(nearest.argmax()))
+        chosen.append(int((nearest * urgency).argmax()))
     return SurfacePoints.at_vertices(pool[chosen])
 
 

@@ -50,6 +50,10 @@ class RigidParts:
     def members(self) -> list[Ints]:
         return [np.flatnonzero(self.of_vertex == part) for part in range(len(self.regions))]
 
+    def inner_regions(self, count: int) -> Ints:
+        """Return the last of `count` regions: the parts', then those of tongues and gums."""
+        return np.arange(self.regions.min(initial=count), count)
+
     def turned(self, neutral: Floats, part: int, turns: Floats) -> Floats:
         """Return how the part's vertices move (F, N, 3) under rotation vectors (F, 3)."""
         arms = neutral[self.members[part]] - self.pivots[part]

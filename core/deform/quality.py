@@ -115,7 +115,7 @@ def find_holes(deformer: Deformer, marker_positions: Floats, count: int = 10) ->
     for start in range(0, len(take), _BLOCK):
         block = slice(start, start + _BLOCK)
         nearest[block] = space.distances(graph.strains(take[block])).min(axis=2)
-    nearest[:, deformer.parts.regions] = 0  # a solid is not sculpted
+    nearest[:, deformer.parts.inner_regions(len(space.columns))] = 0  # teeth are not sculpted
     frames = np.flatnonzero((nearest > wide).any(axis=1))
     nearest = nearest[frames]
     poses = np.concatenate([deformer.rest_markers[None], deformer.example_markers])
@@ -138,9 +138,9 @@ def find_holes(deformer: Deformer, marker_positions: Floats, count: int = 10) ->
         for start in range(0, len(frames), _BLOCK):
             block = slice(start, start + _BLOCK)
             apart = np.sqrt(np.square(graph.strains(take[frames[block]]) - inputs) @ space.metric.T)
-            before = nearest[block, region]
-            helped += int(((before > wide) & (apart[:, region] < before)).sum())
-            nearest[block] = np.minimum(nearest[block], apart)
+            before = nearest[block]
+            helped += int(((before > wide) & (apart < before))[:, region].sum())
+            nearest[block] = np.where(apart < 0.6 * before, 0, np.minimum(before, apart))
         still_open = (nearest > wide).any(axis=1)
         frames, nearest = frames[still_open], nearest[still_open]
         if gap > _NOTICEABLE:

@@ -25,14 +25,17 @@ def fit_pose_space(
     grams: Floats,
     twins: Ints,
     normalize: bool,
+    solid: Ints,
 ) -> PoseSpace:
     """Return the pose space through the inputs (E + 1, G) of the neutral and the scans.
 
     `grams` (R, E + 1, E + 1) are the inner products of each region's corrections, by which it
-    chooses its kernel. A pose whose entry in `twins` is an earlier pose gets no weight.
+    chooses its kernel. A pose whose entry in `twins` is an earlier pose gets no weight. The
+    `solid` regions need no caution, since a rigid motion interpolates well from few scans.
     """
-    distinct, stretch = np.unique(twins), caution(len(poses) - 1)
-    scales, shared = scales * stretch, shared * stretch
+    distinct, stretch = np.unique(twins), np.full(len(columns), caution(len(poses) - 1))
+    stretch[solid] = 1
+    scales = scales * stretch[:, None]
     metric, kept = dense_metric(columns, scales, shared), poses[distinct]
     distances = np.sqrt(np.stack([metric @ np.square(kept - pose).T for pose in kept], axis=1))
     grams = grams[:, distinct][:, :, distinct]
@@ -42,8 +45,8 @@ def fit_pose_space(
     system = np.ones_like(inverses)
     system[:, -1, -1] = 0
     for index, (trend, nugget) in enumerate(_KERNELS if count > _FEW + 1 else _KERNELS[:1]):
-        pair = np.array([min(trend, count**2 / 3) / stretch, nugget * stretch])
-        system[:, :-1, :-1] = kernel(distances, *pair)
+        pair = np.column_stack([min(trend, count**2 / 3) / stretch, nugget * stretch])
+        system[:, :-1, :-1] = kernel(distances, pair[:, :1, None], pair[:, 1:, None])
         inverse = np.linalg.inv(system)
         # The restricted likelihood. Leave-one-out error would misjudge scans of single
         # expressions, none of which can be predicted from the others.
@@ -51,7 +54,8 @@ def fit_pose_space(
         error = np.log(energy) + np.linalg.slogdet(system)[1] / max(count - 1, 1)
         error += _EVIDENCE if index else 0
         better = error < least
-        least[better], inverses[better], chosen[better] = error[better], inverse[better], pair
+        least[better], chosen[better] = error[better], pair[better]
+        inverses[better] = inverse[better]
 
     solvers, offsets = np.zeros((regions, len(poses), len(poses))), np.zeros((regions, len(poses)))
     solvers[:, distinct[:, None], distinct] = inverses[:, :-1, :-1]

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..geometry.rigid import squared_lengths
 from .eye_signals import Signals
-from .marker_graph import MarkerGraph, marker_spacing
+from .marker_graph import MarkerGraph
 from .model import RigidParts
 from .rbf import PoseSpace
 from .rbf_fitting import fit_pose_space
@@ -16,7 +16,7 @@ from .scan_set import ScanSet
 from .settings import DeformerSettings
 
 _WATCHED = 96  # edges for each region
-_WIDTH = 2.0  # marker spacings over which an edge's say falls to a half
+_WIDTH = 0.35  # of the marker set's radius: the distance at which an edge's say falls to a half
 _SHARED = 0.01  # how much the rest of the face counts in a region
 _QUIET = 0.15  # of the liveliest region: below this, scaling up would only amplify noise
 _SOFTEN = 0.5  # of the mean spread: keeps automatic scaling from trusting edges that barely move
@@ -36,6 +36,10 @@ class Layout:
     vertex_regions: Ints  # (V, 3)
     parts: RigidParts
     corrections: Floats  # (E, V, 3)
+
+    @property
+    def inner(self) -> Ints:
+        return self.parts.inner_regions(len(self.centers))
 
     @cached_property
     def places(self) -> Floats:
@@ -75,7 +79,9 @@ def fit_spaces(
     scales /= np.maximum(extents, _QUIET * extents.max() + 1e-6)[:, None]
     shared = graph.rest_lengths * _SHARED / max(float(np.linalg.norm(changes, axis=1).max()), 1e-6)
     twins = _twins(changes)
-    space = fit_pose_space(poses, columns, scales, shared, layout.grams, twins, settings.normalize)
+    space = fit_pose_space(
+        poses, columns, scales, shared, layout.grams, twins, settings.normalize, layout.inner
+    )
     if not signals.names:
         return space, None, _twin_warnings(layout.scans, twins, twins)
 
@@ -95,6 +101,7 @@ def fit_spaces(
         layout.grams,
         signal_twins,
         settings.normalize,
+        layout.inner,
     )
     return space, signal_space, _twin_warnings(layout.scans, twins, signal_twins)
 
@@ -106,9 +113,10 @@ def _edge_relevance(layout: Layout, changes: Floats, auto_scale: bool) -> Floats
     gaps = np.sqrt(squared_lengths(layout.places[:, None] - rest))
     gaps -= gaps.min(axis=1, keepdims=True)
     gaps = (gaps[:, first] + gaps[:, np.where(tie, first, second)]) / 2
-    relevance = 1 / (1 + (gaps / (_WIDTH * marker_spacing(rest))) ** 2)
+    size = np.sqrt(squared_lengths(rest - rest.mean(axis=0)).mean())
+    relevance = 1 / (1 + (gaps / (_WIDTH * size)) ** 2)
     # Teeth follow the whole jaw, not the lips that are nearest: they watch more markers instead.
-    relevance[layout.parts.regions] = np.sqrt(relevance[layout.parts.regions]) * tie
+    relevance[layout.inner] = np.sqrt(relevance[layout.inner]) * tie
     if auto_scale:
         spread = np.sqrt(np.square(changes).mean(axis=0))
         relevance /= (spread / max(float(spread.mean()), 1e-9) + _SOFTEN) ** 0.5

@@ -81,11 +81,12 @@ def train_deformer_steps(
     for solid, region in zip(solids, parts.regions, strict=True):
         base[solid.vertices] = solid_weights(solid, rest, moves)
         regions[solid.vertices], masks[solid.vertices] = region, (1, 0, 0)
-    for part, vertices, following in stretched:
+    for region, (part, vertices, following) in enumerate(stretched, len(centers) + len(solids)):
         base[vertices] = np.outer(following, base[solids[part].vertices[0]])
-        regions[vertices], masks[vertices] = parts.regions[part], (1, 0, 0)
+        regions[vertices], masks[vertices] = region, (1, 0, 0)
     masks[(travel <= _STILL) & ~base.any(axis=1) & (parts.of_vertex < 0)] = 0
-    centers = np.array([*centers, *(_middle(neutral, solid.vertices) for solid in solids)])
+    inner = [solid.vertices for solid in solids] + [vertices for _, vertices, _ in stretched]
+    centers = np.array([*centers, *(_middle(neutral, vertices) for vertices in inner)])
 
     yield Progress(0.8, "Fitting the pose space")
     measured = given or measure_eyes(scans, eyeballs, skin.on_skin, rest, graph.outward(rest))
