@@ -138,9 +138,8 @@ class FACEWRIGHT_OT_bake_residual(_BakeOperator):
         from ..facial_addon.scene import residual_sources as sources
 
         if self.source == "DEFORMER":
-            return (
-                yield from sources.deformer_capture_steps(parts, scan_head(context) or parts[0])
-            )
+            head, rig = scan_head(context) or parts[0], cached_rig(parts[0])
+            return (yield from sources.deformer_capture_steps(parts, head, rig.neutral.positions))
         if self.source == "FILE":
             if not self.filepath:
                 raise FacewrightError("No file was chosen. Give a PC2, Alembic or OBJ file.")

@@ -11,6 +11,7 @@ from ..core.progress import Steps
 from ..facial_addon.overlay_face import overlay_face
 from ..facial_addon.properties import options_of
 from ..facial_addon.scene import pose_correctives
+from ..facial_addon.scene.correctives import sculpt_copies
 from ..facial_addon.scene.face_parts import face_parts, scene_in
 from ..facial_addon.scene.overlay_keys import POSES, overlay_record
 from ..facial_addon.scene.pose_corrective_inputs import input_name, sliders_of
@@ -107,7 +108,7 @@ class FACEWRIGHT_OT_add_pose_example(_ExampleOperator):
     name: _text("Name", "By default it is named for its inputs")
 
     def invoke(self, context: Context, event: Event) -> Any:
-        if self.sculpt or self.scan or pose_correctives.sculpt_copies(need_mesh(context)):
+        if self.sculpt or self.scan or sculpt_copies(need_mesh(context)):
             return self.execute(context)
         return context.window_manager.invoke_props_dialog(self)
 
@@ -244,7 +245,7 @@ class FACEWRIGHT_OT_train_pose_correctives(LongOperator):
 
         trained = yield from train_from_scans_steps(need_mesh(context), _need_scans(context))
         self.warn(trained.warnings)
-        return f"Added {trained.count} correctives, of up to {1000 * trained.largest:.1f} mm."
+        return f"Added {trained.scans} correctives, of up to {1000 * trained.largest:.1f} mm."
 
 
 CLASSES = (

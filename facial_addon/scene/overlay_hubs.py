@@ -136,7 +136,7 @@ def drive_path(
     return curve
 
 
-def ensure_basis(part: Object) -> None:
+def ensure_basis(part: Any) -> None:
     if part.data.shape_keys is None:
         part.shape_key_add(name="Basis", from_mix=False)
         part.data.shape_keys[_ADDED_BASIS] = True

@@ -20,7 +20,7 @@ POSES, RESIDUAL, SECONDARY = "pose_correctives", "residual", "secondary"
 def hub_read_by(curve: FCurve) -> Any:
     """Return the hub that the driver follows, or None."""
     variables = curve.driver.variables
-    source = variables[0].targets[0].id if len(variables) else None
+    source: Any = variables[0].targets[0].id if len(variables) else None
     return source if source is not None and HUB_KIND in source else None
 
 
@@ -72,11 +72,12 @@ def overlay_record(face: Object, kind: str) -> Any:
     return record
 
 
-def outdate_residual(face: Object) -> tuple[str, ...]:
-    """Note that what lies beneath the residual layer has changed, and return a warning if so."""
-    record = face.get(record_name(RESIDUAL))
-    if record is None:
-        return ()
-    if record["version"] <= VERSION:
-        record["outdated"] = True
-    return (f"The residual layer of '{face.name}' is out of date. Update it, or remove it.",)
+def outdate_layers(face: Object) -> tuple[str, ...]:
+    """Note that what lies beneath the baked layers has changed, and return a warning for each."""
+    warnings = []
+    for kind, title in ((RESIDUAL, "residual layer"), (SECONDARY, "secondary motion")):
+        if (record := face.get(record_name(kind))) is not None:
+            if record["version"] <= VERSION:
+                record["outdated"] = True
+            warnings.append(f"The {title} of '{face.name}' is out of date. Update or remove it.")
+    return tuple(warnings)

@@ -56,9 +56,10 @@ def install_layer(
             hub[f"weight{number}"] = 0.0
             kept = slice(None) if np.ptp(weights) else slice(1)
             set_keys(ensure_curve(hub, f'["weight{number}"]'), frames[kept], weights[kept])
+        every: Any = layer.shapes
         start = 0
         for part, to_rig in zip(parts, placements(face, parts), strict=True):
-            shapes = layer.shapes[:, start : start + len(part.data.vertices)]
+            shapes = every[:, start : start + len(part.data.vertices)]
             start += len(part.data.vertices)
             if not mask or mask in part.vertex_groups:
                 _add_shapes(part, hub, kind, shapes, np.linalg.inv(to_rig[:3, :3]), mask)

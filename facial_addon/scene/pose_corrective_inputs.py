@@ -170,7 +170,7 @@ def present_pose(face: Object, parts: Sequence[Object], poses: PoseSet) -> Examp
             if np.abs(features).max() > _POSED / 10 or key in poses.inputs:
                 example.pose[key] = features
             if np.abs(np.array(bone.matrix_basis) - np.eye(4)).max() > _POSED / 10:
-                example.bases[key] = np.ravel(bone.matrix_basis).tolist()
+                example.bases[key] = np.array(bone.matrix_basis).ravel().tolist()
     return example
 
 
@@ -207,7 +207,7 @@ def rest_features(parts: Sequence[Object], poses: PoseSet) -> dict[str, list[flo
         if source is None:
             raise FacewrightError(
                 f"The input '{input_name(key)}' is gone, or now follows other shape keys. "
-                "Remove it from the inputs."
+                "Remove it from the inputs, which removes the examples that used it."
             )
         rest[key] = [0.0] * (1 if is_slider(key) else len(BONE_BLOCKS))
         if source.name in driven if is_slider(key) else len(source.constraints):

@@ -35,7 +35,7 @@ _APART = 0.1  # scaled distance; later scans may widen the scales
 
 
 class Trained(NamedTuple):
-    count: int
+    scans: int
     largest: float  # meters: the most that a corrective moves a vertex
     warnings: tuple[str, ...]
 

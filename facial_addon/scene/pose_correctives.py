@@ -32,7 +32,7 @@ from .overlay_hubs import (
     tidy,
     whole_pose_kept,
 )
-from .overlay_keys import POSES, muted, outdate_residual, overlay_drivers, overlay_keys
+from .overlay_keys import POSES, muted, outdate_layers, overlay_drivers, overlay_keys
 from .pose_corrective_drivers import install_drivers, pose_space, scaled_inputs
 from .pose_corrective_inputs import (
     Example,
@@ -51,6 +51,7 @@ from .pose_corrective_inputs import (
 from .posed_mesh import DEFORMERS, mixed_positions, posed_positions, unposed
 from .rig_builder import check_key_name
 
+_ON = 1e-4
 _UNCHANGED = 1e-6  # meters
 _WEIGHTS = (-10.0, 10.0)  # so that nothing clamps an example's own key
 _MAX_NAME_BYTES = 56  # leaves room for a number
@@ -124,14 +125,16 @@ def go_to_example(face: Object, name: str) -> None:
     update_transforms(face)
 
 
-def remove_examples(face: Object, names: Collection[str] | None = None) -> tuple[str, ...]:
+def remove_examples(
+    face: Object, names: Collection[str] | None = None, with_input: str = ""
+) -> tuple[str, ...]:
     """Remove these examples, or all of them with the inputs. Return warnings."""
     changeable_parts(face)
     parts = parts_with(face, POSES)
     poses = load_pose_set(face, parts)
     gone = list(poses.examples) if names is None else [poses.example(name) for name in names]
     poses.examples = [each for each in poses.examples if each not in gone]
-    added = {f"/{each.slider}" for each in gone}
+    added = {with_input, *(f"/{each.slider}" for each in gone)}
     poses.inputs = [key for key in poses.inputs if key not in added]
     if names is None or not (poses.examples or poses.picked):
         poses.inputs = []
@@ -151,6 +154,12 @@ def change_inputs(face: Object, add: Sequence[str] = (), remove: str = "") -> tu
     if remove and remove not in known:
         raise FacewrightError(f"'{remove}' is not an input.{did_you_mean(remove, known)}")
     kept = [key for key in poses.inputs if input_name(key) != remove]
+    sliders = sliders_of(parts)
+    for key in set(poses.inputs) - set(kept):
+        if not (key in sliders if is_slider(key) else poses.bone(key)):
+            # It is gone, so the poses that had it on can never be reached again.
+            lost = [e.name for e in poses.examples if np.abs(e.pose.get(key, 0.0)).max() > _ON]
+            return remove_examples(face, lost, key)
     poses.inputs = list(dict.fromkeys([*kept, *(find_input(face, parts, poses, n) for n in add)]))
     poses.picked = True
     with whole_pose_kept(parts):
@@ -211,7 +220,7 @@ def commit(face: Object, parts: Sequence[Object], poses: PoseSet) -> tuple[str, 
         remove_hub(face, POSES)
     for part in parts:
         tidy(part)
-    return outdate_residual(face)
+    return outdate_layers(face)
 
 
 def twin_of(
@@ -298,5 +307,5 @@ def _borrow(parts: Sequence[Object], poses: PoseSet, name: str, value: float) ->
 
 
 def _added(poses: PoseSet, example: Example, replaced: bool, warnings: tuple[str, ...]) -> Added:
-    on = [key for key in poses.inputs if np.abs(example.pose.get(key, 0.0)).max() > 1e-4]
+    on = [key for key in poses.inputs if np.abs(example.pose.get(key, 0.0)).max() > _ON]
     return Added(example.name, tuple(map(input_name, on)), replaced, warnings)

@@ -11,6 +11,7 @@ from bpy.types import Object
 from ...core.arrays import Floats, Ints
 from ...core.deform.residual_alignment import Aligner, by_skull, by_tracked_points, in_place
 from ...core.errors import FacewrightError
+from ...core.geometry.rigid import fit_similarity
 from ...core.progress import Steps
 from ...core.solve.mesh_sequence import Frames, MeshSequence
 from ...formats.obj_sequence import read_obj_sequence
@@ -38,9 +39,12 @@ class Capture:
     frames: Floats  # (F,) of the scene
     read: Callable[[Sequence[int]], Frames]  # yields the positions (N, 3) of the given samples
     spaces: Sequence[Floats] = ()  # matrices that may take it to rig space, besides the usual
+    known: Aligner | None = None
 
     def aligner(self, probes: Sequence[int], captured: Floats, posed: Floats) -> Aligner:
         """Choose how to take out the head's motion, from some samples and the rig's poses there."""
+        if self.known:
+            return self.known
         face = self.parts[0]
         to_rig = np.linalg.inv(rig_to_world(face))
         own = [np.eye(4), placements(face, [face])[0], to_rig]
@@ -77,7 +81,7 @@ def file_capture(parts: Sequence[Object], path: Path) -> Capture:
     count, size, _ = cache.positions.shape
     frames = _solved_frames(parts[0], count)
     if frames is None:
-        frames = Timing(cache.start_frame, cache.frame_step).frames(np.arange(count))
+        frames = Timing(cache.start_frame, cache.frame_step).frames(np.arange(float(count)))
 
     def read(samples: Sequence[int]) -> Frames:
         for sample in samples:
@@ -122,7 +126,9 @@ def object_capture(parts: Sequence[Object], source: Object) -> Capture:
     return Capture(parts, source.name, vertices, frames, read, [to_rig, aside])
 
 
-def deformer_capture_steps(parts: Sequence[Object], head: Object) -> Steps[Capture]:
+def deformer_capture_steps(
+    parts: Sequence[Object], head: Object, neutral: Floats
+) -> Steps[Capture]:
     """Return the scene's marker take as the head's deformer upreses it."""
     from ...core.deform.upres import track_markers_steps
     from .deformer_storage import load_deformer
@@ -138,7 +144,10 @@ def deformer_capture_steps(parts: Sequence[Object], head: Object) -> Steps[Captu
             chosen = list(samples[first : first + _DEFORMED_AT_ONCE])
             yield from model.deformer.deform(tracked.positions[chosen]).astype(np.float64)
 
-    return Capture(parts, head.name, vertices, _solve_timing(parts[0]).frames(tracked.times), read)
+    frames = _solve_timing(parts[0]).frames(tracked.times)
+    # The deformer has taken out the head's motion, so only its neutral needs placing.
+    placed = fit_similarity(model.deformer.neutral.positions, neutral[vertices])
+    return Capture(parts, head.name, vertices, frames, read, known=lambda _, p, __: placed.apply(p))
 
 
 def _sequence_capture(parts: Sequence[Object], sequence: MeshSequence, timing: Timing) -> Capture:

@@ -18,7 +18,7 @@ from .body_shapes import body_controls
 from .controls import face_channels
 from .head_motion import check_head_target, write_head_motion
 from .layer_takes import set_aside_warnings
-from .overlay_keys import outdate_residual
+from .overlay_keys import outdate_layers
 from .timing import Timing
 
 
@@ -67,7 +67,7 @@ def apply_result(
     if take not in storage.load_takes(scene):
         storage.store_take(scene, take)
     storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
-    return (*set_aside_warnings(face), *outdate_residual(face))
+    return (*set_aside_warnings(face), *outdate_layers(face))
 
 
 def apply_curves(
@@ -85,7 +85,7 @@ def apply_curves(
     """
     _key(scene, face, curves, head, name, options)
     storage.forget_solve(face)
-    return (*set_aside_warnings(face), *outdate_residual(face))
+    return (*set_aside_warnings(face), *outdate_layers(face))
 
 
 def apply_revision(
@@ -109,7 +109,7 @@ def apply_revision(
     )
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
-    return outdate_residual(face)
+    return outdate_layers(face)
 
 
 def _key(

@@ -17,7 +17,7 @@ from ...core.rig.anatomy import find_anatomy
 from ...core.rig.skin import find_skin
 from .export_sampling import Sampler
 from .face_parts import scene_of
-from .overlay_keys import SECONDARY, muted, overlay_keys
+from .overlay_keys import RESIDUAL, SECONDARY, muted, overlay_keys
 from .overlay_skinning import Skinning, carried_back, part_starts
 from .posed_mesh import DEFORMERS
 from .rig_reader import read_rough_rig
@@ -68,7 +68,9 @@ def secondary_steps(
     fades = np.minimum(np.arange(len(times))[::-1] / tail, 1.0)  # so that it ends at rest
     compressor = Compressor(len(vertices), _TOLERANCE, most_shapes(len(times), len(mask)))
     skinning, block = Skinning(parts, vertices), []
-    with muted(overlay_keys(parts, SECONDARY)), ExitStack() as cleanup:
+    # A spring would magnify the capture's jitter, which the residual layer holds.
+    layers = [*overlay_keys(parts, RESIDUAL), *overlay_keys(parts, SECONDARY)]
+    with muted(layers), ExitStack() as cleanup:
         sampler = Sampler(cleanup, scene, parts, timing, _moves_the_cage)
         to_meters = np.diag([*[sampler.meters] * 3, 1.0])
         for sample, time in enumerate(times):

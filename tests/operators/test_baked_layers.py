@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
 from mathutils import Quaternion
 
 from facewright.core.deform.secondary import Spring
+from facewright.core.deform.upres import track_markers_steps, train_from_take_steps
 from facewright.core.geometry.rigid import rotation_matrices
+from facewright.core.progress import finish
 from facewright.core.rig.curves import ControlCurves
 from facewright.facial_addon.scene import storage
 from facewright.facial_addon.scene.controls import control_names
@@ -17,8 +21,11 @@ from facewright.facial_addon.scene.overlay_keys import RESIDUAL, overlay_record
 from facewright.facial_addon.scene.results import apply_curves
 from facewright.facial_addon.scene.rig_builder import build_face
 from facewright.facial_addon.scene.rig_reader import read_face
+from facewright.facial_addon.scene.scans import add_scans
 from facewright.formats.pc2 import write_pc2
 from facewright.sample_scenes.head import piece_polygons, sample_rig
+from facewright.sample_scenes.scans import sample_scans
+from facewright.sample_scenes.take import sample_take
 from facewright.tests.character_fixtures import link, toy_character
 from facewright.tests.overlay_fixtures import gap, inventory, replayed, shown
 
@@ -134,6 +141,23 @@ def test_a_solved_mesh_is_matched_with_its_head_motion(operators, captured, tmp_
     ones = np.pad(played.reshape(-1, 3), ((0, 0), (0, 1)), constant_values=1)
     placed = ones @ np.linalg.lstsq(ones, moved.reshape(-1, 3), rcond=None)[0]
     assert gap(placed, moved.reshape(-1, 3)) < EXACT
+
+
+def test_the_deformers_upres_is_matched(operators):
+    from facewright.facial_addon.scene.deformer_storage import store_deformer
+
+    face, scans = build_face(sample_rig(), "Head"), sample_scans()
+    take = sample_take()
+    take = replace(take, positions=take.positions[:90], status=take.status[:90])
+    model = finish(train_from_take_steps(scans, take))
+    add_scans(face, scans)
+    store_deformer(face, model)
+    storage.store_take(bpy.context.scene, take)
+    perform(face, ("jawOpen",))
+    operators.bake_residual(source="DEFORMER")
+    tracked = finish(track_markers_steps(model, take))
+    played = [shown(face, frame=1 + 24 * time) for time in tracked.times[::10]]
+    assert gap(np.array(played), model.deformer.deform(tracked.positions[::10])) < EXACT
 
 
 def test_a_mask_is_live_and_the_layer_reaches_gltf(operators, toy_face, tmp_path):

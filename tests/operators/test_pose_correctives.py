@@ -176,6 +176,29 @@ def test_an_existing_key_is_an_output_on_every_part_and_is_given_back(operators,
     assert inventory() == before
 
 
+def test_a_deleted_input_is_named_and_goes_with_its_examples(operators, toy_face):
+    face = toy_face(size=0.1)
+    for name, values in {"half": {"a": 0.5}, "whole": {"a": 1}, "other": {"b": 1}}.items():
+        pose(face, **values)
+        wanted = sculpt(operators, face, len(name), name=name)
+    face.shape_key_remove(face.data.shape_keys.key_blocks["a"])
+    with pytest.raises(RuntimeError, match="'a' is gone"):
+        operators.set_pose_options(normalize=False)
+    operators.remove_pose_input(name="a")
+    assert [each.name for each in load_pose_set(face).examples] == ["other"]
+    assert gap(shown(face), wanted) < EXACT
+
+
+def test_a_drag_moves_sliders_and_the_corrective_follows(operators, toy_face):
+    face = bpy.context.view_layer.objects.active = toy_face("a", size=0.1)
+    rest = shown(face)
+    pose(face, a=1)
+    stroke, wanted = shown(face) - rest, sculpt(operators, face, 0)
+    pose(face)
+    operators.drag_point(vertex=5, translation=stroke[5] / 2)
+    assert gap(shown(face), (rest + wanted) / 2) < 1e-4
+
+
 def test_a_duplicate_keeps_its_correctives_when_the_original_loses_them(operators, toy_face):
     face = toy_face(size=0.1)
     pose(face, a=1)
