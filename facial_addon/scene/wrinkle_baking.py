@@ -91,7 +91,8 @@ def _match_dense(
         names = [known] if known else _named_in(other.name, poses.names) or list(shapes)
         # It may be on the head, a copy that was sculpted and moved aside, or still at the
         # origin, which the head has left.
-        behind = np.linalg.pinv(np.diag([*head.matrix_world.to_scale(), 1])) @ world_matrix(other)
+        scale = np.append(np.array(head.matrix_world.to_scale()), 1)
+        behind = np.linalg.pinv(np.diag(scale)) @ world_matrix(other)
         for matrix in (relative_matrix(other, head), np.eye(4), behind):
             placed = replace(mesh, positions=transformed(matrix, mesh.positions))
             distances = pose_distances(placed, [shapes[name] for name in names], activity)
