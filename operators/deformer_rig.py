@@ -128,10 +128,10 @@ class FACEWRIGHT_OT_pull_to_markers(FacewrightOperator):
         return f"Set the pull of {len(bones)} markers to {self.amount:.2f}."
 
 
-class FACEWRIGHT_OT_add_key_handles(FacewrightOperator):
+class FACEWRIGHT_OT_add_marker_handles(FacewrightOperator):
     """Add a few bones that pose the whole face as the scans do, also on top of a take"""
 
-    bl_idname = "facewright.add_key_handles"
+    bl_idname = "facewright.add_marker_handles"
     bl_label = "Add Key Handles"
     needs = (_need_rig,)
 
@@ -143,10 +143,10 @@ class FACEWRIGHT_OT_add_key_handles(FacewrightOperator):
         return f"Added {len(names)} key handles. Move them in Pose Mode."
 
 
-class FACEWRIGHT_OT_remove_key_handles(FacewrightOperator):
+class FACEWRIGHT_OT_remove_marker_handles(FacewrightOperator):
     """Remove the key handles, and what they add to the pose"""
 
-    bl_idname = "facewright.remove_key_handles"
+    bl_idname = "facewright.remove_marker_handles"
     bl_label = "Remove Key Handles"
     needs = (_need_rig,)
 
@@ -162,6 +162,6 @@ CLASSES = (
     FACEWRIGHT_OT_remove_marker_rig,
     FACEWRIGHT_OT_set_rig_detail,
     FACEWRIGHT_OT_pull_to_markers,
-    FACEWRIGHT_OT_add_key_handles,
-    FACEWRIGHT_OT_remove_key_handles,
+    FACEWRIGHT_OT_add_marker_handles,
+    FACEWRIGHT_OT_remove_marker_handles,
 )

@@ -15,6 +15,7 @@ from .scan_set import ScanSet
 _NEAR = 6  # handles that each marker listens to
 _UNNAMED = 12  # handles on a mesh that is not recognized as a face
 # As shares of the markers' spread, which is about 50 mm on a face:
+_FARTHEST = 0.35  # a place with no free marker this near gets no handle
 _PRIOR = 0.03  # motion in the scans that outweighs plain interpolation
 _BLUR = 2e-4  # poses closer than this count as one
 
@@ -51,12 +52,15 @@ def choose_handles(scans: ScanSet, markers: SurfacePoints) -> dict[str, int]:
     apart = np.array(
         [np.linalg.norm(tracks - paths[:, [at]], axis=2).max(axis=0) for at in places.values()]
     )
-    chosen = {}
+    chosen, farthest = {}, _FARTHEST * np.sqrt(tracks[0].var(axis=0).sum())
     for _ in range(min(apart.shape)):
         place, marker = np.unravel_index(apart.argmin(), apart.shape)
+        if apart[place, marker] > farthest:
+            break
         chosen[int(place)] = int(marker)
         apart[place], apart[:, marker] = np.inf, np.inf
-    return {name: chosen[place] for place, name in enumerate(places) if place in chosen}
+    named = {name: chosen[place] for place, name in enumerate(places) if place in chosen}
+    return named or _most_telling(tracks[1:] - tracks[0])
 
 
 def fit_handles(scans: ScanSet, markers: SurfacePoints, chosen: Mapping[str, int]) -> KeyHandles:

@@ -65,15 +65,19 @@ def key_markers(
     tracks = {
         each.path_from_id("location"): (frames, offsets[:, at]) for at, each in enumerate(bones)
     }
-    if signals is not None:
+    if signals is not None and inputs:
         for each, column in zip(inputs, np.asarray(signals).T, strict=True):
             tracks[property_path(each)] = frames, column[:, None]
-    if inputs:  # a take without them is played from its markers alone
-        tracks[property_path(USE_SIGNALS)] = frames[:1], np.full((1, 1), signals is not None, float)
+        tracks[property_path(USE_SIGNALS)] = frames[:1], np.ones((1, 1))
     skull = bones_in_role(armature, SKULL)[0]
     fields = ("location", "rotation_quaternion", "rotation_euler")
     replaced = set(tracks)
-    # Without head motion, an earlier take's goes, but the animator's own stays.
+    # Without signals or head motion, an earlier take's go, but the animator's own stay.
+    if signals is None and record.get("signals_from_take"):
+        for each in (USE_SIGNALS, *inputs):
+            replaced.add(property_path(each))
+            armature[each] = 0.0
+    record["signals_from_take"] = signals is not None and bool(inputs)
     if head_motion is not None or record.get("skull_from_take"):
         replaced |= {skull.path_from_id(field) for field in fields}
         skull.matrix_basis = Matrix.LocRotScale(None, None, skull.scale)
