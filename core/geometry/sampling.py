@@ -39,9 +39,6 @@ def welded_vertices(mesh: Mesh) -> Ints:
     return labels
 
 
-_welded_vertices = welded_vertices  # the name that some modules still import
-
-
 def connected_pieces(mesh: Mesh) -> Ints:
     """Return the connected piece (V,) of each vertex, across seams."""
     welded = welded_vertices(mesh)

@@ -28,6 +28,8 @@ from .export_timeline import Timeline, timeline_of
 from .face_parts import check_face, scene_of
 from .finishing.baking import add_finishing_shapes
 from .finishing.installed import is_finishing
+from .wrinkle_material import wrinkles_bypassed
+from .wrinkle_record import is_wrinkle_masks
 
 _GLTF, _USD = (".glb", ".gltf"), (".usd", ".usda", ".usdc")
 EXPORT_EXTENSIONS = (*_GLTF, ".fbx", *_USD, ".abc", ".pc2")
@@ -70,6 +72,7 @@ def export_animation(scene: Scene, face: Object, path: Path | str) -> tuple[str,
     timeline = timeline_of(scene, face, meshes)
     write = {".pc2": _export_pc2, ".abc": _export_alembic}.get(kind, _export_rig)
     with whole_files(path) as staged, unkeyed_changes_kept(scene), ExitStack() as cleanup:
+        cleanup.enter_context(wrinkles_bypassed(meshes))
         return tuple(write(cleanup, scene, meshes, timeline, staged))
 
 
@@ -258,6 +261,7 @@ def _left_out(meshes: Sequence[Object]) -> list[str]:
     warnings = []
     for mesh in meshes:
         left = [each for each in mesh.modifiers if each.show_viewport and not _is_baked(each)]
+        left = [each for each in left if not is_wrinkle_masks(each)]
         if any(map(in_marker_rig, left)):
             warnings.append(
                 f"'{mesh.name}' is exported with its marker bones alone, as a plain skinned mesh. "

@@ -17,7 +17,7 @@ from facewright.facial_addon.scene.scans import add_scan
 from facewright.facial_addon.scene.surface_layout import Layout
 from facewright.facial_addon.scene.wrinkle_images import read_tiles
 from facewright.facial_addon.scene.wrinkle_masks import read_cage
-from facewright.facial_addon.scene.wrinkle_material import wired, wrinkles_bypassed
+from facewright.facial_addon.scene.wrinkle_material import wired
 from facewright.sample_scenes.scan_scene import build_scanned_head
 
 SQUEEZE = np.array([0.85, 1, 1])
@@ -228,9 +228,7 @@ def test_a_normal_map_is_kept_and_everything_comes_out_again(operators, tmp_path
     assert not any("Head_" in image.name for image in bpy.data.images)
 
 
-def test_an_exporter_finds_the_normal_map_while_wrinkles_are_bypassed(
-    operators, empty_scene, tmp_path
-):
+def test_a_face_export_is_as_without_wrinkles(operators, empty_scene, tmp_path):
     from facewright.facial_addon.scene.export import export_animation
 
     head, _ = patch(operators)
@@ -240,8 +238,7 @@ def test_an_exporter_finds_the_normal_map_while_wrinkles_are_bypassed(
     empty_scene.frame_end = 2
     operators.bake_wrinkle_maps(size=64)
     operators.wire_wrinkle_maps()
-    with wrinkles_bypassed([head]):
-        export_animation(empty_scene, head, tmp_path / "face.gltf")
+    assert export_animation(empty_scene, head, tmp_path / "face.gltf") == ()
     written = json.loads((tmp_path / "face.gltf").read_text())
     assert len(written["meshes"]) == 1
     assert [image["name"] for image in written["images"]] == ["Pores"]

@@ -10,7 +10,7 @@ from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
 from ...geometry.mesh import Mesh
 from ...geometry.nearest import NearestSurface
-from ...geometry.sampling import _welded_vertices, connected_pieces, triangle_areas
+from ...geometry.sampling import connected_pieces, triangle_areas, welded_vertices
 from ...geometry.surface_points import SurfacePoints
 
 _STRAINED = 0.03  # skin that changes its length by less gets a coarser cage
@@ -42,7 +42,7 @@ def make_cage(head: Mesh, poses: Floats | None = None, count: int = 600) -> Mesh
     goes around the lips and lids, and not across them.
     """
     _check_surface(head, "The head")
-    triangles = _welded_vertices(head)[head.triangles]
+    triangles = welded_vertices(head)[head.triangles]
     positions, size = head.positions.astype(np.float64), len(head.positions)
     edges = unique_edges(triangles)
     lengths = np.linalg.norm(np.subtract(*positions[edges.T]), axis=1)

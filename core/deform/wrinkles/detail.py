@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from ...arrays import Floats
 from ...geometry.mesh import Mesh
 from ...geometry.nearest import NearestSurface
-from ...geometry.sampling import _welded_vertices, triangle_areas
+from ...geometry.sampling import triangle_areas, welded_vertices
 from .tangents import dot, unit
 
 _FACING = 0.3  # the least cosine between the two surfaces' normals
@@ -55,7 +55,7 @@ class Smoother:
     """Takes the short waves out of a pose's motion, and leaves the long ones."""
 
     def __init__(self, mesh: Mesh, radius: float) -> None:
-        self._neutral, self._welded = mesh.positions, _welded_vertices(mesh)
+        self._neutral, self._welded = mesh.positions, welded_vertices(mesh)
         triangles, size = self._welded[mesh.triangles], len(mesh.positions)
         corners, areas = mesh.positions[triangles], triangle_areas(mesh.positions, triangles)
         ahead, behind = (np.roll(corners, step, axis=1) - corners for step in (-1, 1))

@@ -5,7 +5,7 @@ from scipy.sparse import csr_matrix
 
 from ...arrays import Floats, Ints
 from ...geometry.mesh import Mesh
-from ...geometry.sampling import _welded_vertices
+from ...geometry.sampling import welded_vertices
 from .texels import triangle_corners, triangle_uvs, uv_areas
 
 
@@ -13,7 +13,7 @@ class TangentSpace:
     """The frames of a mesh's corners, in any pose."""
 
     def __init__(self, mesh: Mesh) -> None:
-        self._triangles, self._welded = mesh.triangles, _welded_vertices(mesh)
+        self._triangles, self._welded = mesh.triangles, welded_vertices(mesh)
         uvs, corners = triangle_uvs(mesh), triangle_corners(mesh).ravel()
         signs = np.where(uv_areas(uvs) < 0, -1.0, 1.0)
         self._along = signs[:, None] * (uvs[:, [2, 0], 1] - uvs[:, [0, 1], 1])
