@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -63,10 +64,11 @@ def remeshed(mesh: Mesh) -> Mesh:
     positions[fine.corner_vertices[::4][inner]] = slid[inner]
     data = bpy.data.meshes.new("scan")
     data.from_pydata((positions * 1000).tolist(), [], fine.triangles.tolist())
-    holder = bpy.data.objects.new("scan", data)
-    bpy.context.scene.collection.objects.link(holder)
+    holder: Any = bpy.data.objects.new("scan", data)
+    context: Any = bpy.context
+    context.scene.collection.objects.link(holder)
     holder.modifiers.new("Decimate", "DECIMATE").ratio = 0.3
-    result = holder.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    result = holder.evaluated_get(context.evaluated_depsgraph_get()).data
     vertices = np.array([vertex.co[:] for vertex in result.vertices]) / 1000
     triangles = np.array([triangle.vertices[:] for triangle in result.loop_triangles])
     bpy.data.objects.remove(holder)

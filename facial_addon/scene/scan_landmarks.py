@@ -52,5 +52,5 @@ def place_landmark(owner: Object, name: str, in_world: Floats) -> Object:
         editable = [each for each in owner.users_collection if not each.library]
         (editable[0] if editable else bpy.context.scene.collection).objects.link(empty)
     parent = np.array(owner.matrix_world @ empty.matrix_parent_inverse)
-    empty.location = transformed(np.linalg.pinv(parent), in_world)
+    empty.location = transformed(np.linalg.pinv(parent), in_world).tolist()
     return empty

@@ -125,7 +125,7 @@ def _read_object(source: Object) -> Mesh:
 
 
 def _own_scale(source: Object) -> Floats:
-    return np.diag([*source.matrix_world.decompose()[2], 1.0])
+    return np.diag(np.append(np.array(source.matrix_world.decompose()[2]), 1.0))
 
 
 def _paired_empties(head: Object, source: Object) -> Landmarks | None:

@@ -69,6 +69,9 @@ def _open_jaw(
     hinge, axis = between - _HINGE_BEHIND * front + _HINGE_BELOW * down, np.cross(front, down)
     swings = np.cross(axis, skin[chin] - hinge)
     turn = rotation_matrices(axis * (swings * moves[chin]).sum() / (swings**2).sum())
+    if len(teeth) > 16:  # separate teeth show the plane of the bite, which tilts
+        bite = np.linalg.svd(middles - mouth)[2][2]
+        down = bite * np.sign(bite @ down) if abs(bite @ down) > 0.8 else down
     for part in teeth:
         lower = (rest[part] - mouth) @ down > 0
         if np.ptp(rest[part] @ down) < _ALL_TEETH:

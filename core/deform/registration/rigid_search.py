@@ -66,8 +66,8 @@ def search_steps(head: Head, points: Floats, normals: Floats) -> Steps[Similarit
             maps, shifts = _step(head, maps, shifts, points[patch], normals[patch], tolerance)
         scores = _scores(head, maps, shifts, points[patch], normals[patch], 2.5)
         overall = _scores(head, maps, shifts, points[:400], normals[:400], 5.0)
-        best = np.union1d(np.argsort(-scores)[:2], np.argsort(-scores * overall)[:2])
-        finalists.append((maps[best], shifts[best]))
+        kept = np.union1d(np.argsort(-scores)[:2], np.argsort(-scores * overall)[:2])
+        finalists.append((maps[kept], shifts[kept]))
     maps, shifts = (np.concatenate(each) for each in zip(*finalists, strict=True))
     for tolerance in (6, 6, 5, 4, 4, 3, 3, 2, 2, 2):
         maps, shifts = _step(head, maps, shifts, points[:800], normals[:800], tolerance)

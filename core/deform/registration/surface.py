@@ -44,7 +44,7 @@ def sums(indices: Ints, vectors: Floats, count: int) -> Any:
 
 def vertex_normals(positions: Floats, triangles: Ints) -> Any:
     normals = face_normals(positions, triangles)
-    return unit(sum(sums(corner, normals, len(positions)) for corner in triangles.T))
+    return unit(np.sum([sums(corner, normals, len(positions)) for corner in triangles.T], axis=0))
 
 
 def sampling_matrix(points: SurfacePoints, count: int) -> Any:
@@ -89,7 +89,7 @@ class Rim:
         """Return the direction (V, 3) in which the surface ends; zero away from the rim."""
         a, b, c = (positions[corner] for corner in self.corners.T)
         away = np.cross(b - a, unit(np.cross(b - a, c - a)))
-        return unit(sum(sums(end, away, len(positions)) for end in self.corners.T[:2]))
+        return unit(np.sum([sums(end, away, len(positions)) for end in self.corners.T[:2]], axis=0))
 
 
 def laplacian(positions: Floats, triangles: Ints) -> tuple[Any, Floats]:

@@ -125,9 +125,23 @@ def prepare_template_steps(
     largest = np.argsort(-motion)[: min(_MAX_EXAMPLES, np.count_nonzero(motion))]
     deltas = deltas[largest].astype(np.float32) * np.float32(millimeters)
     return Template(
-        *(mesh, millimeters, eyes, parts, eye_points, numbers[welded], vertices, positions),
-        *(faces, rim, areas),
-        *(seen, freedom, modes.astype(np.float32), deltas, jaws, inside_out),
+        mesh=mesh,
+        millimeters=millimeters,
+        eyes=eyes,
+        parts=parts,
+        eye_points=eye_points,
+        to_skin=numbers[welded],
+        vertices=vertices,
+        positions=positions,
+        triangles=faces,
+        rim=rim,
+        areas=areas,
+        exposed=seen,
+        freedom=freedom,
+        modes=modes.astype(np.float32),
+        examples=deltas,
+        jaws=jaws,
+        inside_out=inside_out,
     )
 
 
