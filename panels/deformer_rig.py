@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bpy.types import Context, Object
+from bpy.types import Context
 
 from ..core.errors import FacewrightError
 from ..facial_addon.scene.deformer_rig_parts import (
@@ -75,7 +75,7 @@ class FACEWRIGHT_PT_marker_rig(SidebarPanel):
         )
 
 
-def _draw_settings(layout: Any, context: Context, armature: Object) -> None:
+def _draw_settings(layout: Any, context: Context, armature: Any) -> None:
     column = layout.column()
     column.use_property_split = True
     labels = {REACH: "Reach", CORRECTION: "Correction"}
@@ -86,7 +86,7 @@ def _draw_settings(layout: Any, context: Context, armature: Object) -> None:
     for name, label in labels.items():
         if name in armature:
             column.prop(armature, property_path(name), text=label, slider=name not in signals)
-    bone = context.active_pose_bone
+    bone: Any = context.active_pose_bone
     if bone and bone.id_data == armature and PULL in bone:
         column.prop(bone, property_path(PULL), text=f"Pull {bone.name}", slider=True)
     row = layout.row(align=True)

@@ -173,7 +173,7 @@ def discard_tree(tree: Any) -> None:
         discard_unused(sources)
 
 
-def discard_unused(objects: Iterable[Object | None]) -> None:
+def discard_unused(objects: Iterable[Any]) -> None:
     """Delete those that are ours and serve nothing. Appending may have put them in a collection."""
     ours = (each for each in objects if each and RECORD in each)
     discard_objects([each for each in ours if each.users <= len(each.users_collection)])

@@ -14,10 +14,11 @@ from mathutils import Matrix
 from ...core.arrays import Floats
 from ...core.deform.key_handles import choose_handles, fit_handles
 from ...core.deform.model import Deformer
-from ...core.deform.skinning import LEVELS, fit_skinning
+from ...core.deform.skinning import fit_skinning
 from ...core.errors import FacewrightError
 from .deformer_nodes import correction_graph
 from .deformer_nodes_tables import discard_objects, discard_tree, discard_unused
+from .deformer_rig_groups import add_groups, remove_groups
 from .deformer_rig_handles import disconnect_handles, install_handles
 from .deformer_rig_parts import (
     CORRECTION,
@@ -87,11 +88,11 @@ def build_rig(head: Object, deformer: Deformer) -> Object:
     from_armature[:3, 3] = center
     armature.parent, armature.matrix_basis = head, Matrix()
     armature.matrix_parent_inverse = Matrix(np.linalg.solve(to_model, from_armature).tolist())
-    _remove_groups(head, armature)
+    remove_groups(head, armature)
     disconnect_handles(armature)
     _add_bones(head, armature, deformer, (deformer.rest_markers - center) / unit)
     _add_settings(armature, deformer)
-    _add_groups(head, armature, skinning.weights)
+    add_groups(head, armature, skinning.weights)
     record["mean_error"], record["worst_error"] = skinning.mean_error, skinning.worst_error
     if handles:
         install_handles(armature, head, handles)
@@ -109,7 +110,7 @@ def remove_rig(head: Object) -> None:
     if armature := marker_armature(head):
         rig_record(armature)
     if not any(each != head and each.data == head.data and has_rig(each) for each in _meshes()):
-        _remove_groups(head, armature)
+        remove_groups(head, armature)
     modifiers: list[Any] = [each for each in head.modifiers if in_marker_rig(each) or _lost(each)]
     trees = [each.node_group for each in modifiers if each.type == "NODES"]
     for modifier in modifiers:
@@ -146,7 +147,7 @@ def _lost(modifier: Any) -> bool:
 
 
 def _meshes() -> list[Object]:
-    return [each for each in bpy.data.objects if each.type == "MESH" and RECORD not in each]
+    return [each for each in bpy.data.objects if each.type == "MESH" and not each.get(RECORD)]
 
 
 def _check_editable(head: Object) -> None:
@@ -249,39 +250,6 @@ def _add_settings(armature: Any, deformer: Deformer) -> None:
         help_text = "At 1, the eyes follow these inputs as well as the markers"
         ensure_property(armature, USE_SIGNALS, 0.0, (0.0, 1.0), help_text)
     rig_record(armature)["signals"] = {name: number for number, name in enumerate(signals)}
-
-
-def _add_groups(head: Any, armature: Any, weights: Floats) -> None:
-    active = head.vertex_groups.active_index
-    levels = np.rint(LEVELS * weights).astype(np.int32)
-    bones = [*bones_in_role(armature, SKULL)[:1], *marker_bones(armature)]
-    for posed, column in zip(bones, [LEVELS - levels.sum(axis=1), *levels.T], strict=True):
-        group = head.vertex_groups.new(name=posed.name)
-        members = np.flatnonzero(column)
-        members = members[np.argsort(column[members])]
-        values, starts = np.unique(column[members], return_index=True)
-        listed, ends = members.tolist(), [*starts[1:].tolist(), len(members)]
-        for value, start, end in zip(values.tolist(), starts.tolist(), ends, strict=False):
-            group.add(listed[start:end], value / LEVELS, "REPLACE")  # there is no bulk access
-    head.data[RECORD] = {posed.name: 1 for posed in bones}
-    if active >= 0:
-        head.vertex_groups.active_index = active
-
-
-def _remove_groups(head: Any, armature: Any) -> None:
-    """Remove our vertex groups: by the bones' names, and as built in case bones were deleted."""
-    names = set(head.data.get(RECORD, ()))
-    if armature and names:
-        names |= {each.name for role in (SKULL, MARKER) for each in bones_in_role(armature, role)}
-    head.data.pop(RECORD, None)
-    groups = head.vertex_groups
-    active = groups.active.name if groups.active else ""
-    if names.issuperset(groups.keys()):
-        groups.clear()
-    for group in reversed([group for group in groups if group.name in names]):
-        groups.remove(group)
-    if active in groups:
-        groups.active_index = groups[active].index
 
 
 def _add_modifiers(head: Any, armature: Object, tree: Any, name: str) -> None:

@@ -44,7 +44,7 @@ def key_of(part: Object) -> Key:
 
 def has_shapes(candidate: Object | None) -> bool:
     """Whether the object is a mesh with a shape key beyond its basis."""
-    if candidate is None or candidate.type != "MESH" or MARKER_RIG in candidate:
+    if candidate is None or candidate.type != "MESH" or candidate.get(MARKER_RIG):
         return False  # appending a marker rig puts its hidden meshes in the scene
     key = candidate.data.shape_keys
     return key is not None and len(key.key_blocks) > 1
