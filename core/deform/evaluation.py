@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 
+_NEGLIGIBLE = 3e-8  # meters: what rounding leaves on a part that is rigid or still
 _TILE = 1024  # vertices whose frames stay in the cache while they are transposed
 
 
@@ -11,6 +12,8 @@ class Evaluator:
     """Holds one matrix for each patch of vertices that share their regions."""
 
     def __init__(self, base: Floats, regions: Ints, masks: Floats, corrections: Floats) -> None:
+        corrected = (np.abs(corrections).max(axis=0) > _NEGLIGIBLE).any(axis=1)
+        masks = masks * corrected[:, None]
         live = np.flatnonzero(masks.any(axis=1) | base.any(axis=1))
         sets = np.sort(np.where(masks[live] > 0, regions[live] + 1, 0), axis=1)
         keys = sets.astype(np.int64) @ (1 << 16 * np.arange(sets.shape[1], dtype=np.int64))

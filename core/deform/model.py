@@ -57,7 +57,8 @@ class RigidParts:
     def turned(self, neutral: Floats, part: int, turns: Floats) -> Floats:
         """Return how the part's vertices move (F, N, 3) under rotation vectors (F, 3)."""
         arms = neutral[self.members[part]] - self.pivots[part]
-        moves: Floats = arms @ (rotation_matrices(turns) - np.eye(3)).transpose(0, 2, 1)
+        turning = (rotation_matrices(turns) - np.eye(3)).transpose(0, 2, 1)
+        moves: Floats = arms.astype(np.float32) @ np.ascontiguousarray(turning, np.float32)
         return moves
 
 
@@ -174,7 +175,10 @@ class Deformer:
             for part, region in enumerate(self.parts.regions):
                 turns = weights[:, region] @ self.parts.turns[:, part]
                 if turns.any():
-                    out[:, self.parts.members[part]] += self.parts.turned(neutral, part, turns)
+                    columns = (3 * self.parts.members[part][:, None] + np.arange(3)).ravel()
+                    moves = self.parts.turned(neutral, part, turns).reshape(len(out), -1)
+                    for mesh, move in zip(out.reshape(len(out), -1), moves, strict=True):
+                        mesh[columns] += move  # several times as fast as indexing all frames
 
     def blocks(self, frames: int) -> list[slice]:
         """Split frames into runs whose working memory is bounded."""

@@ -16,7 +16,7 @@ from .scan_set import ScanSet
 from .settings import DeformerSettings
 
 _WATCHED = 96  # edges for each region
-_WIDTH = 0.35  # of the marker set's radius: the distance at which an edge's say falls to a half
+_WIDTH = 0.4  # of the marker set's radius: the distance at which an edge's say falls to a half
 _SHARED = 0.01  # how much the rest of the face counts in a region
 _QUIET = 0.15  # of the liveliest region: below this, scaling up would only amplify noise
 _SOFTEN = 0.5  # of the mean spread: keeps automatic scaling from trusting edges that barely move
@@ -72,9 +72,12 @@ def fit_spaces(
     graph = layout.graph
     poses = graph.strains(layout.rest + np.pad(layout.moves, ((1, 0), (0, 0), (0, 0))))
     changes = poses * graph.rest_lengths
-    relevance = _edge_relevance(layout, changes, settings.auto_scale) * graph.rest_lengths
-    columns = np.argsort(-relevance / graph.rest_lengths, axis=1, kind="stable")[:, :_WATCHED]
-    scales = np.take_along_axis(relevance, columns, axis=1)
+    relevance = _edge_relevance(layout)
+    columns = np.argsort(-relevance, axis=1, kind="stable")[:, :_WATCHED]
+    if settings.auto_scale:
+        spread = np.sqrt(np.square(changes).mean(axis=0))
+        relevance /= np.sqrt(spread / max(float(spread.mean()), 1e-9) + _SOFTEN)
+    scales = np.take_along_axis(relevance * graph.rest_lengths, columns, axis=1)
     extents = np.linalg.norm(poses[:, columns] * scales, axis=2).max(axis=0)
     scales /= np.maximum(extents, _QUIET * extents.max() + 1e-6)[:, None]
     shared = graph.rest_lengths * _SHARED / max(float(np.linalg.norm(changes, axis=1).max()), 1e-6)
@@ -106,7 +109,7 @@ def fit_spaces(
     return space, signal_space, _twin_warnings(layout.scans, twins, signal_twins)
 
 
-def _edge_relevance(layout: Layout, changes: Floats, auto_scale: bool) -> Floats:
+def _edge_relevance(layout: Layout) -> Floats:
     """Return how much a change in each edge's length counts in each region (R, G)."""
     rest, (first, second) = layout.rest, layout.graph.edges.T
     tie = second >= len(rest)
@@ -114,14 +117,10 @@ def _edge_relevance(layout: Layout, changes: Floats, auto_scale: bool) -> Floats
     gaps -= gaps.min(axis=1, keepdims=True)
     gaps = (gaps[:, first] + gaps[:, np.where(tie, first, second)]) / 2
     size = np.sqrt(squared_lengths(rest - rest.mean(axis=0)).mean())
-    relevance = 1 / (1 + (gaps / (_WIDTH * size)) ** 2)
+    relevance: Floats = 1 / (1 + (gaps / (_WIDTH * size)) ** 2)
     # Teeth follow the whole jaw, not the lips that are nearest: they watch more markers instead.
     relevance[layout.inner] = np.sqrt(relevance[layout.inner]) * tie
-    if auto_scale:
-        spread = np.sqrt(np.square(changes).mean(axis=0))
-        relevance /= (spread / max(float(spread.mean()), 1e-9) + _SOFTEN) ** 0.5
-    scaled: Floats = relevance
-    return scaled
+    return relevance
 
 
 def _explained(gram: Floats, inputs: Floats) -> Floats:
