@@ -20,11 +20,11 @@ from ..core.errors import FacewrightError
 from ..core.geometry.mesh import Mesh
 from ..core.geometry.surface_points import SurfacePoints
 from .binding_file import binding_from_json, binding_to_json
+from .model_mark import DESCRIPTION
 from .output import whole_file
 from .reading import MAX_FILE_BYTES, check_version, checked_file
 
 _VERSION = 1
-_DESCRIPTION = "facewright_model"
 # What zipfile, NumPy and our own unpacking raise on altered bytes or on fields of the wrong type.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, ArithmeticError, EOFError, LookupError, MemoryError),
@@ -42,15 +42,6 @@ def read_model(path: Path | str) -> Model:
     """Read a model file."""
     with checked_file(path) as path, path.open("rb") as file:
         return _read(file, path.name)
-
-
-def is_model_file(path: Path | str) -> bool:
-    """Return whether an .npz is a model rather than, say, a rig."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return f"{_DESCRIPTION}.npy" in archive.namelist()
-    except _DAMAGE:
-        return False
 
 
 def model_to_bytes(model: Model) -> bytes:
@@ -81,7 +72,7 @@ def model_to_arrays(model: Model) -> dict[str, Any]:
     }
     driven = np.flatnonzero(deformer.base_weights.any(axis=1))
     arrays = {
-        _DESCRIPTION: np.frombuffer(json.dumps(description, allow_nan=False).encode(), np.uint8),
+        DESCRIPTION: np.frombuffer(json.dumps(description, allow_nan=False).encode(), np.uint8),
         "positions": mesh.positions,
         "polygon_sizes": mesh.polygon_sizes.astype(np.int32),
         "corner_vertices": mesh.corner_vertices.astype(np.int32),
@@ -104,7 +95,7 @@ def _read(file: IO[bytes], source: str) -> Model:
         _require(zipfile.is_zipfile(file), "it is not a whole NumPy archive")
         file.seek(0)
         with np.load(file, allow_pickle=False) as archive:
-            if _DESCRIPTION not in archive.files:
+            if DESCRIPTION not in archive.files:
                 raise FacewrightError(
                     f"'{source}' is not a Facewright model. Make one with 'facewright train'."
                 )
@@ -151,7 +142,7 @@ class _Arrays:
 
 
 def _unpack(archive: Mapping[str, Any], source: str) -> Model:
-    description = json.loads(archive[_DESCRIPTION].tobytes())
+    description = json.loads(archive[DESCRIPTION].tobytes())
     check_version(source, description["version"], _VERSION)
     scan_names, names, signals, warnings = texts = [
         tuple(description[key]) for key in ("scans", "markers", "signals", "warnings")

@@ -10,6 +10,7 @@ from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from ..formats.captured import CAPTURE_EXTENSIONS, is_capture_file
+from ..formats.model_mark import is_model_file
 from ..formats.reading import MAX_JSON_BYTES, checked_file, open_text
 from ..formats.takes import TAKE_EXTENSIONS, is_marker_file, read_take, subjects_of
 from .paths import check_exists, either, extension
@@ -23,11 +24,8 @@ _ONLY_FOR = {"subject": "markers", "rate": "markers", "control": "rig", "rig_tab
 def kind_of(path: Path) -> Kind:
     """Tell files apart by extension, and tables by content."""
     check_exists(path)
-    if extension(path) == ".npz":
-        from ..formats.model_file import is_model_file  # which loads SciPy
-
-        if is_model_file(path):
-            return "model"
+    if extension(path) == ".npz" and is_model_file(path):
+        return "model"
     if is_rig(path) or extension(path) == ".obj":
         return "rig"
     if is_capture_file(path) and extension(path) in CAPTURE_EXTENSIONS:
