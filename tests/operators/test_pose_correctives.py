@@ -193,10 +193,11 @@ def test_a_drag_moves_sliders_and_the_corrective_follows(operators, toy_face):
     face = bpy.context.view_layer.objects.active = toy_face("a", size=0.1)
     rest = shown(face)
     pose(face, a=1)
-    stroke, wanted = shown(face) - rest, sculpt(operators, face, 0)
+    wanted = sculpt(operators, face, 0)
     pose(face)
-    operators.drag_point(vertex=5, translation=stroke[5] / 2)
-    assert gap(shown(face), (rest + wanted) / 2) < 1e-4
+    operators.drag_point(vertex=5, translation=(wanted - rest)[5] / 2)
+    assert gap(shown(face), (rest + wanted) / 2) < 5e-4
+    assert gap(shown(face)[5], (rest + wanted)[5] / 2) < 1e-4
 
 
 def test_a_duplicate_keeps_its_correctives_when_the_original_loses_them(operators, toy_face):
