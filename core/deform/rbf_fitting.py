@@ -6,7 +6,10 @@ from ..arrays import Floats, Ints
 from .rbf import PoseSpace, dense_metric, kernel
 
 # Trend and nugget. The first is used unless the scans speak clearly for another.
-_KERNELS = np.array([(150, 0), (30, 0), (4, 0), (150, 1), (30, 3), (1, 3)], float)
+# A stronger trend predicts a little better, but float32 playback could no longer follow it.
+_KERNELS = np.array([(100, 0), (25, 0), (4, 0), (100, 1), (30, 3), (1, 3)], float)
+# Dropping negative weights undoes a trend, and the canceling of float32 rounding in playback.
+_NORMALIZED = np.array([(0.5, 0.1)])
 _EVIDENCE = 0.15  # in log likelihood for each scan and coordinate
 _FEW = 5  # scans, which are too few to choose a kernel by
 _CAUTION = 6.0
@@ -44,7 +47,8 @@ def fit_pose_space(
     inverses, chosen = np.zeros((regions, count + 1, count + 1)), np.zeros((regions, 2))
     system = np.ones_like(inverses)
     system[:, -1, -1] = 0
-    for index, (trend, nugget) in enumerate(_KERNELS if count > _FEW + 1 else _KERNELS[:1]):
+    kernels = _NORMALIZED if normalize else _KERNELS if count > _FEW + 1 else _KERNELS[:1]
+    for index, (trend, nugget) in enumerate(kernels):
         pair = np.column_stack([min(trend, count**2 / 3) / stretch, nugget * stretch])
         system[:, :-1, :-1] = kernel(distances, pair[:, :1, None], pair[:, 1:, None])
         inverse = np.linalg.inv(system)

@@ -17,7 +17,7 @@ from .settings import DeformerSettings
 
 _WATCHED = 96  # edges for each region
 _WIDTH = 0.4  # of the marker set's radius: the distance at which an edge's say falls to a half
-_SHARED = 0.01  # how much the rest of the face counts in a region
+_SHARED = 0.05  # how much the rest of the face counts in a region
 _QUIET = 0.15  # of the liveliest region: below this, scaling up would only amplify noise
 _SOFTEN = 0.5  # of the mean spread: keeps automatic scaling from trusting edges that barely move
 _SAME = 2e-6  # meters: scans whose edges all agree this well cannot be told apart
@@ -100,7 +100,7 @@ def fit_spaces(
         np.hstack([poses, values]),
         np.hstack([columns, extra]),
         np.hstack([scales, say / peaks]),
-        np.r_[shared, _SHARED / peaks],
+        np.r_[shared, 0.2 * _SHARED / peaks],
         layout.grams,
         signal_twins,
         settings.normalize,
