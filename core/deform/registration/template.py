@@ -1,5 +1,6 @@
 """A template made ready for registration, once for any number of scans."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,8 +42,8 @@ class Template:
 
     mesh: Mesh  # as given
     millimeters: float  # in one of the mesh's units
-    eyes: list[Ints]  # the mesh's vertices in each loose part that is an eyeball
-    parts: list[Ints]  # and in each other loose part
+    eyes: Sequence[Ints]  # the mesh's vertices in each loose part that is an eyeball
+    parts: Sequence[Ints]  # and in each other loose part
     eye_points: Floats  # dense on the eyeballs, which hide the sockets
     to_skin: Ints  # (V,) each mesh vertex's skin vertex, or -1
     vertices: Ints  # (N,) each skin vertex's mesh vertex
