@@ -9,7 +9,7 @@ from bpy.types import ID, FCurve, Object, ShapeKey
 
 from ...core.errors import FacewrightError
 from .channel_search import skeleton_of
-from .face_parts import face_parts, has_shapes, scene_of, update_transforms
+from .face_parts import face_parts, has_shapes, key_of, scene_of, update_transforms
 from .finishing.installed import unanimate
 from .key_shapes import clear_shape_keys
 from .overlay_keys import (
@@ -136,10 +136,10 @@ def drive_path(
     return curve
 
 
-def ensure_basis(part: Any) -> None:
+def ensure_basis(part: Object) -> None:
     if part.data.shape_keys is None:
         part.shape_key_add(name="Basis", from_mix=False)
-        part.data.shape_keys[_ADDED_BASIS] = True
+        key_of(part)[_ADDED_BASIS] = True
 
 
 def delete_key(part: Object, block: ShapeKey) -> None:
