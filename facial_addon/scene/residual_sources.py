@@ -134,8 +134,8 @@ def deformer_capture_steps(
     from .deformer_storage import load_deformer
 
     model, takes = load_deformer(head), storage.load_takes(scene_of(head))
-    if model is None or not takes:
-        raise FacewrightError(f"Upresing needs a deformer on '{head.name}' and a marker take.")
+    if not takes:
+        raise FacewrightError("There is no marker take to upres. Import one first.")
     vertices = _vertices(parts, len(model.deformer.neutral.positions), head.name)
     tracked = yield from track_markers_steps(model, takes[0])
 

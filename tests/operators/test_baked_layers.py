@@ -12,6 +12,7 @@ from facewright.core.progress import finish
 from facewright.core.rig.curves import ControlCurves
 from facewright.facial_addon.scene import storage
 from facewright.facial_addon.scene.controls import control_names
+from facewright.facial_addon.scene.deformer_storage import store_deformer
 from facewright.facial_addon.scene.export import export_animation
 from facewright.facial_addon.scene.face_parts import face_parts
 from facewright.facial_addon.scene.files import new_scene
@@ -144,8 +145,6 @@ def test_a_solved_mesh_is_matched_with_its_head_motion(operators, captured, tmp_
 
 
 def test_the_deformers_upres_is_matched(operators):
-    from facewright.facial_addon.scene.deformer_storage import store_deformer
-
     face, scans = build_face(sample_rig(), "Head"), sample_scans()
     take = sample_take()
     take = replace(take, positions=take.positions[:90], status=take.status[:90])
