@@ -1,0 +1,1 @@
+"""Moving rigs and performances between characters, and into engines."""
