@@ -10,6 +10,7 @@ from ..core.deform.model import Model
 from ..core.deform.upres_tracking import Tracked
 from ..facial_addon.scene import deformer_rig, export, files
 from ..facial_addon.scene.deformer_rig_parts import CORRECTION, REACH
+from ..facial_addon.scene.deformer_storage import store_deformer
 from ..facial_addon.scene.rig_builder import _build_mesh
 from ..facial_addon.scene.scans import add_scans
 from .paths import extension
@@ -39,5 +40,6 @@ def write_scene(
         return export.export_animation(scene, head, arguments.output)
     # With these the file can be worked on: fixes sculpted, and the deformer trained again.
     add_scans(head, model.deformer.scans)
+    store_deformer(head, model)
     files.save_blend(arguments.output)
     return ()

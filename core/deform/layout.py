@@ -24,7 +24,7 @@ SAME_ACTOR_GAP = 0.7 * MM  # markers that stray farther from the skin are on ano
 _KEY_FRAMES, _QUIET_FRAMES = 80, 20
 _OFF_SKIN, _STILL = 3 * MM, 0.7 * MM
 _LIFE_SIZE, _SCALE_ERROR, _LIFT_ERROR = 0.1, 0.005, 0.4 * MM
-_CONVINCING = 0.3  # twice the log of the odds, for each marker
+_CONVINCING = 1.0  # twice the log of the odds, for each marker
 # The share of each step that is taken. The last are short, to settle on the mesh's creases.
 _SEARCH, _POLISH = (1.0,) * 8, (1.0, 1.0, 1.0, 1.0, 0.7, 0.5, 0.3)
 

@@ -24,7 +24,7 @@ from .scan_set import ScanSet
 
 # Frames that are expressive, quiet or at rest: their share of the usual variance, and how many
 # observations they can be worth. Expressive frames repeat one mismatch; noise does not repeat.
-_FRAME_KINDS = ((1.0, 4), (0.1, 4), (1e-3, 30))
+_FRAME_KINDS = ((1.0, 20), (0.1, 20), (1e-3, 30))
 _USUAL_AMOUNTS = np.array([1, 3e-3, 3e-4, 3e-3, 3e-3, 5e-3])
 _LONGEST_STEP = 3 * MM
 _CANDIDATES, _SAMPLES = 48, 60_000

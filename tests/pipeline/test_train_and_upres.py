@@ -13,6 +13,7 @@ from facewright.benchmarks.simulated_actor import (
     simulate_take,
 )
 from facewright.benchmarks.upres_accuracy import UNIT, write_scans
+from facewright.core.deform.training import train_deformer
 from facewright.formats.c3d import write_c3d
 from facewright.formats.mesh_file import write_mesh_file
 from facewright.formats.model_file import read_model
@@ -33,13 +34,18 @@ def shoot(tmp_path_factory):
     layout = simulate_take(actor, places, made_up_controls(actor.rig, 150, 1), 1, headband=3)
     write_c3d(folder / "layout.c3d", layout)
     write_c3d(folder / "take.c3d", simulate_take(actor, places, controls, 2, shuffled=True))
-    inputs = "--neutral", folder / "neutral.obj", "--markers", folder / "layout.c3d"
+    still = simulate_take(actor, places[:30], 0 * controls[:1], gap_share=0)
+    write_c3d(folder / "still.c3d", still)
+    inputs = "--neutral", folder / "neutral.obj", "--markers", folder / "still.c3d"
     model = folder / "model.npz"
-    assert main(list(map(str, ("train", folder / "scans", *inputs, "--up", "z", "-o", model)))) == 0
+    train = "train", folder / "scans", *inputs[:3], folder / "layout.c3d", "--up", "z"
+    assert main(list(map(str, (*train, "-o", model)))) == 0
     upres = "upres", folder / "take.c3d", "--model", model
+    assert main(list(map(str, (*upres, "-o", folder / "whole.pc2")))) == 0
     return SimpleNamespace(
         folder=folder, actor=actor, scans=session.scans, controls=controls, inputs=inputs,
-        model=model, upres=upres,
+        model=model, upres=upres, places=places, aligned=session.aligned,
+        whole=UNIT * np.array(read_pc2(folder / "whole.pc2").positions),
     )  # fmt: skip
 
 
@@ -52,17 +58,18 @@ def test_an_unseen_take_comes_out_in_the_neutrals_space(facewright, shoot):
     truth = shoot.actor.pose(shoot.controls)
     face = shoot.actor.skin & (np.ptp(truth, axis=0).max(axis=1) > 5e-4)
     whole, base = (
-        np.linalg.norm(meshes(facewright, shoot, *options) - truth, axis=2)[:, face].mean()
-        for options in (["whole.pc2"], ["base.pc2", "--laplacian-only"])
+        np.linalg.norm(found - truth, axis=2)[:, face].mean()
+        for found in (shoot.whole, meshes(facewright, shoot, "base.pc2", "--laplacian-only"))
     )
-    motion = np.linalg.norm(truth - shoot.actor.neutral.positions, axis=2)[:, face].mean()
-    # Random poses are far less alike than an actor's, so the benchmark's target does not apply.
-    assert whole < 0.15 * motion
+    # The same deformer, given the true stabilization and marker places, and markers without noise.
+    markers = shoot.actor.pose_points(shoot.controls, shoot.places)
+    ideal = train_deformer(shoot.aligned, shoot.places).deform(markers)
+    assert whole < np.linalg.norm(ideal - truth, axis=2)[:, face].mean() + 0.25e-3
     assert whole < 0.6 * base
 
 
 def test_a_range_of_objs_agrees_with_the_whole_cache(facewright, shoot, tmp_path):
-    whole = meshes(facewright, shoot, "whole.pc2")
+    whole = shoot.whole
     extras = "--head-motion", "head.csv", "--cleaned", "clean.trc", "--json"
     summary = facewright(*shoot.upres, "-o", "objs", "--frames", "7:8", *extras).json
     assert summary["frames"] == 2
@@ -82,7 +89,7 @@ def test_eye_curves_turn_the_eyes_and_reach_changes_the_mesh(facewright, shoot, 
     np.savetxt("eyes.csv", table, delimiter=",", header=",".join(("time", *names)), comments="")
     looks = actor.rig.pose(np.eye(len(names))[names.index("eyeLookOutLeft")])
     eye = ~actor.skin & (np.linalg.norm(looks - actor.neutral.positions, axis=1) > 1e-3)
-    plain = meshes(facewright, shoot, "plain.pc2")
+    plain = shoot.whole
     led = meshes(facewright, shoot, "led.pc2", "--eyes", "eyes.csv")
     errors = [np.abs(m - actor.pose(shoot.controls))[:, eye].mean() for m in (led, plain)]
     assert errors[0] < 0.6 * errors[1]
@@ -91,12 +98,12 @@ def test_eye_curves_turn_the_eyes_and_reach_changes_the_mesh(facewright, shoot, 
     assert "no gaze or blink" in facewright(*shoot.upres, "-o", "x.pc2", "--eyes", "jaw.csv").err
 
 
-def test_a_blend_plays_what_the_cache_holds(facewright, shoot):
+def test_a_blend_plays_what_the_cache_holds(facewright, shoot, tmp_path):
     bpy = pytest.importorskip("bpy")
-    whole = meshes(facewright, shoot, "whole.pc2")
+    whole = shoot.whole
     outcome = facewright(*shoot.upres, "-o", "take.blend")
     assert outcome.status == 0, outcome.err
-    bpy.ops.wm.open_mainfile(filepath="take.blend")
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "take.blend"))
     scene = bpy.context.scene
     assert (scene.render.fps, scene.frame_end - scene.frame_start) == (60, 59)
     scene.frame_set(scene.frame_start + 30)
