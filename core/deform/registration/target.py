@@ -19,7 +19,6 @@ from .surface import Rim, dot, face_normals, length, sums, unit, vertex_normals
 
 _SAMPLES = 50_000
 _NOISY = 0.12  # scatter, as a share of an edge, past which the triangles are not trusted
-_NEIGHBORS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +106,8 @@ def place_target(scan: Target, placement: Similarity, points: Floats, normals: F
     exact = bool(noise < _NOISY * edge)
     wound = bool(len(triangles)) and scan.rim.consistent
     if not (exact and wound):
-        neighbors = cKDTree(samples).query(samples, _NEIGHBORS)[1]
+        # No more neighbors than the noise calls for, since they round off lids and ears.
+        neighbors = cKDTree(samples).query(samples, 12 if noise < 0.15 else 20)[1]
         smoothed, fitted, lopsided = _fit_quadrics(samples, neighbors)
         if wound:
             directions = fitted * np.sign(dot(fitted, directions[neighbors].sum(axis=1)))[:, None]
