@@ -11,7 +11,7 @@ from ..core.deform.upres_tracking import Tracked
 from ..facial_addon.scene import deformer_rig, export, files
 from ..facial_addon.scene.deformer_rig_parts import CORRECTION, REACH
 from ..facial_addon.scene.deformer_storage import store_deformer
-from ..facial_addon.scene.rig_builder import _build_mesh
+from ..facial_addon.scene.rig_builder import build_mesh
 from ..facial_addon.scene.scans import add_scans
 from .paths import extension
 
@@ -26,7 +26,7 @@ def write_scene(
     scene.render.fps = max(round(rate), 1)
     scene.render.fps_base = scene.render.fps / rate
     scene.frame_end = scene.frame_start + len(tracked.times) - 1
-    head = bpy.data.objects.new("Head", _build_mesh(model.deformer.neutral, "Head"))
+    head = bpy.data.objects.new("Head", build_mesh(model.deformer.neutral, "Head"))
     scene.collection.objects.link(head)
     head.rotation_euler = _STANDING.get(model.up, (0, 0, 0))
     scene.view_layers[0].objects.active = head

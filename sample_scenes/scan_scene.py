@@ -5,7 +5,7 @@ from typing import cast
 import bpy
 
 from ..facial_addon.scene.face_parts import meters_per_unit
-from ..facial_addon.scene.rig_builder import _build_mesh, build_face
+from ..facial_addon.scene.rig_builder import build_face, build_mesh
 from ..facial_addon.scene.scans import add_scan
 from .head import sample_rig
 from .materials import dress_sample_head
@@ -23,7 +23,7 @@ def build_scanned_head(scene: bpy.types.Scene, levels: int = 3) -> bpy.types.Obj
     collection.hide_viewport = collection.hide_render = True
     scene.collection.children.link(collection)
     for name, positions in zip(scans.names, scans.positions, strict=True):
-        source = bpy.data.objects.new(f"{name} dense", _build_mesh(dense[name], f"{name} dense"))
+        source = bpy.data.objects.new(f"{name} dense", build_mesh(dense[name], f"{name} dense"))
         source.scale, source.hide_render = head.scale, True
         collection.objects.link(source)
         add_scan(head, name, positions, source)

@@ -30,7 +30,7 @@ def build_face(rig: FaceRig, name: str, collection: Collection | None = None) ->
     Each control is a shape key; it is an empty one if the control has no shape of its own.
     """
     check_limits(rig.controls, dict(zip(rig.shape_names, rig.rules, strict=True)))
-    face = bpy.data.objects.new(name, _build_mesh(rig.neutral, name))
+    face = bpy.data.objects.new(name, build_mesh(rig.neutral, name))
     (collection or bpy.context.scene.collection).objects.link(face)
     basis = face.shape_key_add(name="Basis", from_mix=False)
     while basis.name in rig.control_names or basis.name in rig.shape_names:
@@ -79,7 +79,7 @@ def check_limits(controls: Sequence[Control], rules: Mapping[str, ShapeRule]) ->
             )
 
 
-def _build_mesh(source: Mesh, name: str) -> bpy.types.Mesh:
+def build_mesh(source: Mesh, name: str) -> bpy.types.Mesh:
     mesh = bpy.data.meshes.new(name)
     sizes = source.polygon_sizes
     mesh.vertices.add(len(source.positions))

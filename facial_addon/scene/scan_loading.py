@@ -26,7 +26,7 @@ from ...formats.mesh_file import meters_per_unit
 from . import scans as stored
 from .face_parts import rig_to_world, transformed
 from .posed_mesh import posed_positions
-from .rig_builder import _build_mesh
+from .rig_builder import build_mesh
 from .scan_preview import refresh_preview
 
 _SAME_SHAPE = 0.01  # mean distance between two neutrals, as a share of their size
@@ -246,7 +246,7 @@ def _add_object(
 ) -> Object:
     units = scene.unit_settings
     meters = 1.0 if units.system == "NONE" else units.scale_length
-    data = _build_mesh(replace(mesh, positions=mesh.positions / meters), name)
+    data = build_mesh(replace(mesh, positions=mesh.positions / meters), name)
     data.validate()  # scanners write polygons that use a vertex twice, on which Blender can crash
     made = bpy.data.objects.new(name, data)
     (collection or scene.collection).objects.link(made)

@@ -23,7 +23,7 @@ from ...formats.mesh_file import meters_per_unit, read_mesh_file
 from . import scans as stored
 from .face_parts import rig_to_world, transformed, update_transforms
 from .part_meshes import KeyShare, read_deltas, read_neutral
-from .rig_builder import _build_mesh
+from .rig_builder import build_mesh
 from .scan_landmarks import landmark_places
 from .scan_preview import refresh_preview
 
@@ -166,7 +166,7 @@ def _add_hidden(scene: Scene, name: str, mesh: Mesh) -> Object:
     if collection is None:
         collection = bpy.data.collections.new(_RAW)
         scene.collection.children.link(collection)
-    data = _build_mesh(mesh, name)
+    data = build_mesh(mesh, name)
     data.validate()  # scanners write polygons that use a vertex twice
     made = bpy.data.objects.new(name, data)
     collection.objects.link(made)

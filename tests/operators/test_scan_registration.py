@@ -10,9 +10,9 @@ bpy = pytest.importorskip("bpy")
 
 
 def add(name, mesh):
-    from facewright.facial_addon.scene.rig_builder import _build_mesh
+    from facewright.facial_addon.scene.rig_builder import build_mesh
 
-    made = bpy.data.objects.new(name, _build_mesh(mesh, name))
+    made = bpy.data.objects.new(name, build_mesh(mesh, name))
     bpy.context.scene.collection.objects.link(made)
     bpy.context.view_layer.objects.active = made
     return made

@@ -9,7 +9,7 @@ from facewright.core.errors import FacewrightError
 from facewright.core.progress import finish
 from facewright.facial_addon.scene import scans
 from facewright.facial_addon.scene.record import stored_record
-from facewright.facial_addon.scene.rig_builder import _build_mesh, build_face
+from facewright.facial_addon.scene.rig_builder import build_face, build_mesh
 from facewright.facial_addon.scene.scan_frames import animated_frames
 from facewright.facial_addon.scene.scan_loading import load_examples_steps
 from facewright.sample_scenes.head import sample_rig
@@ -30,7 +30,7 @@ def head(operators, folder):
 
 
 def add(name, positions, mesh=TRUTH.neutral):
-    made = bpy.data.objects.new(name, _build_mesh(replace(mesh, positions=positions), name))
+    made = bpy.data.objects.new(name, build_mesh(replace(mesh, positions=positions), name))
     bpy.context.scene.collection.objects.link(made)
     bpy.context.view_layer.objects.active = made
     made.select_set(True)

@@ -11,7 +11,7 @@ from facewright.core.geometry.mesh import Mesh
 from facewright.core.rig.face_rig import FaceRig
 from facewright.facial_addon.scene import wrinkle_record as records
 from facewright.facial_addon.scene.export_sampling import float_array
-from facewright.facial_addon.scene.rig_builder import _build_mesh, build_face
+from facewright.facial_addon.scene.rig_builder import build_face, build_mesh
 from facewright.facial_addon.scene.rig_reader import read_face
 from facewright.facial_addon.scene.scans import add_scan
 from facewright.facial_addon.scene.surface_layout import Layout
@@ -43,7 +43,7 @@ def patch(operators, uv=lambda uv: uv):
     """A dome with masks and a key that squeezes it, and a selected sculpt of that with ripples."""
     mesh = dome(17, uv)
     head = build_face(FaceRig.linear(mesh, ["a"], mesh.positions[None] * (SQUEEZE - 1)), "Head")
-    sculpt = linked("Sculpt", _build_mesh(dome(100, scale=SQUEEZE, ripple=0.008), "Sculpt"))
+    sculpt = linked("Sculpt", build_mesh(dome(100, scale=SQUEEZE, ripple=0.008), "Sculpt"))
     bpy.context.view_layer.update()
     sculpt.select_set(True)
     bpy.context.view_layer.objects.active = head
