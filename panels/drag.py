@@ -12,7 +12,7 @@ from .base import FacePanel, paragraph
 
 class FACEWRIGHT_PT_pose(FacePanel):
     bl_label = "Pose"
-    bl_order = 8
+    bl_order = 9
 
     def draw(self, context: Context) -> None:
         button = self.layout.row()

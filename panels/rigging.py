@@ -61,7 +61,7 @@ class FACEWRIGHT_UL_rig_rows(bpy.types.UIList):
 
 class FACEWRIGHT_PT_rigging(FacePanel):
     bl_label = "Rigging"
-    bl_order = 9
+    bl_order = 10
 
     def draw(self, context: Context) -> None:
         layout, face = self.layout, current_face(context)
