@@ -1,0 +1,1 @@
+"""Finding where one head lies on another."""
