@@ -79,7 +79,7 @@ class FACEWRIGHT_OT_train_deformer(LongOperator):
 
         head, options = need_scanned(context), deformer_options(context)
         _check_editable(head)
-        settings, warnings = deformer_settings(context), []
+        settings = deformer_settings(context)
         if kept := _model_to_keep(context, head):
             steps = training.retrain_steps(head, kept, settings)
         elif options.markers == "TAKE" or (options.markers == "AUTO" and current_take(context)):
@@ -88,6 +88,7 @@ class FACEWRIGHT_OT_train_deformer(LongOperator):
             steps = training.train_steps(head, settings, options.marker_count)
         model = yield from portion(steps, 0, 0.8)
         yield Progress(0.8, "Building the marker rig")
+        warnings: list[str] = []
         if not kept:
             warnings += layout_warnings(model.binding) if model.binding else ()
             warnings += _keys_warning(head)

@@ -17,7 +17,7 @@ FIX = "facewright_fix"  # on the copy of a head that is being sculpted
 
 def deformer_head(context: Context) -> Object | None:
     """Return the head whose rig or fix is active, or else the neutral being worked on."""
-    active = context.view_layer.objects.active
+    active: Any = context.view_layer.objects.active
     if active and FIX in active and (head := active[FIX].get("head")):
         found: Object = head
         return found
@@ -56,5 +56,5 @@ def stored_holes(head: Object) -> Any:
 
 def open_fix(head: Object) -> Object | None:
     """Return the copy of the head that is being sculpted."""
-    copies = (each for each in scene_of(head).objects if FIX in each)
+    copies = (each for each in scene_of(head).objects if each.get(FIX))
     return next((each for each in copies if each[FIX].get("head") == head), None)

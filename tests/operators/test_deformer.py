@@ -150,6 +150,27 @@ def test_a_fix_at_a_scan_s_pose_survives_export_and_import(
     assert np.abs(world_vertices(head, frame=1) - wanted).max() < EXACT
 
 
+def test_a_fix_with_a_body_s_bone_and_pulled_markers(operators, head, world_vertices):
+    bpy.ops.object.armature_add()
+    body = bpy.context.object
+    head.modifiers.new("Body", "ARMATURE").object = body
+    neck = head.vertex_groups.new(name="Bone")
+    neck.add(range(len(head.data.vertices)), 1.0, "REPLACE")
+    body.pose.bones[0].rotation_quaternion = (0.96, 0.28, 0, 0)
+    operators.train_deformer()
+    operators.key_random_blends(frames=30)
+    operators.pull_to_markers()
+    bpy.context.scene.frame_set(15)
+    operators.sculpt_fix()
+    copy = open_fix(head)
+    marked = load_deformer(head).deformer.markers.triangles
+    copy.data.vertices[int(np.setdiff1d(np.arange(900, 1000), marked)[0])].co.z += 0.003
+    wanted = world_vertices(copy)
+    copy.location.x += 0.3
+    operators.add_sculpted_fix()
+    assert np.abs(world_vertices(head) - wanted).max() < EXACT
+
+
 def test_errors_heat_map_and_random_blends(operators, head):
     assert not operators.show_error_map.poll()
     operators.train_deformer()
@@ -176,7 +197,7 @@ def test_errors_heat_map_and_random_blends(operators, head):
     operators.key_random_blends(frames=40)
     assert armature.animation_data.action != mine
     assert mine.use_fake_user
-    assert tuple(mine.frame_range)[0] == 7
+    assert mine.frame_range[0] == 7
     assert np.ptp(read_markers(head, [1, 21]), axis=0).max() > 0.001
     operators.find_pose_holes()
     with pytest.raises(RuntimeError, match="no hole 99"):
