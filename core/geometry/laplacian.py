@@ -46,9 +46,9 @@ class SurfaceGraph:
         return self.nodes[points.triangles[np.arange(len(points)), points.weights.argmax(axis=1)]]
 
 
-def surface_graph(mesh: Mesh) -> SurfaceGraph:
-    """Return the graph of a mesh whose seams are closed."""
-    nodes = welded_vertices(mesh)
+def surface_graph(mesh: Mesh, nodes: Ints | None = None) -> SurfaceGraph:
+    """Return the graph of a mesh whose seams are closed, or whose vertices join as `nodes` say."""
+    nodes = welded_vertices(mesh) if nodes is None else nodes
     positions, count = mesh.positions.astype(np.float64), len(mesh.positions)
     triangles = nodes[mesh.triangles]
     starts, ends = np.roll(triangles, 1, axis=1), np.roll(triangles, -1, axis=1)
