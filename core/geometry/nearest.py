@@ -89,10 +89,10 @@ class NearestSurface:
 
     def _closest(self, points: Floats, numbers: Ints) -> tuple[Floats, Floats, Floats]:
         a, b, c = (self._columns.take(corner, axis=1) for corner in self._triangles[numbers].T)
-        return _closest_on_triangles(points - a, b - a, c - a)
+        return closest_on_triangles(points - a, b - a, c - a)
 
 
-def _closest_on_triangles(offset: Floats, one: Floats, two: Floats) -> tuple[Any, Any, Any]:
+def closest_on_triangles(offset: Floats, one: Floats, two: Floats) -> tuple[Any, Any, Any]:
     """Minimize |offset - u one - v two|², all (3, N), over the triangle; return u, v and that."""
     aa, ab, bb = _dot(one, one), _dot(one, two), _dot(two, two)
     pa, pb = _dot(offset, one), _dot(offset, two)
