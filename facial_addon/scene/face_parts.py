@@ -28,6 +28,7 @@ from .channels import Address, stored_channels
 from .deformer_rig_parts import RECORD as MARKER_RIG
 from .deformer_rig_parts import has_rig
 from .overlay_keys import rig_keys
+from .transfer_marks import on_opposite_ends
 
 _REACH = 0.1  # how far from the face's bounds a part may be, as a share of their size
 
@@ -242,7 +243,9 @@ def _likeness_to_a_face(candidate: Object) -> tuple[bool, int, int, float, int]:
 
 
 def _is_another_face(other: Object, face: Object) -> bool:
-    """Whether it is a spare copy of the face, or is on another character's skeleton."""
+    """Whether it is a spare copy of the face, or is of another character."""
+    if on_opposite_ends(other, face):
+        return True
     skeletons = {_deforming_skeleton(other), _deforming_skeleton(face)} - {None}
     same_size = len(other.data.vertices) == len(face.data.vertices)
     names = [[block.name for block in rig_keys(each)[1:]] for each in (other, face) if same_size]

@@ -19,8 +19,8 @@ def new_scene() -> bpy.types.Scene:
     return scene_in(bpy.context)
 
 
-def open_rig(path: Path | str, *, will_pick_controls: bool = False) -> Object:
-    """Replace the open file with this one, and return its face. The file's scripts do not run."""
+def open_scene(path: Path | str) -> bpy.types.Scene:
+    """Replace the open file with this one, and return its scene. The file's scripts do not run."""
     path = Path(path)
     kind, location = path.suffix.lower(), str(path.absolute())
     if kind not in SCENE_EXTENSIONS:
@@ -44,7 +44,12 @@ def open_rig(path: Path | str, *, will_pick_controls: bool = False) -> Object:
             f"Blender {bpy.app.version_string} cannot read '{path.name}' ({_reason(error)}). "
             "Save or export it again."
         ) from None
-    scene = scene_in(bpy.context)
+    return scene_in(bpy.context)
+
+
+def open_rig(path: Path | str, *, will_pick_controls: bool = False) -> Object:
+    """Do `open_scene`, and return the file's face."""
+    scene, path = open_scene(path), Path(path)
     try:
         face = find_face(scene)
     except FacewrightError:
