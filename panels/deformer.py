@@ -58,9 +58,9 @@ class FACEWRIGHT_PT_train(SidebarPanel):
             paragraph(layout, context, str(error), "ERROR")
             return
         row = layout.row(align=True)
-        row.operator("facewright.import_deformer", text="Import...", icon="IMPORT")
+        row.operator("facewright.import_deformer", text="Import Model", icon="IMPORT")
         if block:
-            row.operator("facewright.export_deformer", text="Export...", icon="EXPORT")
+            row.operator("facewright.export_deformer", text="Export Model", icon="EXPORT")
 
 
 class FACEWRIGHT_UL_scan_errors(bpy.types.UIList):
@@ -111,6 +111,7 @@ class FACEWRIGHT_PT_quality(SidebarPanel):
             if open_fix(head):
                 _draw_fix_buttons(layout)
             else:
+                layout.label(text="In the present pose")
                 layout.operator("facewright.sculpt_fix", icon="SCULPTMODE_HLT")
 
 

@@ -53,7 +53,7 @@ def start_fix(head: Any) -> Object:
     """Hide the head behind a plain copy of it as it looks now, and return the copy."""
     if waiting := open_fix(head):
         raise FacewrightError(f"'{waiting.name}' is still open. Add it or discard it first.")
-    leave_mode()
+    _leave_mode()
     _check_editable(head)
     deformer, armature, scene = load_deformer(head).deformer, need_armature(head), scene_of(head)
     to_model, markers = _to_model(head, deformer), read_markers(head)
@@ -102,7 +102,7 @@ def add_fix_steps(head: Object, name: str = "") -> Steps[tuple[str, float | None
     rest = deformer.rest_markers
     if state["rest"].shape != rest.shape or np.abs(state["rest"] - rest).max() > EXACT:
         raise FacewrightError("The markers have changed since this fix began. Discard it.")
-    leave_mode()
+    _leave_mode()
     _check_editable(head)
     sculpt = _sculpted(copy, state)
     name = _fix_name(head, model, state["markers"], name.strip(), frame)
@@ -148,7 +148,7 @@ def add_fix_steps(head: Object, name: str = "") -> Steps[tuple[str, float | None
 def discard_fix(head: Object) -> None:
     """Delete the copy, and show the head again."""
     copy = _need_fix(head)
-    leave_mode()
+    _leave_mode()
     mesh, state = copy.data, copy[FIX]["state"]
     bpy.data.objects.remove(copy)
     if not mesh.users:
@@ -159,11 +159,14 @@ def discard_fix(head: Object) -> None:
         _activate(head)
 
 
-def leave_mode() -> None:
+def _leave_mode() -> None:
     """Go to Object Mode, which also writes what was sculpted or edited to the mesh."""
     active = bpy.context.view_layer.objects.active
     if active and active.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
+        # Undoing straight to a stroke would replay it on whatever is active by then.
+        if not bpy.app.background:
+            bpy.ops.ed.undo_push(message="Object Mode")
 
 
 def _need_fix(head: Object) -> Any:
@@ -218,10 +221,9 @@ def _shown(head: Object) -> Floats:
 def _skinning(head: Any) -> Floats:
     """Return what the armatures now do (V, 3, 3) to a move of each vertex."""
     with ExitStack() as cleanup:
-        mesh: Any = temporary(cleanup, head.data.copy())
+        mesh: Any = temporary(cleanup, _mesh_without_keys(head))
         stand_in = cleanup.enter_context(_stand_in(head, lambda each: each.type == "ARMATURE"))
         stand_in.data = mesh
-        stand_in.shape_key_clear()
         rest = float_array(mesh.vertices, "co", 3)
         step, moved = np.ptp(rest, axis=0).max(), []
         for shift in (np.zeros(3), *(step * np.eye(3))):
@@ -251,12 +253,11 @@ def _evaluated(shown: Object) -> Floats:
 
 def _plain_copy(head: Any, positions: Floats) -> Any:
     copy = head.copy()
-    copy.data = head.data.copy()
+    copy.data = _mesh_without_keys(head)
     for block in (copy, copy.data):
         block.animation_data_clear()
         for key in list(block.keys()):
             del block[key]
-    copy.shape_key_clear()
     copy.constraints.clear()
     for modifier in [each for each in copy.modifiers if each.type not in _SHOWN_ON_THE_COPY]:
         copy.modifiers.remove(modifier)
@@ -266,6 +267,13 @@ def _plain_copy(head: Any, positions: Floats) -> Any:
     copy.hide_render = True
     _set_positions(copy.data, positions)
     return copy
+
+
+def _mesh_without_keys(head: Any) -> Any:
+    mesh = head.data.copy()
+    if mesh.shape_keys:  # before Blender 5, `shape_key_clear` leaves a copy's keys in the file
+        bpy.data.batch_remove([mesh.shape_keys])
+    return mesh
 
 
 def _set_positions(mesh: Any, positions: Floats) -> None:

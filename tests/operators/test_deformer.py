@@ -114,6 +114,7 @@ def test_a_fix_of_an_unkeyed_pose_on_a_moved_head(operators, head, world_vertice
         assert len(scan_names(head)) == 13
 
     blocks = len(bpy.data.objects), len(bpy.data.meshes), len(bpy.data.texts)
+    keys = len(bpy.data.shape_keys)
     operators.sculpt_fix()
     assert not operators.train_deformer.poll()
     open_fix(head).data.vertices.add(1)
@@ -121,6 +122,7 @@ def test_a_fix_of_an_unkeyed_pose_on_a_moved_head(operators, head, world_vertice
         operators.add_sculpted_fix()
     operators.discard_sculpted_fix()
     assert (len(bpy.data.objects), len(bpy.data.meshes), len(bpy.data.texts)) == blocks
+    assert len(bpy.data.shape_keys) == keys
     assert np.abs(world_vertices(head) - wanted).max() < EXACT
 
 
