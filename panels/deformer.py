@@ -27,7 +27,7 @@ class FACEWRIGHT_PT_deformer(SidebarPanel):
     """Has no poll: a plain mesh can be the neutral, and loading scans makes one."""
 
     bl_label = "Scans and Deformers"
-    bl_order = 10
+    bl_order = 11
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
