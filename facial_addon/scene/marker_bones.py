@@ -52,7 +52,7 @@ def set_bones(armature: Any, head: Object, plans: dict[str, BonePlan]) -> None:
     ):
         skulls = [name for name, (role, _) in wanted.items() if role == SKULL]
         skull = skulls[0] if skulls else bones_in_role(armature, SKULL)[0].name
-        with _editing(armature.data) as edited:
+        with editing_bones(armature.data) as edited:
             for name in spare:
                 edited.remove(edited[name])
             for name, (role, index) in wanted.items():
@@ -123,7 +123,7 @@ def _other_bones(head: Object) -> Iterator[str]:
 
 
 @contextmanager
-def _editing(data: Any) -> Iterator[Any]:
+def editing_bones(data: Any) -> Iterator[Any]:
     """Yield an armature's edit bones, through an object that is sure to be visible."""
     context: Any = bpy.context
     objects = context.view_layer.objects
