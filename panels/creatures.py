@@ -1,0 +1,47 @@
+"""A creature's paired poses."""
+
+from bpy.types import Context
+
+from ..core.errors import FacewrightError
+from ..facial_addon.creature_properties import creature_options
+from ..facial_addon.scene.creatures import stored_pairs
+from .base import SidebarPanel, paragraph
+
+
+class FACEWRIGHT_PT_creature(SidebarPanel):
+    bl_label = "Creature"
+    bl_parent_id = "FACEWRIGHT_PT_transfer"
+    bl_order = 4
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout, options = self.layout, creature_options(context)
+        layout.prop(options, "creature")
+        if not options.curves_path:
+            layout.prop(options, "actor")
+        if options.curves_path or not options.actor:
+            layout.prop(options, "curves_path")
+        if not options.creature:
+            return
+        try:
+            pairs = stored_pairs(options.creature).pairs
+        except FacewrightError as error:
+            paragraph(layout, context, str(error), "ERROR")
+            return
+        if not pairs:
+            paragraph(layout, context, "Go to an expression, pose the creature to match, and add.")
+        row = layout.row(align=True)
+        row.operator("facewright.add_creature_pair", icon="ADD")
+        row.operator("facewright.set_creature_rest")
+        column = layout.column(align=True)
+        for pair in pairs:
+            row = column.row(align=True)
+            row.label(text=pair.name, translate=False)
+            row.operator("facewright.remove_creature_pair", text="", icon="X").name = pair.name
+        layout.operator("facewright.map_creature_take", icon="ACTION")
+        row = layout.row(align=True)
+        row.operator("facewright.import_creature_pairs", text="Import...")
+        row.operator("facewright.export_creature_pairs", text="Export...")
+
+
+CLASSES = (FACEWRIGHT_PT_creature,)
