@@ -1,0 +1,154 @@
+"""The match between unrelated heads."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ...arrays import Bools, Floats, Ints
+from ...deform.registration.surface import length
+from ...errors import FacewrightError
+from ...geometry.mesh import Mesh
+from ...geometry.nearest import NearestSurface
+from ...geometry.rigid import Similarity, fit_similarity
+from ...geometry.sampling import connected_pieces, sample_evenly, triangle_areas, welded_vertices
+from ...geometry.surface_points import SurfacePoints
+from ...progress import Progress, Steps, portion
+from ...rig.face_rig import FaceRig
+from ..correspondence import Correspondence
+from .fitting import Fit, fit_steps, straightening
+from .parts import find_parts, match_parts
+from .placement import landmark_placement, placement_steps
+from .projection import project
+from .shell import FACE_CENTER, Shell
+from .source_face import LEAST_VERTICES, SourceFace, study_source, welded_triangles
+
+_NO_FACE, _DOUBTFUL = 0.5, 0.75  # of the likeness
+_TRUSTED, _UNTRUSTED = 2.0, 6.0  # millimeters between the surfaces
+_LINING_TRUST = 0.3
+_STRAY = 5.0
+_ASK = "Place landmarks on its lip corners, lids, nose and chin"
+
+
+def shape_match_steps(
+    rig: FaceRig, target: Mesh, names: Sequence[str], on_source: Floats, on_target: Floats
+) -> Steps[Correspondence]:
+    """Match by shape, guided by any named pairs of places (L, 3)."""
+    if len(target.positions) < LEAST_VERTICES:
+        raise FacewrightError(
+            f"The new mesh has only {len(target.positions)} vertices, too few for a face. "
+            "Choose a head, or subdivide this one."
+        )
+    yield Progress(0.0, "Studying the rig")
+    face = study_source(rig)
+    source = face.shell
+    marks = NearestSurface(source.positions, source.triangles).query(face.to_face.apply(on_source))[
+        0
+    ]
+    given = target.positions.astype(np.float64)
+    triangles, pieces = welded_triangles(target), connected_pieces(target)
+
+    marked = marks.sample(source.positions)
+    placed = by_landmarks = landmark_placement(marked, on_target)
+    if by_landmarks is None or length(marked - marked.mean(axis=0)).mean() < 30:
+        found, _ = yield from portion(placement_steps(source, given, triangles, pieces), 0.1, 0.4)
+        agrees = by_landmarks is None or length(found.apply(on_target) - marked).mean() < 20
+        placed = found if agrees else by_landmarks
+    assert placed is not None
+    yield Progress(0.4, "Finding the skin")
+    on_skin = _skin(source, placed.apply(given), triangles, pieces)
+    shell = Shell.facing_out(placed.apply(given), triangles[on_skin])
+    correction = straightening(face, shell, marks, placed.apply(on_target))
+    placed, shell = correction.after(placed), shell.moved(correction)
+
+    fit = yield from portion(fit_steps(face, shell, marks, placed.apply(on_target)), 0.5, 0.85)
+    if fit.likeness < _NO_FACE and by_landmarks is None:
+        raise FacewrightError(
+            f"No face like that of '{rig.name}' was found on the new mesh. {_ASK}."
+        )
+    yield Progress(0.85, "Matching the skin")
+    points, trust = _match_skin(replace(source, positions=fit.positions), shell, fit)
+
+    yield Progress(0.95, "Matching loose parts")
+    loose = face.triangles[~np.isin(face.triangles[:, 0], source.vertices)]
+    ours = find_parts(source.positions, loose, face.pieces, face.middles, face.jaw)
+    theirs = find_parts(shell.positions, triangles[~on_skin], pieces, fit.middles)
+    for vertices, places in match_parts(ours, fit.positions, theirs, pieces):
+        points.triangles[vertices], points.weights[vertices] = places.triangles, places.weights
+        trust[vertices] = 1
+
+    copies = welded_vertices(target)
+    to_target = placed.inverse().after(_overall(source, fit)).after(face.to_face)
+    warnings = _doubts(face, fit, names, by_landmarks is not None)
+    return Correspondence(points[copies], trust[copies], to_target, "shape", warnings)
+
+
+def _skin(source: Shell, positions: Floats, triangles: Ints, pieces: Ints) -> Bools:
+    """Return the triangles (T,) of the large pieces on which the source's face lies."""
+    owners = pieces[triangles[:, 0]]
+    areas = np.bincount(owners, triangle_areas(positions, triangles))
+    near = length(positions[triangles].mean(axis=1) - FACE_CENTER) < 120
+    large = triangles[near & (areas[owners] > min(4000, 0.5 * areas.max()))]
+    probes = source.outside.sample(source.positions)
+    probes = probes[length(probes - FACE_CENTER) < 85][:3000]
+    if not len(large) or not len(probes):
+        return np.asarray(owners == areas.argmax())
+    samples = sample_evenly(positions, large, 20_000)
+    nearest = cKDTree(samples.sample(positions)).query(probes)[1]
+    shares = np.bincount(pieces[samples.triangles[nearest, 0]], minlength=len(areas))
+    return np.asarray(shares[owners] > 0.3 * shares.max())
+
+
+def _match_skin(warped: Shell, target: Shell, fit: Fit) -> tuple[SurfacePoints, Floats]:
+    """Return a place for every vertex; one that is not of the skin gets the nearest skin's."""
+    skin = target.vertices
+    positions, sides = target.positions[skin], fit.target_sides[skin]
+    found, misses = project(warped, fit.source_sides, positions, target.normals[skin], sides)
+    trust = np.clip((_UNTRUSTED - misses) / (_UNTRUSTED - _TRUSTED), 0, 1)
+    # Linings differ in shape, yet the one above moves with the skull and the one below with the jaw.
+    same_side = found.sample(fit.source_sides[:, None])[:, 0] * sides > 0.1
+    trust = np.maximum(trust, _LINING_TRUST * (same_side & (misses < 2 * _UNTRUSTED)))
+    nearest = np.zeros(len(target.positions), np.intp)
+    loose = np.setdiff1d(np.arange(len(nearest)), skin)
+    nearest[skin] = np.arange(len(skin))
+    nearest[loose] = cKDTree(positions).query(target.positions[loose], eps=0.1)[1]
+    trust = trust[nearest]
+    trust[loose] = 0
+    return found[nearest], trust
+
+
+def _overall(source: Shell, fit: Fit) -> Similarity:
+    """Return the similarity that is most like the warp on the face."""
+    rest, moved = (source.outside.sample(each) for each in (source.positions, fit.positions))
+    face = np.argsort(length(rest - FACE_CENTER))[: max(len(rest) // 2, 3)]
+    return fit_similarity(rest[face], moved[face])
+
+
+def _doubts(face: SourceFace, fit: Fit, names: Sequence[str], guided: bool) -> tuple[str, ...]:
+    doubts = []
+    if fit.likeness < _DOUBTFUL:
+        remedy = "Check it, and add landmarks where it is wrong" if guided else _ASK
+        doubts.append(f"The new head is unlike the rig's, so the match is doubtful. {remedy}.")
+    closed = [name for name in face.openings if name not in fit.target_openings]
+    if "mouth" in closed:
+        doubts.append(
+            "No slit was found between the new head's lips, so they will stretch rather than part. "
+            "Cut them apart, or if they are, place landmarks on them."
+        )
+    if eyes := [name for name in closed if name != "mouth"]:
+        doubts.append(
+            f"No opening was found for the new head's {' or '.join(eyes)}, so the lids' places are "
+            "a guess. Check a blink, and place landmarks on the lids if it is off."
+        )
+    if "mouth" in fit.target_openings and "mouth" not in face.openings:
+        doubts.append(
+            "No slit was found between the rig's lips. Check that the new lips part well."
+        )
+    if stray := [
+        name for name, miss in zip(names, fit.landmark_misses, strict=True) if miss > _STRAY
+    ]:
+        doubts.append(
+            f"These landmarks disagree with the others: {', '.join(stray)}. Check their places."
+        )
+    return tuple(doubts)
