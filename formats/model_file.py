@@ -83,6 +83,7 @@ def model_to_arrays(model: Model) -> dict[str, Any]:
         "vertex_regions": deformer.vertex_regions.astype(np.int32),
         "region_masks": deformer.region_masks,
         "region_centers": deformer.region_centers,
+        "marker_offsets": deformer.marker_offsets,
     }
     for name in ("markers", "parts", "graph", "space", "signal_space"):
         if (group := getattr(deformer, name)) is not None:
@@ -206,6 +207,7 @@ def _unpack(archive: Mapping[str, Any], source: str) -> Model:
         signals,
         space("signal_space", len(edges) + len(signals)) if signals else None,
         warnings,
+        stored.floats("marker_offsets", scans, markers, 3) if "marker_offsets" in archive else None,
     )
     binding = description["binding"] and binding_from_json(description["binding"], source)
     _require(not binding or binding.vertex_count == count, "its markers are for another mesh")

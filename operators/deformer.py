@@ -137,11 +137,11 @@ class FACEWRIGHT_OT_import_deformer(FileOperator):
     filter_glob: StringProperty(default="*.npz", options={"HIDDEN"})
 
     def run(self, context: Context) -> str:
-        from ..facial_addon.scene.deformer_storage import import_model
         from ..facial_addon.scene.deformer_storage_training import adopt
+        from ..formats.model_file import read_model
 
         path, present = Path(self.path()), deformer_head(context)
-        model = import_model(path)
+        model = read_model(path)
         warnings = _keys_warning(present) if present else []
         head = adopt(scene_in(context), present, model, path.stem)
         options = deformer_options(context)

@@ -80,6 +80,8 @@ class Deformer:
     signal_names: tuple[str, ...] = ()  # such as gaze and blink; all are 0 at the neutral
     signal_space: PoseSpace | None = None  # takes the place of `space` when signals are given
     warnings: tuple[str, ...] = ()
+    # (E, M, 3) from each scan's own marker points to its pose: a sculpted fix may move that skin.
+    marker_offsets: Floats | None = None
 
     @property
     def neutral(self) -> Mesh:
@@ -97,7 +99,8 @@ class Deformer:
     @cached_property
     def example_markers(self) -> Floats:
         """The markers (E, M, 3) on each scan."""
-        return self.markers.sample(self.scans.positions).astype(np.float64)
+        points = self.markers.sample(self.scans.positions).astype(np.float64)
+        return points if self.marker_offsets is None else points + self.marker_offsets
 
     @property
     def example_signals(self) -> Floats:

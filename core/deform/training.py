@@ -139,12 +139,15 @@ def add_example(
     _signal_table(dict(zip(measured.names, measured.values.T, strict=True)), len(stacked))
 
     moves = deformer.markers.sample(stacked) - rest
+    if (offsets := deformer.marker_offsets) is not None:
+        offsets = np.pad(offsets, ((0, 1), (0, 0), (0, 0)))
+        moves += offsets
     corrections = leftovers(scans, moves, deformer.base_weights, parts)
     centers, regions = deformer.region_centers, deformer.vertex_regions
     layout = Layout(scans, rest, moves, graph, centers, regions, parts, corrections)
     space, signal_space, warnings = fit_spaces(layout, measured, deformer.settings)
     return replace(
-        deformer, scans=scans, region_masks=masks, parts=parts, space=space,
+        deformer, scans=scans, region_masks=masks, parts=parts, space=space, marker_offsets=offsets,
         signal_names=measured.names, signal_space=signal_space, warnings=warnings,
     )  # fmt: skip
 

@@ -1,24 +1,20 @@
 """A head's trained deformer, kept in the .blend as the arrays of a model file."""
 
-import io
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import numpy as np
 from bpy.types import Object
 
 from ...core.deform.model import Model
 from ...core.deform.quality import leave_one_out
 from ...core.errors import FacewrightError
-from ...formats.model_file import model_from_bytes, model_to_arrays, read_model
+from ...formats.model_file import model_from_bytes, model_to_arrays
 from ...formats.output import whole_file
 from .deformer_storage_info import VERSION, deformer_block, neutral_token
 from .scans import scans_token
-from .sculpted_fixes_model import FixedDeformer, with_marker_offsets
 from .storage import _new_block, _replace_block
 
-_OFFSETS = "marker_offsets"
 _decoded: dict[str, Model] = {}  # the last one; a block is never edited, so undo cannot stale it
 
 
@@ -27,7 +23,7 @@ def store_deformer(head: Object, model: Model, *, of_its_scans: bool = True) -> 
     deformer_block(head)  # refuses to replace a newer version's
     deformer = model.deformer
     errors = leave_one_out(deformer)
-    block = _new_block(_arrays(model))
+    block = _new_block(model_to_arrays(model))
     block["version"] = VERSION
     block["info"] = {
         "scans_token": scans_token(head) if of_its_scans else "?",
@@ -49,8 +45,7 @@ def load_deformer(head: Object) -> Model:
     """Return the head's model, or refuse a head that has none."""
     block = need_block(head)
     if block["token"] not in _decoded:
-        source, contents = f"the deformer of {head.name}", block["npz"]
-        model = _with_offsets(model_from_bytes(contents, source), io.BytesIO(contents), source)
+        model = model_from_bytes(block["npz"], f"the deformer of {head.name}")
         _decoded.clear()
         _decoded[block["token"]] = model
     return _decoded[block["token"]]
@@ -65,25 +60,3 @@ def need_block(head: Object) -> Any:
 def export_model(head: Object, path: Path) -> None:
     with whole_file(path) as temporary:
         temporary.write_bytes(need_block(head)["npz"])
-
-
-def import_model(path: Path) -> Model:
-    return _with_offsets(read_model(path), path, path.name)
-
-
-def _arrays(model: Model) -> dict[str, Any]:
-    arrays = model_to_arrays(model)
-    if isinstance(model.deformer, FixedDeformer):
-        arrays[_OFFSETS] = model.deformer.marker_offsets
-    return arrays
-
-
-def _with_offsets(model: Model, file: IO[bytes] | Path, source: str) -> Model:
-    with np.load(file, allow_pickle=False) as archive:
-        if _OFFSETS not in archive:
-            return model
-        offsets = archive[_OFFSETS]
-    fits = offsets.dtype.kind == "f" and offsets.shape == model.deformer.example_markers.shape
-    if not fits or not np.isfinite(offsets).all():
-        raise FacewrightError(f"The sculpted fixes in '{source}' are damaged. Export it again.")
-    return replace(model, deformer=with_marker_offsets(model.deformer, offsets))

@@ -33,7 +33,7 @@ from .face_parts import rig_to_world, transformed
 from .heat_map import refresh_heat_map
 from .rig_builder import build_mesh
 from .scans import _entry, add_scans, local_to_rig, read_head, read_scan_set, scan_names
-from .sculpted_fixes_model import FixedDeformer, refit_to_poses
+from .sculpted_fixes_model import refit_to_poses
 
 SAME_POSE = 5e-6  # meters, at every marker
 _SAME_SHAPE = 1e-5  # meters, at every vertex
@@ -130,7 +130,7 @@ def adopt(scene: Scene, head: Object | None, model: Model, name: str) -> Object:
     deformer_block(head)
     build_rig(head, deformer)
     add_scans(head, ScanSet(own.neutral, tuple(new), np.array([theirs[each] for each in new])))
-    if isinstance(deformer, FixedDeformer):
+    if deformer.marker_offsets is not None:
         rows = zip(theirs, deformer.marker_offsets, deformer.example_signals, strict=True)
         for each, offsets, values in rows:
             if offsets.any() and each in (*new, *agreeing):

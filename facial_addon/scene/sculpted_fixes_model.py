@@ -3,8 +3,7 @@
 A sculpt may move the skin under a marker, and must still appear where the bones were.
 """
 
-from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,25 +14,9 @@ from ...core.deform.region_inputs import Layout, fit_spaces
 from ...core.geometry.laplacian import surface_graph
 
 
-@dataclass(frozen=True, eq=False)
-class FixedDeformer(Deformer):
-    marker_offsets: Floats = field(kw_only=True)  # (E, M, 3): from the skin to the pose
-
-    @cached_property
-    def example_markers(self) -> Floats:
-        posed: Floats = self.markers.sample(self.scans.positions) + self.marker_offsets
-        return posed
-
-
-def with_marker_offsets(deformer: Deformer, offsets: Floats) -> FixedDeformer:
-    """Return the deformer with offsets that its pose space was already fitted to."""
-    given = {each.name: getattr(deformer, each.name) for each in fields(Deformer)}
-    return FixedDeformer(**given, marker_offsets=offsets.astype(np.float64))
-
-
-def refit_to_poses(deformer: Deformer, offsets: Floats, signals: Floats) -> FixedDeformer:
+def refit_to_poses(deformer: Deformer, offsets: Floats, signals: Floats) -> Deformer:
     """Return the deformer with its scans at these offsets (E, M, 3) and signals (E, N)."""
-    fixed = with_marker_offsets(deformer, offsets)
+    fixed = replace(deformer, marker_offsets=offsets)
     scans, rest, graph = fixed.scans, fixed.rest_markers, fixed.graph
     measured = Signals(fixed.signal_names, signals)
     if measured.names:

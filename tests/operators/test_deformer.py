@@ -140,7 +140,8 @@ def test_a_fix_at_a_scan_s_pose_survives_export_and_import(
     assert "jaw open" in scan_names(head)
 
     operators.export_deformer(filepath=str(tmp_path / "actor"))
-    assert "jaw" in read_model(tmp_path / "actor.npz").deformer.example_names
+    played = read_model(tmp_path / "actor.npz").deformer.deform(pose)[0]
+    assert np.abs(played - wanted).max() < EXACT
     bpy.data.batch_remove(bpy.data.objects)
     for _ in range(2):  # the second finds its neutral in the scene
         operators.import_deformer(filepath=str(tmp_path / "actor.npz"))
