@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from ..core.arrays import Floats, Ints
 from ..core.errors import FacewrightError
+from ..core.progress import Progress, Steps, finish
 from ..core.transfer.realtime import residual_stream as residuals
 from ..core.transfer.realtime.residual_stream import StreamSettings
 from ..core.transfer.realtime.skin import Skinning
@@ -81,6 +82,17 @@ def write_skin_stream(
     settings: StreamSettings = _DEFAULTS,
 ) -> None:
     """Write the skinning's frames at these seconds, with what they leave of each pose (V, 3)."""
+    finish(skin_stream_steps(path, skinning, poses, times, settings))
+
+
+def skin_stream_steps(
+    path: Path | str,
+    skinning: Skinning,
+    poses: Iterable[Floats],
+    times: Floats,
+    settings: StreamSettings = _DEFAULTS,
+) -> Steps[None]:
+    """`write_skin_stream`, with progress. The file appears after the last step."""
     count, (vertices, influences) = len(skinning.transforms), skinning.bones.shape
     mismatch = FacewrightError(
         f"Cannot write '{Path(path).name}': give a time and a pose of {vertices:,} vertices "
@@ -102,6 +114,7 @@ def write_skin_stream(
         for index, pose in enumerate(poses):
             if index >= count or np.shape(pose) != rest.shape:
                 raise mismatch
+            yield Progress(index / count, "Writing the stream")
             transforms = skinning.transforms[index]
             turns = Rotation.from_matrix(transforms[..., :3]).as_quat(canonical=True)
             stored = np.column_stack([turns, transforms[..., 3]]).astype("<f4")

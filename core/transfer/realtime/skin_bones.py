@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ...arrays import Floats, Ints
+from ...geometry.rigid import nearest_rotations
 
 _IDENTITY = np.eye(3)[:, :, None, None]
 _STEADYING = 2e-4  # the cost of turning a bone, as a share of what the turn moves
@@ -38,9 +39,7 @@ def separate_fits(points: Floats, skin: Any, moments: Floats) -> Floats:
     rest = spread[:3, :3] - mass * center[:, None] * center
     cross = rest + moments[:, :3] - mass * shift[:, None] * center
     cross += (_STEADYING * np.trace(rest) + _TINY) * _IDENTITY
-    left, _, right = np.linalg.svd(cross.transpose(2, 3, 0, 1))
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    turns = (left @ right).transpose(2, 3, 0, 1) - _IDENTITY
+    turns = nearest_rotations(cross.transpose(2, 3, 0, 1)).transpose(2, 3, 0, 1) - _IDENTITY
     return np.concatenate([turns, (shift - (turns * center).sum(axis=1))[:, None]], axis=1)
 
 

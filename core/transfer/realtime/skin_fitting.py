@@ -85,7 +85,7 @@ class _Fit:
         self._weigh(self.motions)
 
     def grow(self, wanted: int, tree: cKDTree, random: np.random.Generator) -> bool:
-        """Propose bones that follow badly fitted patches, and keep the best. False if none helps."""
+        """Add the best of some bones that follow badly fitted patches. False if none helps."""
         paths = self.paths
         errors = WeightSolver(self.motions, paths.mix).gains(paths, self.influences)[0] + 1e-30
         seeds = random.choice(len(errors), max(_PROPOSALS, 3 * wanted), p=errors / errors.sum())

@@ -1,0 +1,75 @@
+"""Turn the face and its take into bones."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import FloatProperty, StringProperty
+from bpy.types import Context, Event
+
+from ..core.progress import Steps
+from ..core.transfer.realtime.residual_stream import StreamSettings
+from ..core.transfer.realtime.skin_settings import SkinSettings
+from ..facial_addon.settings_properties import property_groups
+from .base import LongOperator, need_face
+
+_SETTINGS = property_groups(SkinSettings())[-1].__annotations__
+
+
+class FACEWRIGHT_OT_decompose_skin(LongOperator):
+    """Add a copy of the face that plays its take with bones alone, for an engine"""
+
+    bl_idname = "facewright.decompose_skin"
+    bl_label = "Decompose to Bones"
+    needs = (need_face,)
+
+    bones: _SETTINGS["bones"]  # noqa: F821
+    influences: _SETTINGS["influences"]  # noqa: F821
+    weight_bits: _SETTINGS["weight_bits"]  # noqa: F821
+    stream_path: StringProperty(
+        name="Stream File",
+        description="If given, a .fwskin file to write, with what the bones leave of each frame",
+        subtype="FILE_PATH",
+        options={"SKIP_SAVE"},
+    )
+    tolerance: FloatProperty(
+        name="Tolerance (mm)",
+        description="The farthest that a vertex may be off once the stream is added",
+        default=1000 * StreamSettings().tolerance,
+        min=0.002,
+        max=100,
+        precision=3,
+    )
+
+    def invoke(self, context: Context, event: Event) -> Any:
+        if bpy.app.background:
+            return self.execute(context)
+        return context.window_manager.invoke_props_dialog(self, confirm_text="Decompose")
+
+    def execute(self, context: Context) -> Any:
+        # After a dialog, Blender calls this and not `invoke`.
+        if self.options.is_invoke and not bpy.app.background:
+            return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
+        return super().execute(context)
+
+    def steps(self, context: Context) -> Steps[str]:
+        from ..facial_addon.scene.decomposed_take import decompose_face_steps
+        from ..formats.skin_stream import EXTENSION
+
+        settings = SkinSettings(self.bones, self.influences, self.weight_bits)
+        stream, path = StreamSettings(self.tolerance / 1000), None
+        if self.stream_path:
+            path = Path(bpy.path.abspath(self.stream_path))
+            if path.suffix.lower() != EXTENSION and not path.is_dir():
+                path = path.with_name(path.name + EXTENSION)
+        made = yield from decompose_face_steps(need_face(context), settings, stream, path)
+        self.warn(made.warnings)
+        level = made.level
+        return (
+            f"'{made.face.name}' plays {'the take' if made.has_take else 'one shape a frame'} "
+            f"with {level.skinning.bone_count} bones: {1000 * level.mean_error:.2f} mm off on "
+            f"average and {1000 * level.worst_error:.2f} mm at worst."
+        ) + (f" What remains is in '{path}'." if path else "")
+
+
+CLASSES = (FACEWRIGHT_OT_decompose_skin,)
