@@ -62,6 +62,16 @@ class Heads:
         return across(self.sampling, self.source.mesh.positions)
 
     @cached_property
+    def opening(self) -> Floats | None:
+        """The source's deltas (Vs, 3) for the control that drops its chin farthest, if any does."""
+        x, y, z = self.source.mesh.positions.T
+        chin = self.source.on_skin & (np.abs(x) < 15) & (y < -22) & (y > -45) & (z > -35)
+        if self.anatomy is None or not chin.any():
+            return None
+        drops = -np.median(self.strokes[chin, :, 1], axis=0)
+        return self.strokes[:, drops.argmax()].astype(float) if drops.max() > 4 else None
+
+    @cached_property
     def pairing(self) -> Pairing:
         kept = self.target.on_skin
         triangles = (np.cumsum(kept) - 1)[self.target.skin_triangles]

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_matrix, diags, triu
+from scipy.sparse.csgraph import dijkstra
 
 from ..arrays import Bools, Floats, Ints
 from ..geometry.laplacian import surface_graph
@@ -72,6 +73,19 @@ def sampling_matrix(points: SurfacePoints, vertex_count: int) -> csr_matrix:
     matrix = csr_matrix(entries, (len(points), vertex_count))
     matrix.eliminate_zeros()
     return matrix
+
+
+def distances_along(mesh: Mesh, seeds: Ints, limit: float) -> tuple[Floats, Ints]:
+    """Return each vertex's distance along edges to the nearest seed, up to a limit, and the seed."""
+    count, starts = len(mesh.positions), mesh.triangles.ravel()
+    ends = np.roll(mesh.triangles, 1, axis=1).ravel()
+    graph = csr_matrix((np.ones(len(starts)), (starts, ends)), (count, count))
+    rows = np.repeat(np.arange(count), np.diff(graph.indptr))
+    graph.data = length(mesh.positions[rows] - mesh.positions[graph.indices]) + 1e-9
+    distances, _, nearest = dijkstra(
+        graph, False, np.unique(seeds), return_predecessors=True, limit=limit, min_only=True
+    )
+    return np.minimum(distances, limit), np.maximum(nearest, 0)
 
 
 def across(matrix: csr_matrix, values: Floats) -> Floats:

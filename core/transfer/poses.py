@@ -1,6 +1,7 @@
 """A rig's shapes as whole poses, since a corrective or an in-between is no pose by itself."""
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from ..arrays import Floats
 from ..rig.face_rig import FaceRig
@@ -25,6 +26,21 @@ def defining_poses(rig: FaceRig) -> Floats:
     alone = np.abs(np.diag(poses)) < 1e-3
     poses[alone] = np.eye(count)[alone]
     return poses
+
+
+def separate(poses: csr_matrix, deltas: Floats, nothing: float) -> None:
+    """Turn the deltas (S, V, 3) of the defining poses into those of the shapes, in place."""
+    done = np.zeros(len(deltas), bool)
+    while not done.all():
+        for shape in np.flatnonzero(~done):
+            row = slice(*poses.indptr[shape : shape + 2])
+            used, weights = poses.indices[row], poses.data[row]
+            others = used != shape
+            if done[used[others]].all():
+                deltas[shape] -= np.tensordot(weights[others], deltas[used[others]], axes=1)
+                deltas[shape] /= weights[~others]
+                deltas[shape][np.abs(deltas[shape]).max(axis=1) < nothing] = 0
+                done[shape] = True
 
 
 def _peak(rig: FaceRig, ramps: list[Ramp]) -> float:

@@ -1,12 +1,10 @@
 """Skin with no counterpart, such as the inside of a mouth or a body, follows its neighbors."""
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
 
 from ..arrays import Floats
 from .gradients import Factored
-from .pairing import Pairing, across, fade, length
+from .pairing import Pairing, across, distances_along, fade, length
 
 _REACH = 15.0  # millimeters over which the matched skin's motion gives way
 _NEAR, _FAR = 15.0, 45.0  # from the source's surface, or from the matched skin
@@ -19,12 +17,8 @@ class Unmatched:
         if not len(free):
             return
         edges, positions = pairing.edges, pairing.positions
-        lengths = length(edges.difference @ positions) + 1e-9
-        graph = csr_matrix((lengths, tuple(edges.ends.T)), (len(positions),) * 2)
-        distances, _, roots = dijkstra(
-            graph, False, held, return_predecessors=True, limit=_FAR, min_only=True
-        )
-        self._roots = np.maximum(roots[free], 0)
+        distances, roots = distances_along(pairing.skin, held, _FAR)
+        self._roots = roots[free]
         self._attached = fade(distances[free], 0, _FAR)[:, None]
         apart = length(positions - pairing.on_source)[free]
         self._believed = fade(apart, _NEAR, _FAR)[:, None, None]

@@ -6,24 +6,30 @@ from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from scipy.sparse.linalg import splu
 
 from ..arrays import Floats
 from ..errors import FacewrightError
 from ..geometry.mesh import Mesh
+from ..geometry.surface_points import SurfacePoints
 from ..progress import Progress, Steps, finish, portion
 from ..rig.face_rig import FaceRig
 from .correspondence import Correspondence
 from .deltas import DeltaMethod
 from .edge_lengths import EdgeMethod
+from .eyeballs import find_eyes
 from .gradients import GradientMethod
 from .heads import pair_heads
+from .lids import Lids
+from .lips import Lips
+from .loose_parts import LooseParts
+from .motion import marker_maps, marker_places
 from .pairing import across, length, restrained
-from .poses import defining_poses
+from .poses import defining_poses, separate
 from .settings import DEFAULT_METHOD, METHODS, Method, TransferSettings
 from .unmatched import Unmatched
 
 _BLOCK = 400_000  # vertices times poses that are moved together; bounds the memory
+_NOTHING = 1e-4  # millimeters; what rounding leaves of a corrective where it does nothing
 _DEFAULTS = TransferSettings()
 
 
@@ -48,7 +54,12 @@ class Transfer:
         else:
             self._method = (EdgeMethod if method == "edges" else GradientMethod)(heads.pairing)
         self._block = max(_BLOCK // max(len(target.positions), len(source.neutral.positions)), 1)
-        self.warnings: tuple[str, ...] = ()
+        eyes = find_eyes(heads)
+        lids = [Lids(heads, *eye, self._move_skin) for eye in eyes if settings.close_lids]
+        lips = [Lips(heads, self._move_skin)] if settings.seal_lips else []
+        self._contacts: list[Lids | Lips] = [*lids, *lips]
+        self._loose = LooseParts(heads, eyes)
+        self.warnings = tuple(each.warning for each in lids if each.warning)
 
     def shapes(self, deltas: Floats) -> Floats:
         """Return the target's deltas (N, Vt, 3) for whole poses of the source (N, Vs, 3)."""
@@ -86,21 +97,48 @@ class Transfer:
             yield Progress(start / count, "Moving shapes")
             block = slice(start, start + self._block)
             deltas[block] = self.shapes(across(poses[block], self.source.deltas))
-        deltas = (
-            splu(poses.tocsc().astype(float))
-            .solve(deltas.reshape(count, -1).astype(float))
-            .reshape(deltas.shape)
-            .astype(np.float32)
-        )
+        separate(poses, deltas, _NOTHING / self._heads.from_target.scale)
         return replace(self.source, neutral=self.target, deltas=deltas, name="the new head")
+
+    def markers(self, points: SurfacePoints, positions: Floats) -> tuple[SurfacePoints, Floats]:
+        """Return the markers' places on the target, and their positions (F, M, 3) there.
+
+        `positions` are in the source's space, without head motion. A gap (NaN) stays a gap.
+        """
+        positions = np.asarray(positions)
+        if positions.shape[1:] != (len(points), 3):
+            raise FacewrightError(
+                f"The motion does not fit the {len(points)} markers. Give positions shaped "
+                f"(F, {len(points)}, 3), not {positions.shape}."
+            )
+        places, poses = marker_places(self._heads, points), defining_poses(self.source)
+        before = np.tensordot(poses, points.sample(self.source.deltas), axes=1)
+        after = np.tensordot(poses, places.sample(self.rig().deltas), axes=1)
+        maps = marker_maps(self._heads, before, after)
+        motion = positions - points.sample(self.source.neutral.positions)
+        return places, places.sample(self.target.positions) + np.einsum(
+            "fmi,mij->fmj", motion, maps
+        )
 
     def _move(self, source_deltas: Floats) -> Floats:
         moved = across(self._heads.sampling, source_deltas)
-        skin = self._heads.target.on_skin
-        sampled = self._unmatched.fill(moved[skin])
-        change = self._method.move(source_deltas, sampled) - sampled
-        moved[skin] = sampled + restrained(change, length(sampled))
+        on_skin = self._heads.target.on_skin
+        sampled = self._unmatched.fill(moved[on_skin])
+        skin, travel = self._move_skin(source_deltas, sampled)
+        for contact in self._contacts:
+            contact.correct(source_deltas, skin, travel)
+        moved[on_skin] = skin
+        self._loose.follow(source_deltas, moved, sampled)
         return moved
+
+    def _move_skin(
+        self, source_deltas: Floats, sampled: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """Return the method's answer (V, N, 3), and how far (V, N) the source moves each vertex."""
+        if sampled is None:
+            sampled = self._unmatched.fill(across(self._heads.pairing.sampling, source_deltas))
+        change, travel = self._method.move(source_deltas, sampled) - sampled, length(sampled)
+        return sampled + restrained(change, travel), travel
 
 
 @dataclass(frozen=True, eq=False)

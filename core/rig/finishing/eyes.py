@@ -61,7 +61,7 @@ def find_eyeballs(survey: Survey) -> list[Eyeball]:
                 "piece or object of its own behind the lids; apply a Mirror modifier that makes it."
             )
         ball = max(balls, key=lambda own: float(np.ptp(rest[own], axis=0).prod()))
-        center, radius, on_sphere = _fit_sphere(rest[ball])
+        center, radius, on_sphere = fit_sphere(rest[ball])
         members = np.zeros(len(rest), bool)
         for own in rounds:
             inside = np.linalg.norm(rest[own] - center, axis=1).max() < 1.4 * radius
@@ -80,7 +80,7 @@ def _is_round(points: Floats) -> bool:
     return bool(0.65 * width < height < 1.55 * width)
 
 
-def _fit_sphere(points: Floats) -> tuple[Floats, float, Bools]:
+def fit_sphere(points: Floats) -> tuple[Floats, float, Bools]:
     """Return the center, the radius and the points on it, which leave out a cornea's bulge."""
     kept = np.ones(len(points), bool)
     # Rings crowd around the pupil, so the fit starts from an even choice.
