@@ -7,7 +7,19 @@ from collections.abc import Sequence
 from .. import __version__
 
 # Each has its options in `grammar/<name>.py`, and runs from `<name>_command.py`.
-COMMANDS = ("demo", "info", "convert", "solve", "register", "train", "upres", "creature", "compress", "sync")
+COMMANDS = (
+    "demo",
+    "info",
+    "convert",
+    "solve",
+    "register",
+    "train",
+    "upres",
+    "creature",
+    "compress",
+    "sync",
+    "morph",
+)
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:

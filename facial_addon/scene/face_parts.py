@@ -27,7 +27,7 @@ from .channel_search import (
 from .channels import Address, stored_channels
 from .deformer_rig_parts import RECORD as MARKER_RIG
 from .deformer_rig_parts import has_rig
-from .overlay_keys import rig_keys
+from .overlay_keys import identity_keys, rig_keys
 from .transfer_marks import on_opposite_ends
 
 _REACH = 0.1  # how far from the face's bounds a part may be, as a share of their size
@@ -44,11 +44,11 @@ def key_of(part: Object) -> Key:
 
 
 def has_shapes(candidate: Object | None) -> bool:
-    """Whether the object is a mesh with a shape key beyond its basis."""
+    """Whether the object is a mesh with a shape key beyond its basis and identity sliders."""
     if candidate is None or candidate.type != "MESH" or candidate.get(MARKER_RIG):
         return False  # appending a marker rig puts its hidden meshes in the scene
     key = candidate.data.shape_keys
-    return key is not None and len(key.key_blocks) > 1
+    return key is not None and len(key.key_blocks) > 1 + len(identity_keys(candidate))
 
 
 def could_be_face(candidate: Object) -> bool:
@@ -164,12 +164,12 @@ def key_drivers(key: Key) -> dict[str, FCurve]:
 
 
 def free_keys(part: Object) -> list[ShapeKey]:
-    """Return the shape keys that can be animated: all but the basis and the driven."""
+    """Return the shape keys that can be animated: all but the basis, identity and the driven."""
     if not has_shapes(part):
         return []
     key = key_of(part)
-    driven = key_drivers(key)
-    return [block for block in key.key_blocks[1:] if block.name not in driven]
+    skipped = {*key_drivers(key), *(block.name for block in identity_keys(part))}
+    return [block for block in key.key_blocks[1:] if block.name not in skipped]
 
 
 def control_keys(parts: Iterable[Object]) -> dict[str, ShapeKey]:

@@ -1,7 +1,7 @@
 """Shape keys that play in front of the rig: pose correctives, residual and secondary motion.
 
 Each follows a *hub*: an empty in no scene, whose properties hold the drivers or curves behind it.
-Solves and drags read the rig without these keys.
+Solves and drags read the rig without these keys, and without a morphable model's identity sliders.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,6 +15,7 @@ from .record import check_version
 VERSION = 1
 HUB_KIND = "facewright_hub"
 POSES, RESIDUAL, SECONDARY = "pose_correctives", "residual", "secondary"
+IDENTITY = "facewright_identity"  # on a mesh's shape keys: which of them are identity sliders
 
 
 def hub_read_by(curve: FCurve) -> Any:
@@ -38,13 +39,24 @@ def overlay_drivers(part: Object, kind: str = "") -> dict[str, FCurve]:
     return found
 
 
+def identity_keys(part: Object) -> list[ShapeKey]:
+    key: Any = part.data.shape_keys
+    names = key[IDENTITY].get("keys", ()) if key and IDENTITY in key else ()
+    return [block for name in names if (block := key.key_blocks.get(name))]
+
+
 def overlay_keys(parts: Iterable[Object], kind: str = "") -> list[ShapeKey]:
-    return [p.data.shape_keys.key_blocks[name] for p in parts for name in overlay_drivers(p, kind)]
+    """Return the overlay keys of one kind, or else every key that is not the rig's."""
+    found = []
+    for part in parts:
+        found += [part.data.shape_keys.key_blocks[name] for name in overlay_drivers(part, kind)]
+        found += [] if kind else identity_keys(part)
+    return found
 
 
 def rig_keys(part: Object) -> list[ShapeKey]:
     """Return the part's other shape keys, the basis first."""
-    key, skipped = part.data.shape_keys, overlay_drivers(part)
+    key, skipped = part.data.shape_keys, {block.name for block in overlay_keys([part])}
     return [block for block in key.key_blocks if block.name not in skipped] if key else []
 
 
