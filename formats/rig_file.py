@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.geometry.mesh import Mesh
+from ..core.rig.compressed_rig import CompressedRig, ShapeMap
 from ..core.rig.face_rig import Control, FaceRig
 from ..core.rig.rules import Ramp, ShapeRule
 from .output import whole_file
 from .reading import MAX_FILE_BYTES, check_rig_size, check_version, checked_file
 
-_VERSION = 1
+_VERSION = 2  # which adds the map of a compressed rig; other rigs are still written as 1
 _DESCRIPTION = "facewright_rig"
 # What zipfile, NumPy and our own unpacking raise on altered bytes or on fields of the wrong type.
 _DAMAGE = (
@@ -35,8 +37,20 @@ _DAMAGE = (
 
 def write_rig(path: Path | str, rig: FaceRig) -> None:
     """Write the rig in its own axes, in meters."""
-    description = {
-        "version": _VERSION,
+    _write(path, rig, rig.deltas, {"version": 1}, {})
+
+
+def write_compressed_rig(
+    path: Path | str, rig: FaceRig, shape_map: ShapeMap, deltas: Floats
+) -> None:
+    """Write the rig's mesh, controls and rules, with these deltas (N, V, 3) in place of its own."""
+    fields = {"version": _VERSION, "targets": shape_map.names}
+    _write(path, rig, deltas, fields, {"map": shape_map.matrix})
+
+
+def describe_rules(rig: FaceRig) -> dict[str, Any]:
+    """Return the rig's `controls` and `shapes`, for JSON."""
+    return {
         "controls": [
             {"name": each.name, "minimum": float(each.minimum), "maximum": float(each.maximum)}
             for each in rig.controls
@@ -46,14 +60,21 @@ def write_rig(path: Path | str, rig: FaceRig) -> None:
             for name, rule in zip(rig.shape_names, rig.rules, strict=True)
         ],
     }
-    moved = np.asarray(rig.deltas.any(axis=2))
+
+
+def _write(
+    path: Path | str, rig: FaceRig, deltas: Floats, fields: dict[str, Any], more: dict[str, Any]
+) -> None:
+    description = fields | describe_rules(rig)
+    moved = np.asarray(deltas.any(axis=2))
     arrays: dict[str, Any] = {
+        **more,
         _DESCRIPTION: np.frombuffer(json.dumps(description, allow_nan=False).encode(), np.uint8),
         "positions": rig.neutral.positions,
         "polygon_sizes": rig.neutral.polygon_sizes.astype(np.int32),
         "corner_vertices": rig.neutral.corner_vertices.astype(np.int32),
         "moved": np.packbits(moved, axis=1),
-        "deltas": rig.deltas[moved].astype(np.float32),
+        "deltas": deltas[moved].astype(np.float32),
     }
     if rig.neutral.corner_uvs is not None:
         arrays["corner_uvs"] = rig.neutral.corner_uvs
@@ -121,16 +142,23 @@ def _unpack(archive: Mapping[str, Any], source: str) -> FaceRig:
         all(isinstance(name, str) for name in (*names, *(each.name for each in controls))),
         "a name is not text",
     )
-    rules = tuple(_rule(shape, len(controls)) for shape in description["shapes"])
+    rules = tuple(read_rule(shape, len(controls)) for shape in description["shapes"])
     mesh = _mesh(archive)
     vertices = len(mesh.positions)
     check_rig_size(source, len(names), vertices)
     packed = _array(archive, "moved", "u", (vertices + 7) // 8)
     moved = np.unpackbits(packed, axis=1, count=vertices).view(bool)
     stored = _array(archive, "deltas", "f", 3)
-    _require(len(moved) == len(names) and len(stored) == moved.sum(), "deltas are missing")
-    deltas = np.zeros((len(names), vertices, 3), np.float32)
+    targets = tuple(map(str, description.get("targets", names)))
+    check_rig_size(source, len(targets), vertices)
+    _require(len(moved) == len(targets) and len(stored) == moved.sum(), "deltas are missing")
+    deltas = np.zeros((len(targets), vertices, 3), np.float32)
     deltas[moved] = stored
+    if "targets" in description:
+        shape_map = ShapeMap(targets, _array(archive, "map", "f", len(targets)))
+        _require(len(shape_map.matrix) == len(names), "its map does not fit its shapes")
+        played = shape_map.expanded(deltas)
+        return CompressedRig(mesh, names, played, controls, rules, source, targets)
     return FaceRig(mesh, names, deltas, controls, rules, source)
 
 
@@ -149,7 +177,7 @@ def _mesh(archive: Mapping[str, Any]) -> Mesh:
     return Mesh(positions, sizes, corners, uvs)
 
 
-def _rule(shape: dict[str, Any], control_count: int) -> ShapeRule:
+def read_rule(shape: dict[str, Any], control_count: int) -> ShapeRule:
     ramps = tuple(
         Ramp(each["control"], tuple(map(float, each["knots"])), tuple(map(float, each["values"])))
         for each in shape["ramps"]

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..core.rig.compressed_rig import CompressedRig
 from ..core.solve.binding import Role
 from ..formats.binding_file import read_binding
 from ..formats.captured import read_capture
@@ -76,18 +77,24 @@ def _curves(path: Path) -> Report:
 def _rig(path: Path) -> Report:
     opened = open_rig(path)
     rig = opened.rig
-    vertices = len(rig.neutral.positions)
+    vertices, shapes = len(rig.neutral.positions), rig.shape_names
+    if isinstance(rig, CompressedRig):
+        shapes = tuple(rig.stored_names)
+    elif opened.face is not None:
+        from ..facial_addon.scene.realtime_record import compressed_names
+
+        shapes = compressed_names(opened.face) or shapes
     headline = (
         f"{path.resolve().name}: a rig of {len(rig.controls)} controls, "
-        f"{len(rig.shape_names)} shapes and {vertices} vertices"
+        f"{len(shapes)} shapes and {vertices} vertices"
     )
     figures = {
         "kind": "rig",
         "controls": rig.control_names,
-        "shapes": rig.shape_names,
+        "shapes": shapes,
         "vertices": vertices,
     }
-    others = (name for name in rig.shape_names if name not in rig.control_names)
+    others = (name for name in shapes if name not in rig.control_names)
     lines = [headline, *_listed("Controls", rig.control_names), *_listed("Other shapes", others)]
     return Report(lines, figures, opened.warnings)
 

@@ -13,7 +13,7 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 
 
-def write_gltf(path: Path) -> None:
+def write_gltf(path: Path, **options: Any) -> None:
     """Write the keys as they are. The stage's rate must be whole: glTF misreads `fps_base`."""
     _run(
         bpy.ops.export_scene.gltf,
@@ -26,10 +26,11 @@ def write_gltf(path: Path) -> None:
         export_force_sampling=False,  # sampling visits only whole frames
         export_optimize_animation_size=False,
         export_all_influences=True,
+        **options,
     )
 
 
-def write_fbx(path: Path, frame_step: float) -> None:
+def write_fbx(path: Path, frame_step: float, **options: Any) -> None:
     _run(
         bpy.ops.export_scene.fbx,
         path,
@@ -41,6 +42,7 @@ def write_fbx(path: Path, frame_step: float) -> None:
         bake_anim_use_nla_strips=False,
         path_mode="COPY",
         embed_textures=True,
+        **options,
     )
 
 

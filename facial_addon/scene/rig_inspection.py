@@ -29,6 +29,7 @@ from .overlay_keys import muted, overlay_keys, rig_keys
 from .part_meshes import KeyShare, read_deltas, read_neutral
 from .placement import placements
 from .posing import Poser, at_rest
+from .realtime_record import compressed_names, load_map
 from .rig_notes import sampling_notes, unpicked_notes
 
 
@@ -117,6 +118,19 @@ def _read_shapes(parts: Sequence[Object], keys: _Keys) -> tuple[Mesh, Shapes]:
     to_rig = placements(parts[0], parts)
     deltas = read_deltas(parts, to_rig, list(keys.shapes.values()))
     names, rules = [name for name, _ in keys.shapes], [rule for _, rule in keys.shapes]
+    if stored := load_map(parts[0]):  # a compressed face: the original shapes, as it plays them
+        shares = [
+            [
+                KeyShare(index, block, 1.0)
+                for index, part in enumerate(parts)
+                if has_shapes(part) and (block := key_of(part).key_blocks.get(name))
+                if not block.mute
+            ]
+            for name in stored.map.names
+        ]
+        played = stored.map.expanded(read_deltas(parts, to_rig, shares))
+        deltas, names = np.concatenate([deltas, played]), [*names, *stored.shape_names]
+        rules += stored.rules_on([control.name for control in keys.controls], parts[0])
 
     # Empty keys that only feed drivers, or pass values between them, are not shapes.
     moves = deltas.any(axis=(1, 2))
@@ -142,10 +156,11 @@ def _read_keys(parts: Sequence[Object], channels: Sequence[Channel]) -> _Keys:
         )
 
     weights: list[tuple[int, ShapeKey, KeyWeight]] = []
+    compressed = compressed_names(parts[0])
     for index, part in enumerate(parts):
         for block in rig_keys(part)[1:]:
             try:
-                if not block.mute:
+                if not block.mute and block.name not in compressed:
                     weights.append((index, block, reader.weight(block)))
             except UnreadableDriverError as error:
                 leave_out(index, block, error)

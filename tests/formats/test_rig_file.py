@@ -45,8 +45,8 @@ def test_round_trip_is_exact(path, rig):
 
 
 def test_a_newer_version_is_refused(path):
-    rewrite(path, lambda stored: {"version": 2})
-    with pytest.raises(FacewrightError, match=r"version 2.*Update Facewright"):
+    rewrite(path, lambda stored: {"version": 3})
+    with pytest.raises(FacewrightError, match=r"version 3.*Update Facewright"):
         read_rig(path)
 
 

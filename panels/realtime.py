@@ -1,0 +1,29 @@
+"""The Real Time panel: fewer shapes, or bones, for an engine."""
+
+from typing import Any
+
+from bpy.types import Context
+
+from ..facial_addon.properties import session_of
+from .base import FacePanel
+
+
+class FACEWRIGHT_PT_realtime(FacePanel):
+    bl_label = "Real Time"
+    bl_order = 13
+
+    def draw(self, context: Context) -> None:
+        scene: Any = context.scene
+        layout, settings, session = self.form(), scene.facewright_compress, session_of(context)
+        count = layout.row()
+        count.active = not settings.max_error
+        count.prop(settings, "shapes")
+        layout.prop(settings, "max_error", text="Max Error (mm)")
+        if session.progress_label:
+            layout.progress(factor=session.progress, text=session.progress_label)
+            return
+        layout.operator("facewright.compress_rig", icon="SHAPEKEY_DATA")
+        layout.operator("facewright.export_compressed", icon="EXPORT")
+
+
+CLASSES = (FACEWRIGHT_PT_realtime,)
