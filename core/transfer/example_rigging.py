@@ -58,7 +58,8 @@ def rig_from_examples(
 ) -> ExampleRig:
     """Return the rig with shapes that reproduce the examples and keep their meaning.
 
-    `rig` is already on the examples' neutral, as `transfer_rig_steps` gives it. An example that
+    `rig` is already on the examples' neutral, as `transfer_rig_steps` gives it. Any vertices that
+    it has after those, such as separate teeth, follow each shape's gain. An example that
     `guesses` lacks has its sliders guessed.
     """
     return finish(rig_from_examples_steps(rig, examples, guesses, settings))
@@ -71,10 +72,13 @@ def rig_from_examples_steps(
     settings: ExampleSettings = _DEFAULTS,
 ) -> Steps[ExampleRig]:
     told = guessed_values(rig, examples, guesses or {})
-    if len(rig.neutral.positions) != len(examples.neutral.positions):
+    whole, rest = rig, examples.neutral.positions
+    own = whole.neutral.positions[: len(rest)]
+    if own.shape != rest.shape or np.abs(own - rest).max() > 1e-3 * np.ptp(rest, axis=0).max():
         raise FacewrightError(
-            f"'{rig.name}' does not have the examples' vertices. Transfer it to their neutral."
+            f"'{rig.name}' is not on the examples' neutral. Transfer it there first."
         )
+    rig = replace(rig, neutral=examples.neutral, deltas=rig.deltas[:, : len(rest)])
     if not (len(rig.neutral.triangles) and rig.deltas.any()):
         raise FacewrightError(f"'{rig.name}' has no polygons that move. Choose another template.")
     if settings.stabilize:
@@ -109,14 +113,16 @@ def rig_from_examples_steps(
             free[:, blink] = 1 - seam
     weights = shape_weights(rig.rules, values)
     seen = np.flatnonzero(np.abs(weights).max(axis=0) >= _FAINT)
-    deltas = rig.deltas * gains[:, None, None].astype(np.float32)
+    scaled = whole.deltas * gains[:, None, None].astype(np.float32)
+    deltas = scaled[:, : len(rest)]
     if len(seen):
         misses = offsets - np.tensordot(weights.astype(np.float32), deltas, 1).transpose(1, 0, 2)
         reach = prior.reach[:, seen] * gains[seen].astype(np.float32)
         steps = _shape_changes(prior, deltas[seen], weights[:, seen], misses, reach, free[:, seen])
         deltas[seen] += yield from portion(steps, 0.6, 1)
     learned = tuple(rig.shape_names[index] for index in seen)
-    return _measured(prior, replace(rig, deltas=deltas), examples, values, learned)
+    result = _measured(prior, replace(rig, deltas=deltas), examples, values, learned)
+    return replace(result, rig=replace(whole, deltas=scaled))
 
 
 def guessed_values(rig: FaceRig, examples: ScanSet, guesses: Guesses) -> list[Floats | None]:

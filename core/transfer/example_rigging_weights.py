@@ -10,13 +10,15 @@ from scipy.linalg import block_diag, solve_triangular
 from scipy.optimize import lsq_linear
 
 from ..arrays import Bools, Floats
+from ..rig.names import mirrored_by_name
 from ..rig.rules import shape_weights
 from .example_rigging_prior import ShapePrior
 
 _SAMPLES = 1200  # of the vertices, and of the triangles
-_PATCHES = 0.9, 0.9  # skin that errs as one, in face radii: for offsets and for gradients
-_SPARSITY = 8.0  # the cost of a whole slider that was not guessed, in log likelihood
-_FOUND, _OVERLOOKED = 0.15, 0.45  # the least value to believe, with no guesses and beside some
+_PATCH = 1.0  # the width of skin that counts as one measurement, in face radii
+# For a slider that was not guessed: its cost in log likelihood, and the least value to believe.
+_UNGUESSED, _OVERLOOKED = (0.7, 0.25), (3.0, 0.45)  # in an example with no guess, and with one
+_BOTH_SIDES = 0.7  # the correlation of the errors of one guess for a left and a right slider
 _STEP = 1e-3
 
 
@@ -25,16 +27,19 @@ class WeightFit:
 
     def __init__(self, prior: ShapePrior, offsets: Floats, reach: Floats) -> None:
         self._rig, self._gain_covariance = prior.rig, prior.gain_covariance()
+        self._mirrors = np.zeros((len(self._rig.controls),) * 2, bool)
+        for left, right in mirrored_by_name(self._rig.control_names):
+            self._mirrors[left, right] = self._mirrors[right, left] = True
         deltas = np.ascontiguousarray(prior.rig.deltas.transpose(1, 0, 2))
         density = (prior.busy / prior.areas)[prior.triangles].mean(axis=1)
         vertices, vertex_areas = _sample(prior.areas, prior.busy)
         triangles, areas = _sample(prior.triangle_areas, prior.triangle_areas * density)
         on_vertices = prior.vertex_field(deltas, reach).at(vertices)
         on_triangles = prior.triangle_field(deltas, reach, triangles)
-        patches = np.square(np.multiply(_PATCHES, prior.radius))
+        patch = (_PATCH * prior.radius) ** 2
         self._parts = (
-            (on_vertices, offsets[vertices], vertex_areas / patches[0]),
-            (on_triangles, prior.gradients(offsets, triangles), areas / patches[1]),
+            (on_vertices, offsets[vertices], vertex_areas / patch),
+            (on_triangles, prior.gradients(offsets, triangles), areas / patch),
         )
 
     def first_values(self, example: int, guess: Floats | None, doubt: float) -> Floats:
@@ -48,9 +53,12 @@ class WeightFit:
         told = np.zeros(len(ends)) if guess is None else np.maximum(guess[controls] / ends, 0)
         stiffness = np.where(told > 0, doubt**-2, 1.0)
         amounts = np.full(len(ends), 0.2) if guess is None else told
-        for _ in range(4):
+        cost, least = _UNGUESSED if guess is None else _OVERLOOKED
+        for _ in range(6):
             weights = (np.maximum(amounts, 0.05) @ columns)[None]
-            hessian, pull = np.diag(stiffness), stiffness * told - _SPARSITY * (told == 0)
+            # Reweighting drops faint sliders without shrinking strong ones.
+            hessian = np.diag(stiffness)
+            pull = stiffness * told - cost * (told == 0) / (amounts + 0.1)
             for field, seen, shares in self._parts:
                 trust = np.sqrt(shares / field.covariances(weights)[:, 0, 0])
                 shapes = field.shapes * trust[:, None, None].astype(np.float32)
@@ -58,7 +66,7 @@ class WeightFit:
                 hessian += columns @ (rows @ rows.T) @ columns.T
                 pull += columns @ (rows @ (seen[:, example] * trust[:, None]).ravel())
             amounts = _minimize(hessian, pull, np.zeros(len(ends)), np.ones(len(ends)))
-        believed = amounts * (amounts > (_FOUND if guess is None else _OVERLOOKED))
+        believed = amounts * (amounts > least)
         values: Floats = np.where(told > 0, told, believed) @ units
         return values
 
@@ -83,7 +91,11 @@ class WeightFit:
         by_value = (slopes * gains)[:, shapes].T * (rows[:, None] == examples)
         jacobian = np.hstack([by_value, weights[used][:, None] * root[shapes]])
         now = np.r_[values[free], np.linalg.lstsq(root, gains - 1, rcond=None)[0]]
-        stiffness = block_diag(np.diag(doubts[free] ** -2), np.eye(root.shape[1]))
+        alike = self._mirrors[np.ix_(controls, controls)] & (examples[:, None] == examples)
+        alike &= np.abs(guesses[free][:, None] - guesses[free]) < 0.05
+        likeness = np.eye(len(controls)) + _BOTH_SIDES * alike / alike.sum(0).max(initial=1)
+        trust = np.linalg.inv(likeness * np.outer(doubts[free], doubts[free]))
+        stiffness = block_diag(trust, np.eye(root.shape[1]))
         curvature, nothing = jacobian.T @ hessian @ jacobian, np.zeros(root.shape[1])
         solved = _minimize(
             curvature + stiffness,

@@ -53,7 +53,8 @@ def test_independent_pairs_add_and_unpaired_motion_does_nothing():
 
 def test_a_ramp_is_steady_and_stops_at_the_limit():
     beak = play(PAIRS, *({"jaw": x} for x in np.linspace(0, 3, 301))).column("beak")
-    assert -1e-9 <= np.diff(beak).min() and np.diff(beak).max() < 0.02
+    assert np.diff(beak).min() >= -1e-9
+    assert np.diff(beak).max() < 0.02
     assert beak[-1] == 0.9
 
 
