@@ -131,7 +131,8 @@ def _import(path: Path, scene: Any) -> float:
             bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
         else:
             bpy.ops.wm.usd_import(filepath=str(path))
-        curves = [curve for key in bpy.data.shape_keys for curve in action_curves(key)]
+        owners = bpy.data.shape_keys or scene.objects  # a face may have only bones
+        curves = [curve for owner in owners for curve in action_curves(owner)]
         frames = float(np.ptp([curve.range()[:] for curve in curves]))
     return float(frames * scene.render.fps_base / scene.render.fps)
 

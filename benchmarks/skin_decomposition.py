@@ -17,11 +17,14 @@ from threadpoolctl import threadpool_limits
 
 from ..core.arrays import Floats
 from ..core.geometry.mesh import Mesh
+from ..core.progress import finish
 from ..core.transfer.realtime.skin import SkinSettings, decompose_skin, solve_bones
+from ..core.transfer.realtime.skin_report import bone_level_steps
 from .reference_data import DATA, ICT_FRONT_VERTICES, ict_rig, range_of_motion
 from .timing import at_least, at_most
 
 _FRAMES = 100
+_LEVELS = (16, 32, 64)
 
 
 def dem_bones(
@@ -59,6 +62,15 @@ def main(counts: Sequence[int]) -> int:
     take = range_of_motion(rig)
     stride = len(take) // _FRAMES
     poses, unseen = (rig.pose(take[first::stride][:_FRAMES]) for first in (0, stride // 2))
+    print(f"The whole head and all {len(take)} frames; errors are over the vertices that move")
+    for count in _LEVELS:
+        level = finish(bone_level_steps(rig, take, SkinSettings(count)))
+        print(
+            f"  {count} bones: mean {1000 * level.mean_error:.3f} mm, worst "
+            f"{1000 * level.worst_error:.2f}, {level.animation_bytes // len(take):,} bytes a frame;"
+            f" with the stream {1000 * level.streamed_mean_error:.3f} and "
+            f"{1000 * level.streamed_worst_error:.3f}, {level.stream_bytes // len(take):,} more"
+        )
     met = []
     for count in counts:
         for title, mesh in (("ICT face", _front(rig.neutral)), ("Whole ICT head", rig.neutral)):

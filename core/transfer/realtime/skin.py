@@ -5,6 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix, diags
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
 
 from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
@@ -67,7 +70,7 @@ def decompose_skin(neutral: Mesh, poses: Floats, settings: SkinSettings = _DEFAU
     probes = np.flatnonzero(moving)[:: max(int(moving.sum()) // 1000, 1)]
     rows = varied_rows((poses[:, probes] - rest[probes]).reshape(len(poses), -1))
     offsets = poses[rows][:, moving] - rest[moving]
-    skinning = finish(_weight_steps(rest, moving, None, offsets, settings))
+    skinning = finish(_weight_steps(neutral, moving, None, offsets, settings))
     return replace(skinning, transforms=solve_bones(skinning, poses))
 
 
@@ -90,7 +93,9 @@ def decompose_rig_steps(
     moving = _moving(np.zeros_like(rest), rig.deltas, _size(rest))
     deltas = rig.deltas[:, moving]
     training = training_weights(rig, deltas, None if controls is None else played)
-    skinning = yield from portion(_weight_steps(rest, moving, training, deltas, settings), 0, 0.85)
+    skinning = yield from portion(
+        _weight_steps(rig.neutral, moving, training, deltas, settings), 0, 0.85
+    )
     transforms = yield from portion(solve_shape_steps(skinning, rig.deltas, played), 0.85, 1)
     return replace(skinning, transforms=transforms)
 
@@ -131,7 +136,8 @@ class _Solver:
     """Solves each frame from scratch, so that a pose gets the same bones wherever it occurs."""
 
     def __init__(self, skinning: Skinning, moving: Bools) -> None:
-        held = not skinning.moving.all() and not (moving & ~skinning.moving).any()
+        still = ~skinning.moving
+        held = bool(still.any() and not moving[still].any()) and skinning.bone_count > 1
         self._used = used = skinning.moving if held else np.ones_like(moving)
         self._points, self._center, self._size = _normalized(skinning.rest, used)
         influences = skinning.bones[used], skinning.weights[used]
@@ -150,24 +156,54 @@ class _Solver:
 
 
 def _weight_steps(
-    rest: Floats, moving: Bools, weights: Floats | None, offsets: Floats, settings: SkinSettings
+    neutral: Mesh, moving: Bools, weights: Floats | None, offsets: Floats, settings: SkinSettings
 ) -> Steps[Skinning]:
     """Return a skinning with no frames, for the moving vertices' offsets mixed by the weights."""
-    total = 2**settings.weight_bits - 1
+    rest, total = np.asarray(neutral.positions, float), 2**settings.weight_bits - 1
     bones, steps = np.zeros((2, len(rest), settings.influences), np.int32)
     steps[:, 0] = total
     if moving.any():
         points, _, size = _normalized(rest, moving)
         modes, mix = factored(offsets, weights)
-        found = yield from fit_steps(Paths(points, modes / size, mix), settings, not moving.all())
+        paths = Paths(points, modes / size, mix)
+        kept, twins = _welded(paths)
+        around = _neighbor_means(neutral, moving, twins)
+        found = yield from fit_steps(paths[kept], around, settings, not moving.all())
         order = np.argsort(-found.weights, axis=1, kind="stable")
-        bones[moving, : order.shape[1]] = np.take_along_axis(found.bones, order, 1)
-        steps[moving, : order.shape[1]] = np.rint(total * -np.sort(-found.weights, axis=1))
+        chosen, weighed = (np.take_along_axis(each, order, 1)[twins] for each in found)
+        bones[moving, : order.shape[1]] = chosen
+        steps[moving, : order.shape[1]] = np.rint(total * weighed)
     used = np.unique(bones[steps > 0])
     bones = np.where(steps > 0, np.searchsorted(used, bones), 0)
     return Skinning(
         rest, bones, steps, settings.weight_bits, moving, np.empty((0, len(used), 3, 4))
     )
+
+
+def _welded(paths: Paths) -> tuple[Ints, Ints]:
+    """Return one of each set of vertices that always coincide, and each vertex's set.
+
+    A mesh from a glTF file is cut along its seams, which would open if the sides differed.
+    """
+    flat = paths.modes.reshape(len(paths.points), -1)
+    signature = flat @ np.random.default_rng(0).normal(size=(flat.shape[1], 2))
+    places = np.column_stack([paths.points[:, :3], signature / np.sqrt(paths.mix.shape[1])])
+    pairs = cKDTree(places).query_pairs(_STILL, output_type="ndarray")
+    links = csr_matrix((np.ones(len(pairs)), tuple(pairs.T)), (len(places),) * 2)
+    twins = connected_components(links, directed=False)[1]
+    return np.unique(twins, return_index=True)[1], twins
+
+
+def _neighbor_means(neutral: Mesh, moving: Bools, twins: Ints) -> Any:
+    """Return the sparse matrix that averages over each welded vertex's neighbors."""
+    count = int(twins.max()) + 1
+    numbers = np.full(len(moving), count)  # still vertices count as neighbors with no error
+    numbers[moving] = twins
+    corners = numbers[neutral.triangles]
+    ends = corners.ravel(), np.roll(corners, 1, axis=1).ravel()
+    links = csr_matrix((np.ones(corners.size), ends), (count + 1, count + 1))
+    links = (links + links.T)[:count]
+    return (diags(1 / np.maximum(links @ np.ones(count + 1), 1)) @ links)[:, :count]
 
 
 def _moving(rest: Floats, poses: Floats, size: float | None = None) -> Bools:

@@ -27,7 +27,7 @@ def skin_matrix(points: Floats, bones: Ints, weights: Floats, count: int) -> Any
 
 def moments_of(skin: Any, offsets: Floats) -> Floats:
     """Return all that the bones need to know (3, 4, B, K) of offsets (V, 3, K)."""
-    sums: Floats = skin.T @ offsets.reshape(len(offsets), -1)
+    sums: Floats = skin.T @ offsets.reshape(len(offsets), 3 * offsets.shape[2])
     return sums.reshape(4, skin.shape[1] // 4, 3, -1).transpose(2, 0, 1, 3)
 
 

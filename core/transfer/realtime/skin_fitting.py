@@ -3,6 +3,9 @@
 The search runs on a sample of the vertices. All of them join in only for the last rounds.
 """
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from scipy.spatial import cKDTree
 
@@ -19,11 +22,15 @@ _PROPOSALS = 24  # the least that are tried at each growth
 _ROUNDS_GROWING, _ROUNDS_SAMPLE, _ROUNDS_ALL = 5, 25, 8
 _MOMENTUM = 0.8
 _BONE_STEPS = 3
+_SMOOTHING = 0.8  # how much of its neighbors' error a vertex aims to share
 _WORTHLESS = 1e-9  # a new bone must save this share of all the motion
 
 
-def fit_steps(paths: Paths, settings: SkinSettings, held: bool) -> Steps[Influences]:
-    """Return rounded influences. If `held`, the first bone is one that never moves."""
+def fit_steps(paths: Paths, around: Any, settings: SkinSettings, held: bool) -> Steps[Influences]:
+    """Return rounded influences. If `held`, the first bone is one that never moves.
+
+    `around` is the sparse (V, V) that averages each vertex's neighbors.
+    """
     random = np.random.default_rng(0)
     size = _SAMPLE + _SAMPLE_PER_BONE * settings.bones
     chosen = np.sort(random.permutation(len(paths.points))[:size])
@@ -40,12 +47,13 @@ def fit_steps(paths: Paths, settings: SkinSettings, held: bool) -> Steps[Influen
             break
         yield from portion(fit.alternate(_ROUNDS_GROWING), *[0.4 * fit.count / settings.bones] * 2)
     yield from portion(fit.alternate(_ROUNDS_SAMPLE), 0.4, 0.65)
-    fit.extend(paths, tree.query(places)[1])
+    fit.extend(paths, around, tree.query(places)[1])
     yield from portion(fit.alternate(_ROUNDS_ALL), 0.65, 0.95)
+    total = 2**settings.weight_bits - 1
     for _ in range(2):
         yield Progress(0.95, "Rounding weights")
         solver = WeightSolver(fit.motions, paths.mix)
-        fit.influences = solver.rounded(paths, fit.influences, 2**settings.weight_bits - 1)
+        fit.influences = solver.rounded(fit.aims(fit.motions), fit.influences, total)
         fit.move_bones()
     return fit.influences
 
@@ -53,6 +61,7 @@ def fit_steps(paths: Paths, settings: SkinSettings, held: bool) -> Steps[Influen
 class _Fit:
     def __init__(self, paths: Paths, limit: int, held: bool) -> None:
         self.paths, self.limit, self.held = paths, limit, held
+        self._around: Any = None
         shape = len(paths.points), 1
         self.influences = Influences(np.zeros(shape, int), np.ones(shape))
         self.motions: Floats = np.zeros((3, 4, 1, paths.mix.shape[1]))
@@ -78,11 +87,12 @@ class _Fit:
         moments = moments_of(skin, self.paths.modes) @ self.paths.mix
         self.motions = BoneSolver(skin, self.held).refine(self.motions, moments, _BONE_STEPS)
 
-    def extend(self, paths: Paths, nearest: Ints) -> None:
+    def extend(self, paths: Paths, around: Any, nearest: Ints) -> None:
         """Go on with more vertices, each starting from the influences of a present one."""
         self.paths = paths
         self.influences = Influences(*(each[nearest] for each in self.influences))
         self._weigh(self.motions)
+        self._around = around
 
     def grow(self, wanted: int, tree: cKDTree, random: np.random.Generator) -> bool:
         """Add the best of some bones that follow badly fitted patches. False if none helps."""
@@ -106,7 +116,18 @@ class _Fit:
 
     def _weigh(self, motions: Floats) -> None:
         solver = WeightSolver(motions, self.paths.mix)
-        self.influences = solver.improve(self.paths, self.influences, self.limit)
+        self.influences = solver.improve(self.aims(motions), self.influences, self.limit)
+
+    def aims(self, motions: Floats) -> Paths:
+        """Return the paths, moved toward the neighbors' errors: uneven error shows as creases."""
+        paths = self.paths
+        if self._around is None:
+            return paths
+        skin = skin_matrix(paths.points, *self.influences, self.count)
+        modes = (motions @ paths.mix.T).transpose(1, 2, 0, 3).reshape(4 * self.count, -1)
+        errors = skin @ modes - paths.modes.reshape(len(paths.points), -1)
+        shift = (_SMOOTHING * self._around) @ errors
+        return replace(paths, modes=paths.modes + shift.reshape(paths.modes.shape))
 
     def _rigid_fits(self, patches: Ints) -> Floats:
         """Return the motion of a bone for each row of vertices."""
