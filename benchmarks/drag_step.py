@@ -20,7 +20,7 @@ from ..core.rig.face_rig import Control, FaceRig
 from ..core.rig.handles import key_handles
 from ..core.solve.drag.dual import Program
 from ..core.solve.drag.solver import Drag
-from .marker_problems import _spread_vertices, nonlinear_problem
+from .marker_problems import nonlinear_problem, spread_vertices
 from .reference_data import ict_rig
 from .timing import at_least, at_most
 
@@ -36,7 +36,7 @@ def large_rigs(ict: FaceRig, samples: int = 300) -> dict[str, FaceRig]:
     """Return two simulated rigs of 600 shapes. Each vertex moves as its nearest sample does."""
     problem = nonlinear_problem(markers=samples)
     positions = ict.neutral.positions
-    nearest = cKDTree(positions[_spread_vertices(ict, samples)]).query(positions)[1]
+    nearest = cKDTree(positions[spread_vertices(ict, samples)]).query(positions)[1]
     deltas = (problem.basis / 1000).astype(np.float32).reshape(600, -1, 3).take(nearest, axis=1)
     names = tuple(f"shape{index}" for index in range(len(deltas)))
     controls = tuple(Control(name) for name in names[: len(problem.ridge)])

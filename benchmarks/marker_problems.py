@@ -36,7 +36,7 @@ class MarkerProblem:
 def linear_problem(markers: int = 150) -> MarkerProblem:
     """Return ICT's 53 ARKit shapes, driven by a real range-of-motion take."""
     rig = ict_rig(arkit_only=True)
-    shapes = 1000 * rig.deltas[:, _spread_vertices(rig, markers)].astype(np.float64)
+    shapes = 1000 * rig.deltas[:, spread_vertices(rig, markers)].astype(np.float64)
     return _problem(shapes, rig.rules, range_of_motion(rig))
 
 
@@ -55,7 +55,7 @@ def nonlinear_problem(
     """
     random = np.random.default_rng(0)
     rig = ict_rig(arkit_only=True)
-    vertices = _spread_vertices(rig, markers)
+    vertices = spread_vertices(rig, markers)
     points = 1000 * rig.neutral.positions[vertices]
     shapes = list(1000 * rig.deltas[:, vertices].astype(np.float64))
     curves = list(range_of_motion(rig).T)
@@ -103,7 +103,7 @@ def _problem(shapes: Floats, rules: tuple[ShapeRule, ...], curves: Floats) -> Ma
     return MarkerProblem(basis, rules, ridge, targets.astype(np.float32))
 
 
-def _spread_vertices(rig: FaceRig, count: int) -> Ints:
+def spread_vertices(rig: FaceRig, count: int) -> Ints:
     """Return vertices spread evenly over the front of the face, from the nose tip on."""
     positions = rig.neutral.positions[:ICT_FRONT_VERTICES]
     chosen = [int(positions[:, 2].argmax())]

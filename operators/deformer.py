@@ -75,10 +75,10 @@ class FACEWRIGHT_OT_train_deformer(LongOperator):
     def steps(self, context: Context) -> Steps[str]:
         from ..core.deform.upres import layout_warnings
         from ..facial_addon.scene import deformer_storage_training as training
-        from ..facial_addon.scene.deformer_rig import _check_editable
+        from ..facial_addon.scene.deformer_rig import check_editable
 
         head, options = need_scanned(context), deformer_options(context)
-        _check_editable(head)
+        check_editable(head)
         settings = deformer_settings(context)
         if kept := _model_to_keep(context, head):
             steps = training.retrain_steps(head, kept, settings)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Context, Event, Object
 
@@ -13,6 +12,7 @@ from ..facial_addon.properties import options_of
 from ..facial_addon.scene import pose_correctives
 from ..facial_addon.scene.correctives import sculpt_copies
 from ..facial_addon.scene.face_parts import face_parts, scene_in
+from ..facial_addon.scene.object_mode import leave_mesh_mode, leave_mode
 from ..facial_addon.scene.overlay_keys import POSES, overlay_record
 from ..facial_addon.scene.pose_corrective_inputs import input_name, sliders_of
 from ..facial_addon.scene.scans import scan_head, scan_names
@@ -55,12 +55,6 @@ def _text(name: str, description: str = "", **more: Any) -> Any:
     return StringProperty(name=name, description=description, options={"SKIP_SAVE"}, **more)
 
 
-def _leave_mesh_mode(context: Context) -> None:
-    """Edit and Sculpt Mode hold changes that the mesh does not have yet."""
-    if context.mode in {"EDIT_MESH", "SCULPT"}:
-        bpy.ops.object.mode_set(mode="OBJECT")
-
-
 def _activate(context: Context, chosen: Object) -> None:
     if context.mode == "OBJECT" and chosen.visible_get():
         for each in context.selected_objects:
@@ -88,10 +82,9 @@ class FACEWRIGHT_OT_sculpt_pose_example(FacewrightOperator):
 
     def run(self, context: Context) -> str:
         face = need_mesh(context)
-        _leave_mesh_mode(context)
+        leave_mesh_mode()
         copy = pose_correctives.start_pose_sculpt(face)
-        if context.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
+        leave_mode()
         options_of(context).face = face  # it is no longer the active object
         _activate(context, copy)
         return f"Sculpt or edit '{copy.name}', then add it as an example."
@@ -113,7 +106,7 @@ class FACEWRIGHT_OT_add_pose_example(_ExampleOperator):
         return context.window_manager.invoke_props_dialog(self)
 
     def run(self, context: Context) -> str:
-        _leave_mesh_mode(context)
+        leave_mesh_mode()
         face, sculpt = need_mesh(context), scene_in(context).objects.get(self.sculpt)
         if self.sculpt and (self.scan or sculpt is None):
             raise FacewrightError(

@@ -11,6 +11,7 @@ from ..facial_addon import properties
 from ..facial_addon import rigging_properties as rigging
 from ..facial_addon.scene import correctives
 from ..facial_addon.scene.face_parts import has_shapes, key_of, keyed_parts, scene_in
+from ..facial_addon.scene.object_mode import leave_mesh_mode, leave_mode
 from ..facial_addon.scene.table_drivers import slider_keys, slider_of
 from .base import FacewrightOperator, need_face
 
@@ -36,12 +37,6 @@ def _original_of(context: Context, duplicate: Object) -> Object:
             "the panel, and a separate mesh as the sculpt."
         )
     return alike[0]
-
-
-def _leave_mesh_mode(context: Context) -> None:
-    """Edit and Sculpt Mode hold changes that the mesh does not have yet."""
-    if context.mode in {"EDIT_MESH", "SCULPT"}:
-        bpy.ops.object.mode_set(mode="OBJECT")
 
 
 def _select_only(context: Context, chosen: Object) -> None:
@@ -72,8 +67,7 @@ class FACEWRIGHT_OT_start_sculpt(FacewrightOperator):
 
     def run(self, context: Context) -> str:
         face = need_face(context)
-        if context.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
+        leave_mode()
         copy = correctives.start_sculpt(face)
         properties.options_of(context).face = face  # it is no longer the active object
         _select_only(context, copy)
@@ -89,7 +83,7 @@ class FACEWRIGHT_OT_discard_sculpt(FacewrightOperator):
 
     def run(self, context: Context) -> str:
         face = need_face(context)
-        _leave_mesh_mode(context)
+        leave_mesh_mode()
         correctives.discard_sculpt(face)
         _select_only(context, face)
         return "Discarded the sculpt."
@@ -120,7 +114,7 @@ class FACEWRIGHT_OT_make_corrective(_DialogOperator):
         if sculpt == face:  # a duplicate keeps its shape keys, and is active after sculpting
             face = _original_of(context, face)
         rigging.table_group(face)  # refuses a newer table before anything changes
-        _leave_mesh_mode(context)
+        leave_mesh_mode()
         row, warnings = correctives.make_corrective(face, sculpt, self.name, self.combine.lower())
         rigging.show_row(face, row)
         _select_only(context, face)
@@ -181,7 +175,7 @@ class FACEWRIGHT_OT_split_shape(_ShapeOperator):
 
         face = need_face(context)
         rigging.table_group(face)
-        _leave_mesh_mode(context)
+        leave_mesh_mode()
         names = split_shape(face, self.chosen(context), self.falloff, self.swap, self.overwrite)
         self.show(face, *names)
         return f"Made '{names[0]}' and '{names[1]}'."
@@ -205,7 +199,7 @@ class FACEWRIGHT_OT_mirror_shape(_ShapeOperator):
 
         face = need_face(context)
         rigging.table_group(face)
-        _leave_mesh_mode(context)
+        leave_mesh_mode()
         name, row = mirror_shape(face, self.chosen(context), self.name, self.overwrite)
         if row:
             rigging.show_row(face, row)

@@ -10,6 +10,7 @@ from ..core.errors import FacewrightError
 from ..core.progress import Steps, finish
 from ..facial_addon.scene import wrinkle_record as records
 from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.object_mode import leave_mode
 from ..facial_addon.scene.wrinkle_material import unwire_materials, wire_materials, wired
 from ..facial_addon.scene.wrinkle_stack import hide_masks, masks_shown, show_masks
 from ..facial_addon.wrinkle_properties import FACEWRIGHT_PG_wrinkles, wrinkle_head
@@ -74,8 +75,7 @@ class FACEWRIGHT_OT_edit_wrinkle_cage(FacewrightOperator):
         cage = records.cage_of(_need_masks(context))
         if cage is None or cage.name not in context.view_layer.objects:
             raise FacewrightError("The cage is not in this view layer. Make a new cage.")
-        if context.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
+        leave_mode()
         cage.hide_viewport = cage.hide_select = False
         cage.hide_set(False)
         if not cage.visible_get():

@@ -65,14 +65,14 @@ def build_rig(head: Object, deformer: Deformer) -> Object:
 
     A rig that is there is rebuilt, and keeps its animation, settings and handles.
     """
-    _check_editable(head)
+    check_editable(head)
     for each in head.modifiers:
         if each.type in ("MULTIRES", "SOFT_BODY"):
             raise FacewrightError(
                 f"Blender lets no nodes come before the modifier '{each.name}' of '{head.name}'. "
                 "Remove it, or build the rig on a copy without it."
             )
-    to_model = _to_model(head, deformer)
+    to_model = local_to_model(head, deformer)
     if armature := marker_armature(head):
         rig_record(armature)
     skinning = fit_skinning(deformer)
@@ -106,7 +106,7 @@ def remove_rig(head: Object) -> None:
     """Take the rig out of the scene. Its takes stay in the file as actions."""
     if not any(map(in_marker_rig, head.modifiers)):
         raise FacewrightError(f"'{head.name}' has no marker rig to remove.")
-    _check_editable(head)
+    check_editable(head)
     if armature := marker_armature(head):
         rig_record(armature)
     if not any(each != head and each.data == head.data and has_rig(each) for each in _meshes()):
@@ -123,7 +123,7 @@ def remove_rig(head: Object) -> None:
 
 def add_key_handles(head: Object, deformer: Deformer) -> tuple[str, ...]:
     """Give the head's rig a few bones that pose the whole face, and return their names."""
-    _check_editable(head)
+    check_editable(head)
     armature = need_armature(head)
     if len(marker_bones(armature)) != len(deformer.markers):
         raise FacewrightError(f"The deformer of '{head.name}' has changed. Rebuild its rig first.")
@@ -133,7 +133,7 @@ def add_key_handles(head: Object, deformer: Deformer) -> tuple[str, ...]:
 
 
 def remove_key_handles(head: Object) -> None:
-    _check_editable(head)
+    check_editable(head)
     armature = need_armature(head)
     if not bones_in_role(armature, HANDLE):
         raise FacewrightError(f"The rig of '{head.name}' has no key handles to remove.")
@@ -150,7 +150,7 @@ def _meshes() -> list[Object]:
     return [each for each in bpy.data.objects if each.type == "MESH" and not each.get(RECORD)]
 
 
-def _check_editable(head: Object) -> None:
+def check_editable(head: Object) -> None:
     if head.type != "MESH":
         raise FacewrightError(f"'{head.name}' is not a mesh. Choose the head's mesh object.")
     for each in filter(None, (head, marker_armature(head))):
@@ -163,7 +163,7 @@ def _check_editable(head: Object) -> None:
             raise FacewrightError(f"'{each.name}' is in Edit Mode. Leave it first.")
 
 
-def _to_model(head: Object, deformer: Deformer) -> Floats:
+def local_to_model(head: Object, deformer: Deformer) -> Floats:
     """Return the matrix (4, 4) from the mesh's own space to the model's."""
     neutral = deformer.neutral.positions
     if len(head.data.vertices) != len(neutral):

@@ -11,9 +11,9 @@ from ...core.deform.quality import leave_one_out
 from ...core.errors import FacewrightError
 from ...formats.model_file import model_from_bytes, model_to_arrays
 from ...formats.output import whole_file
+from .array_blocks import new_block, replace_block
 from .deformer_storage_info import VERSION, deformer_block, neutral_token
 from .scans import scans_token
-from .storage import _new_block, _replace_block
 
 _decoded: dict[str, Model] = {}  # the last one; a block is never edited, so undo cannot stale it
 
@@ -23,7 +23,7 @@ def store_deformer(head: Object, model: Model, *, of_its_scans: bool = True) -> 
     deformer_block(head)  # refuses to replace a newer version's
     deformer = model.deformer
     errors = leave_one_out(deformer)
-    block = _new_block(model_to_arrays(model))
+    block = new_block(model_to_arrays(model))
     block["version"] = VERSION
     block["info"] = {
         "scans_token": scans_token(head) if of_its_scans else "?",
@@ -36,7 +36,7 @@ def store_deformer(head: Object, model: Model, *, of_its_scans: bool = True) -> 
         "laplacian_errors": errors.laplacian_per_scan.tolist(),
         "warnings": list(deformer.warnings),
     }
-    _replace_block(head, "deformer", block)
+    replace_block(head, "deformer", block)
     _decoded.clear()
     _decoded[block["token"]] = model
 

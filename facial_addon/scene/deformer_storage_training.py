@@ -25,14 +25,14 @@ from ...core.geometry.mesh import Mesh
 from ...core.geometry.surface_points import SurfacePoints
 from ...core.markers.take import MarkerTake
 from ...core.progress import Progress, Steps, portion
-from .deformer_rig import _to_model, build_rig
+from .deformer_rig import build_rig, local_to_model
 from .deformer_storage import store_deformer
 from .deformer_storage_info import deformer_block
 from .export_sampling import meters_per_unit
 from .face_parts import rig_to_world, transformed
 from .heat_map import refresh_heat_map
 from .rig_builder import build_mesh
-from .scans import _entry, add_scans, local_to_rig, read_head, read_scan_set, scan_names
+from .scans import add_scans, local_to_rig, read_head, read_scan_set, scan_entry, scan_names
 from .sculpted_fixes_model import refit_to_poses
 
 SAME_POSE = 5e-6  # meters, at every marker
@@ -143,13 +143,13 @@ def adopt(scene: Scene, head: Object | None, model: Model, name: str) -> Object:
 
 def rig_to_model(head: Object, deformer: Deformer) -> Floats:
     """Return the matrix (4, 4) from the space of the head's scans to the deformer's."""
-    matrix: Floats = _to_model(head, deformer) @ np.linalg.inv(local_to_rig(head))
+    matrix: Floats = local_to_model(head, deformer) @ np.linalg.inv(local_to_rig(head))
     return matrix
 
 
 def fix_poses(head: Object, markers: SurfacePoints) -> dict[str, FixPose]:
     """Return the scans that were sculpted on these markers. On others they are plain scans."""
-    stored: dict[str, Any] = {name: _entry(head, name).get("fix") for name in scan_names(head)}
+    stored: dict[str, Any] = {name: scan_entry(head, name).get("fix") for name in scan_names(head)}
     return {
         name: FixPose(np.reshape(fix["offsets"], (-1, 3)), fix["signals"].to_dict())
         for name, fix in stored.items()
@@ -158,7 +158,7 @@ def fix_poses(head: Object, markers: SurfacePoints) -> dict[str, FixPose]:
 
 
 def store_fix_pose(head: Object, name: str, markers: SurfacePoints, pose: FixPose) -> None:
-    _entry(head, name)["fix"] = {
+    scan_entry(head, name)["fix"] = {
         "layout": _layout_token(markers),
         "offsets": pose.offsets.ravel().tolist(),
         "signals": dict(pose.signals),

@@ -28,6 +28,7 @@ from .export_timeline import Timeline, timeline_of
 from .face_parts import check_face, scene_of
 from .finishing.baking import add_finishing_shapes
 from .finishing.installed import is_finishing
+from .key_shapes import clear_shape_keys
 from .wrinkle_material import wrinkles_bypassed
 from .wrinkle_record import is_wrinkle_masks
 
@@ -131,7 +132,7 @@ def _export_alembic(
         evaluated = sampler.evaluated(mesh)
         data = bpy.data.meshes.new_from_object(evaluated)
         stand_in = add_stand_in(cleanup, stage, mesh, data)
-        stand_in.shape_key_clear()
+        clear_shape_keys(stand_in)
         if evaluated.matrix_world.is_negative:
             data.flip_normals()
         player: Any = stand_in.modifiers.new("Cache", "MESH_CACHE")

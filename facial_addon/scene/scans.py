@@ -74,7 +74,7 @@ def local_to_rig(head: Object) -> Floats:
 def read_scan_set(head: Object, names: Iterable[str] | None = None) -> ScanSet:
     """Return the head's scans, or those named, stabilized and in rig space."""
     neutral = read_head(head)
-    entries = _entries(head) if names is None else [_entry(head, name) for name in names]
+    entries = _entries(head) if names is None else [scan_entry(head, name) for name in names]
     positions = np.empty((len(entries), len(neutral.positions), 3), np.float32)
     if entries:
         to_present = _stored_to_present(head, neutral)
@@ -90,7 +90,7 @@ def add_scan(head: Object, name: str, positions: Floats, source: Object | None =
     """
     add_scans(head, ScanSet(read_head(head), (name,), np.asarray(positions)[None]))
     if source:
-        _entry(head, name)["source"] = source
+        scan_entry(head, name)["source"] = source
 
 
 def add_scans(head: Object, scans: ScanSet) -> None:
@@ -108,7 +108,7 @@ def add_scans(head: Object, scans: ScanSet) -> None:
     for name, positions in zip(scans.names, scans.positions, strict=True):
         if name not in scan_names(head):
             entries[str(max(map(int, entries.keys()), default=-1) + 1)] = {"name": name}
-        entry = _entry(head, name)
+        entry = scan_entry(head, name)
         old = entry.get("offsets")
         entry["offsets"] = _pack((positions - scans.neutral.positions) @ to_stored)
         entry["serial"] = uuid.uuid4().hex
@@ -116,7 +116,7 @@ def add_scans(head: Object, scans: ScanSet) -> None:
 
 
 def remove_scan(head: Object, name: str) -> None:
-    blocks = [_entry(head, name).get("offsets")]
+    blocks = [scan_entry(head, name).get("offsets")]
     record = stored_record(head)
     entries = record["scans"]["entries"]
     del entries[next(key for key, entry in entries.items() if entry["name"] == name)]
@@ -132,12 +132,12 @@ def rename_scan(head: Object, name: str, new_name: str) -> None:
     if new_name != name and new_name in scan_names(head):
         raise FacewrightError(f"There already is a scan '{new_name}'. Choose another name.")
     stored_record(head)  # a linked head's record is copied to where it can be changed
-    _entry(head, name)["name"] = new_name
+    scan_entry(head, name)["name"] = new_name
 
 
 def source_object(head: Object, name: str) -> Object | None:
     """Return the raw scan that this one was registered from, if it is still in a scene."""
-    source: Object | None = _entry(head, name).get("source")
+    source: Object | None = scan_entry(head, name).get("source")
     return source if source and source.users_scene else None
 
 
@@ -173,7 +173,7 @@ def _entries(head: Object) -> list[Any]:
     return list(record["entries"].values())
 
 
-def _entry(head: Object, name: str) -> Any:
+def scan_entry(head: Object, name: str) -> Any:
     for entry in _entries(head):
         if entry["name"] == name:
             return entry

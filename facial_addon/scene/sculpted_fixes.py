@@ -16,7 +16,8 @@ from ...core.arrays import Floats
 from ...core.deform.model import Model
 from ...core.errors import FacewrightError
 from ...core.progress import Steps, finish
-from .deformer_rig import _check_editable, _to_model, read_markers
+from .array_blocks import block_arrays, new_block, release_block
+from .deformer_rig import check_editable, local_to_model, read_markers
 from .deformer_rig_parts import (
     CORRECTION,
     REACH,
@@ -39,10 +40,10 @@ from .deformer_storage_training import (
 )
 from .export_sampling import float_array, go_to_frame, temporary
 from .face_parts import scene_of, transformed
+from .object_mode import leave_mode
 from .record import check_version
 from .scan_preview import end_preview
 from .scans import add_scan, read_scan_set, scan_names, scans_token
-from .storage import _arrays, _new_block, _release
 
 EXACT = 1e-5  # meters
 _POLISHES = 3
@@ -53,10 +54,10 @@ def start_fix(head: Any) -> Object:
     """Hide the head behind a plain copy of it as it looks now, and return the copy."""
     if waiting := open_fix(head):
         raise FacewrightError(f"'{waiting.name}' is still open. Add it or discard it first.")
-    _leave_mode()
-    _check_editable(head)
+    leave_mode()
+    check_editable(head)
     deformer, armature, scene = load_deformer(head).deformer, need_armature(head), scene_of(head)
-    to_model, markers = _to_model(head, deformer), read_markers(head)
+    to_model, markers = local_to_model(head, deformer), read_markers(head)
     if np.abs(deformer.checked(markers) - deformer.rest_markers).max() < SAME_POSE:
         raise FacewrightError(
             "The face is at rest. Go to a frame or move some markers first, or sculpt the head "
@@ -83,7 +84,7 @@ def start_fix(head: Any) -> Object:
         "version": VERSION,
         "head": head,
         "frame": scene.frame_current + scene.frame_subframe,
-        "state": _new_block(state),
+        "state": new_block(state),
     }
     scene.collection.objects.link(copy)
     if head.name in bpy.context.view_layer.objects:
@@ -98,12 +99,12 @@ def add_fix_steps(head: Object, name: str = "") -> Steps[tuple[str, float | None
     Return its name, and how far in meters Blender's face is from it, unless the pose is gone.
     """
     copy, model = _need_fix(head), load_deformer(head)
-    state, frame, deformer = _arrays(copy[FIX]["state"]), copy[FIX]["frame"], model.deformer
+    state, frame, deformer = block_arrays(copy[FIX]["state"]), copy[FIX]["frame"], model.deformer
     rest = deformer.rest_markers
     if state["rest"].shape != rest.shape or np.abs(state["rest"] - rest).max() > EXACT:
         raise FacewrightError("The markers have changed since this fix began. Discard it.")
-    _leave_mode()
-    _check_editable(head)
+    leave_mode()
+    check_editable(head)
     sculpt = _sculpted(copy, state)
     name = _fix_name(head, model, state["markers"], name.strip(), frame)
     signals = dict(zip(state["signal_names"].tolist(), state["signals"].tolist(), strict=True))
@@ -148,25 +149,15 @@ def add_fix_steps(head: Object, name: str = "") -> Steps[tuple[str, float | None
 def discard_fix(head: Object) -> None:
     """Delete the copy, and show the head again."""
     copy = _need_fix(head)
-    _leave_mode()
+    leave_mode()
     mesh, state = copy.data, copy[FIX]["state"]
     bpy.data.objects.remove(copy)
     if not mesh.users:
         bpy.data.meshes.remove(mesh)
-    _release(state)
+    release_block(state)
     if head.name in bpy.context.view_layer.objects:
         head.hide_set(False)
         _activate(head)
-
-
-def _leave_mode() -> None:
-    """Go to Object Mode, which also writes what was sculpted or edited to the mesh."""
-    active = bpy.context.view_layer.objects.active
-    if active and active.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-        # Undoing straight to a stroke would replay it on whatever is active by then.
-        if not bpy.app.background:
-            bpy.ops.ed.undo_push(message="Object Mode")
 
 
 def _need_fix(head: Object) -> Any:

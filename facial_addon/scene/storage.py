@@ -1,18 +1,14 @@
 """Takes, bindings and solved markers, kept in the .blend as ID properties.
 
 Takes belong to the scene; the binding and the last solve belong to the face. Large arrays are
-NPZ bytes on a hidden text datablock, since Blender copies an object's own properties whenever it
-changes. Such a block is never edited, so what is decoded from it can be cached across undo.
+in the blocks of `array_blocks`.
 """
 
-import io
-import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
-import bpy
 import numpy as np
 from bpy.types import Object, Scene, Text
 
@@ -24,16 +20,14 @@ from ...core.solve.examples import Example
 from ...core.solve.result import SolveResult
 from ...formats.binding_file import binding_from_json, binding_to_json
 from ...formats.examples_file import examples_from_json, examples_to_json
+from .array_blocks import block_arrays, decoded, new_block, release_block, remember, replace_block
 from .face_parts import rig_to_world
 from .record import VERSION as VERSION
 from .record import stored_record as stored_record
 from .timing import Timing
 
 TakeUse = Literal["SOLVE", "NEUTRAL", "TRAINING"]
-_CACHED_BLOCKS = 5
 _SHARED_NAMES = 0.8  # of a binding's markers, for a take to count as the same marker set
-
-_decoded: dict[str, Any] = {}
 
 
 class TakeInfo(NamedTuple):
@@ -80,14 +74,14 @@ def store_take(scene: Scene, take: MarkerTake, use: TakeUse = "SOLVE") -> None:
     record = stored_record(scene)
     if use != "TRAINING":
         remove_takes(scene, use)
-    block = _new_block(_take_arrays(take))
+    block = new_block(_take_arrays(take))
     block["info"] = {
         "name": take.name,
         "names": list(take.names),
         "frame_count": take.frame_count,
         "rate": take.rate,
     }
-    _remember(block["token"], take)
+    remember(block, take)
     if use not in record:
         record[use] = {}
     record[use][str(len(record[use]))] = block
@@ -97,7 +91,7 @@ def remove_takes(scene: Scene, use: TakeUse) -> None:
     blocks = _take_blocks(scene, use)
     stored_record(scene).pop(use, None)
     for block in blocks:
-        _release(block)
+        release_block(block)
 
 
 def take_infos(scene: Scene, use: TakeUse = "SOLVE") -> list[TakeInfo]:
@@ -109,10 +103,7 @@ def take_infos(scene: Scene, use: TakeUse = "SOLVE") -> list[TakeInfo]:
 
 
 def load_takes(scene: Scene, use: TakeUse = "SOLVE") -> list[MarkerTake]:
-    return [
-        _decoded.get(block["token"]) or _remember(block["token"], _take_from(_arrays(block)))
-        for block in _take_blocks(scene, use)
-    ]
+    return [decoded(block, _take_from) for block in _take_blocks(scene, use)]
 
 
 def store_binding(face: Object, binding: MarkerBinding, origin: str | None = None) -> None:
@@ -147,7 +138,7 @@ def is_same_marker_set(binding: MarkerBinding, marker_names: tuple[str, ...]) ->
 
 def store_solve(face: Object, result: SolveResult, take_token: str, timing: Timing) -> None:
     rig_to_local = np.array(face.matrix_world.inverted_safe()) @ rig_to_world(face)
-    block = _new_block(
+    block = new_block(
         {
             **_take_arrays(result.markers),
             "residuals": result.residuals.astype(np.float32),
@@ -164,7 +155,7 @@ def store_solve(face: Object, result: SolveResult, take_token: str, timing: Timi
         "mean_active_controls": result.mean_active_controls,
         "warnings": list(result.warnings),
     }
-    _replace_block(face, "solve", block)
+    replace_block(face, "solve", block)
     store_solved_curves(face, result.curves, result.taught)
 
 
@@ -176,7 +167,7 @@ def store_solved_curves(face: Object, curves: ControlCurves, taught: ControlCurv
             used = each.values.any(axis=0)
             arrays[f"{kind}_names"] = np.array(each.names)[used]
             arrays[kind] = each.values[:, used].astype(np.float32)
-    _replace_block(face, "solved_curves", _new_block(arrays))
+    replace_block(face, "solved_curves", new_block(arrays))
 
 
 def load_result(face: Object) -> SolveResult | None:
@@ -184,7 +175,10 @@ def load_result(face: Object) -> SolveResult | None:
     record, solve = stored_record(face, create=False), load_solve(face)
     if solve is None or record.get("solved_curves") is None:
         return None
-    packed, arrays = _arrays(record["solve"]).get("binding"), _arrays(record["solved_curves"])
+    packed, arrays = (
+        block_arrays(record["solve"]).get("binding"),
+        block_arrays(record["solved_curves"]),
+    )
     if packed is None:
         return None
     curves = {
@@ -206,24 +200,21 @@ def forget_solve(face: Object) -> None:
     for kind in ("solve", "solved_curves"):
         if block := stored_record(face, create=False).get(kind):
             del stored_record(face)[kind]
-            _release(block)
+            release_block(block)
 
 
 def store_examples(face: Object, examples: Sequence[Example]) -> None:
     """Keep the examples. They are apart from the binding, so that binding again loses none."""
     text = np.frombuffer(examples_to_json(examples).encode(), np.uint8)
-    _replace_block(face, "examples", _new_block({"json": text}))
+    replace_block(face, "examples", new_block({"json": text}))
 
 
 def load_examples(face: Object) -> tuple[Example, ...]:
     block = stored_record(face, create=False).get("examples")
     if block is None:
         return ()
-    if block["token"] not in _decoded:
-        text = _arrays(block)["json"].tobytes().decode()
-        _remember(block["token"], examples_from_json(text, f"the examples of {face.name}"))
-    examples: tuple[Example, ...] = _decoded[block["token"]]
-    return examples
+    source = f"the examples of {face.name}"
+    return decoded(block, lambda held: examples_from_json(held["json"].tobytes().decode(), source))
 
 
 def solve_info(face: Object) -> SolveInfo | None:
@@ -238,14 +229,7 @@ def solve_info(face: Object) -> SolveInfo | None:
 
 def load_solve(face: Object) -> StoredSolve | None:
     block = stored_record(face, create=False).get("solve")
-    if block is None:
-        return None
-    if block["token"] not in _decoded:
-        arrays = _arrays(block)
-        rest = (arrays[name] for name in ("residuals", "times", "rig_to_local"))
-        _remember(block["token"], StoredSolve(_take_from(arrays), *rest))
-    solve: StoredSolve = _decoded[block["token"]]
-    return solve
+    return None if block is None else decoded(block, _solve_from)
 
 
 _parse_binding = lru_cache(maxsize=4)(binding_from_json)
@@ -253,41 +237,6 @@ _parse_binding = lru_cache(maxsize=4)(binding_from_json)
 
 def _take_blocks(scene: Scene, use: TakeUse) -> list[Text]:
     return [block for block in stored_record(scene, create=False).get(use, {}).values() if block]
-
-
-def _new_block(arrays: Mapping[str, Any]) -> Text:
-    packed = io.BytesIO()
-    np.savez(packed, **arrays)
-    block = bpy.data.texts.new(".Facewright data")
-    block.use_fake_user = False
-    block["token"], block["npz"] = uuid.uuid4().hex, packed.getvalue()
-    return block
-
-
-def _replace_block(face: Object, kind: str, block: Text) -> None:
-    record = stored_record(face)
-    old, record[kind] = record.get(kind), block
-    if old:
-        _release(old)
-
-
-def _release(block: Text) -> None:
-    """Remove the block, unless a copy of the scene or face still has it."""
-    if not block.users:
-        _decoded.pop(block["token"], None)
-        bpy.data.texts.remove(block)
-
-
-def _arrays(block: Text) -> dict[str, Any]:
-    with np.load(io.BytesIO(block["npz"]), allow_pickle=False) as archive:
-        return dict(archive)
-
-
-def _remember(token: str, value: Any) -> Any:
-    if len(_decoded) >= _CACHED_BLOCKS:
-        del _decoded[next(iter(_decoded))]
-    _decoded[token] = value
-    return value
 
 
 def _take_arrays(take: MarkerTake) -> dict[str, Any]:
@@ -299,6 +248,11 @@ def _take_arrays(take: MarkerTake) -> dict[str, Any]:
         "start_timecode": np.nan if take.start_timecode is None else take.start_timecode,
         "name": take.name,
     }
+
+
+def _solve_from(arrays: Mapping[str, Any]) -> StoredSolve:
+    rest = (arrays[name] for name in ("residuals", "times", "rig_to_local"))
+    return StoredSolve(_take_from(arrays), *rest)
 
 
 def _take_from(arrays: Mapping[str, Any]) -> MarkerTake:

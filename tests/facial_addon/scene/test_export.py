@@ -328,3 +328,10 @@ def test_usd_tells_apart_names_that_it_must_respell(toy_face, tmp_path):
     assert paths == [f'key_blocks["{name}"].value' for name in names]
     assert '["eye_L_2", "eye_L_3", "eye_L", "_1"]' in (tmp_path / "a.usda").read_text()
     check(round_trip([face], times, tmp_path / "a.usda"), times, ".usda")
+
+
+def test_alembic_leaves_no_keys_of_a_face_without_modifiers(keyed_face, tmp_path):
+    face, _ = keyed_face()
+    before = list(bpy.data.shape_keys)
+    export_animation(bpy.context.scene, face, tmp_path / "a.abc")
+    assert list(bpy.data.shape_keys) == before
