@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from bpy.types import Object, Scene
 
 RIG_EXTENSIONS = (*SCENE_EXTENSIONS, ".npz")
+FOLDER_TABLE = "rig_table.json"  # in a folder of OBJs, it applies without being asked for
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def open_rig(path: Path, controls: Sequence[str] = (), table_file: Path | None =
         raise FacewrightError(
             f"'{path.name}' is not a rig. Give a {either(RIG_EXTENSIONS)} file or a folder of OBJs."
         )
+    if table_file is None and (path / FOLDER_TABLE).is_file():
+        table_file = path / FOLDER_TABLE
     table = read_rig_table(table_file) if table_file else None
     if not is_scene_file(path):
         if controls:

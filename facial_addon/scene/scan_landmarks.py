@@ -9,13 +9,16 @@ from bpy.types import Object
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from .face_parts import transformed, update_transforms
+from .transfer_marks import LANDMARK
 
 _COPY_NUMBER = re.compile(r"\.\d{3,}$")
 
 
 def landmark_empties(owner: Object) -> dict[str, Object]:
     """Return the owner's empties by name, without the number that Blender adds to a namesake."""
-    children = (child for child in owner.children if child.type == "EMPTY")
+    children = (
+        child for child in owner.children if child.type == "EMPTY" and LANDMARK not in child
+    )
     return {_COPY_NUMBER.sub("", child.name): child for child in children}
 
 
