@@ -24,6 +24,8 @@ class FACEWRIGHT_PT_realtime(FacePanel):
             return
         layout.operator("facewright.compress_rig", icon="SHAPEKEY_DATA")
         layout.operator("facewright.export_compressed", icon="EXPORT")
+        layout.separator()
+        layout.operator("facewright.decompose_skin", icon="ARMATURE_DATA")
 
 
 CLASSES = (FACEWRIGHT_PT_realtime,)

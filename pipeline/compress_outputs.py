@@ -5,10 +5,13 @@ from pathlib import Path
 
 from ..core.rig.curves import ControlCurves
 from ..core.transfer.realtime.compression import Compression
+from ..formats.output import check_destination
 from ..formats.output_set import whole_files
 from ..formats.rig_file import write_compressed_rig, write_rig
+from ..formats.scene_extensions import SCENE_EXTENSIONS
 from ..formats.shape_map import map_path, write_shape_map
 from .blender_access import require_bpy
+from .compress_bones import stream_path
 from .paths import check_output, extension
 from .rigs import RIG_EXTENSIONS, OpenRig
 
@@ -17,10 +20,15 @@ def level_paths(path: Path, count: int) -> list[Path]:
     return [path, *(path.with_stem(f"{path.stem}_lod{number}") for number in range(1, count))]
 
 
-def check_outputs(paths: Sequence[Path], used: Sequence[Path]) -> None:
-    for path in paths:
-        check_output(path, "a compressed rig", RIG_EXTENSIONS, used)
-        check_output(map_path(path), "its map", [".json"], used)
+def check_outputs(paths: Sequence[Path], shape_levels: int, used: Sequence[Path]) -> None:
+    """Refuse now what could not be written. The paths of the bones' levels come last."""
+    for number, path in enumerate(paths):
+        if number < shape_levels:
+            check_output(path, "a compressed rig", RIG_EXTENSIONS, used)
+            check_output(map_path(path), "its map", [".json"], used)
+        else:
+            check_output(path, "bones", SCENE_EXTENSIONS, used)
+            check_destination(stream_path(path))
         if extension(path) != ".npz":
             require_bpy(f"Writing '{path.name}'")
 

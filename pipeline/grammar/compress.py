@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ...core.transfer.realtime.settings import MAX_SHAPES
+from ...core.transfer.realtime.skin_settings import MAX_BONES
 from .shared import RIG, add_rig_options, number
 
 SUMMARY = "Reduce a rig to a few shapes for a real-time engine"
@@ -36,6 +37,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="keep the fewest shapes with which no vertex is further off than this",
     )
     add(
+        "--bones",
+        type=_bones,
+        action="extend",
+        default=[],
+        metavar="N[,N...]",
+        help="make a level that has this many bones and no shapes",
+    )
+    add(
         "--performance",
         type=Path,
         action="append",
@@ -53,6 +62,13 @@ def _counts(text: str) -> list[int]:
     if not all(re.fullmatch(r"[0-9]{1,9}", cell) and int(cell) > 0 for cell in cells):
         raise argparse.ArgumentTypeError(f"'{text}' is not a count of shapes, like 96 or 96,48,24")
     return [min(int(cell), MAX_SHAPES) for cell in cells]
+
+
+def _bones(text: str) -> list[int]:
+    counts = [number(cell) for cell in text.split(",")]
+    if not all(count in range(2, MAX_BONES + 1) for count in counts):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a count of bones from 2 to {MAX_BONES}")
+    return [int(count) for count in counts]
 
 
 def _budgets(text: str) -> list[float]:

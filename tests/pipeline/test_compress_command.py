@@ -201,6 +201,22 @@ def test_a_take_keeps_its_negative_weights(compress, poses, rig, tmp_path, world
     assert np.abs(world_vertices(face, frame=4) - rig.pose(poses[3])).max() < 3e-4
 
 
+def test_a_level_of_bones(compress, rig, poses, tmp_path, world_vertices):
+    import bpy
+
+    assert main(["convert", str(tmp_path / "rig.npz"), str(tmp_path / "rig.blend")]) == 0
+    options = "--bones", 12, "--take", tmp_path / "take.csv"
+    _, report = compress("out.blend", *options, source="rig.blend")
+    level = report["levels"][1]
+    assert level["bones"] == 12 and level["streamed_worst_mm"] < level["worst_mm"]
+    assert (tmp_path / "out_lod1.fwskin").is_file()
+    bpy.ops.wm.open_mainfile(filepath=level["output"])
+    (face,) = (each for each in bpy.data.objects if each.type == "MESH")
+    played = np.array([world_vertices(face, frame=frame) for frame in range(1, 7)])
+    worst = 1000 * np.linalg.norm(played - rig.pose(poses), axis=2).max()
+    assert worst == pytest.approx(level["worst_mm"], abs=0.01)
+
+
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [
@@ -208,6 +224,8 @@ def test_a_take_keeps_its_negative_weights(compress, poses, rig, tmp_path, world
         (["--shapes", "9", "--max-error", "1"], 2, "not allowed"),
         (["--max-error", "nan"], 2, "not millimeters"),
         (["-o", "out.obj"], 1, "End the name in"),
+        (["--bones", "1"], 2, "not a count"),
+        (["--bones", "8", "-o", "out.npz"], 1, "Cannot write bones"),
         (["-o", "rig.npz"], 1, "would replace"),
         (["--performance", "absent.csv"], 1, "no file"),
         (["-o", "out.npz", "--take", "take.csv"], 1, "--performance"),

@@ -18,6 +18,8 @@ _NOISE = 1e-13  # components with less than this share of the first one's varian
 _FLOOR = 1e-4  # every shape counts a little, so that one that no pose uses is not lost
 _WATCHED = 800  # vertices at which the worst error is followed
 _ROUNDS = 4
+_THINNING = 0.05  # the map drops terms until a shape's squared error has grown by this share
+_MOST_TERMS = 96
 _TAIL = 0.9  # the quantile of errors above which a pose or a vertex gains weight
 
 
@@ -111,7 +113,8 @@ def localized(factors: Factors, gram: Floats) -> Factors:
     """Return the same subspace, with each new shape as near as can be to one of the rig's own.
 
     Principal components move the whole face and all have a weight in every pose. These stay
-    local and look like poses, and their weights are of the size of a slider's.
+    local and look like poses, and their weights are of the size of a slider's. Each original
+    shape then needs only some of them.
     """
     count = len(factors.mix)
     sizes = np.sqrt(np.maximum(gram.diagonal(), 0))
@@ -119,7 +122,38 @@ def localized(factors: Factors, gram: Floats) -> Factors:
     rows = factors.matrix / np.sqrt(sizes + 1e-6 * sizes.max())[:, None]
     pivots = np.sort(qr(rows.T, mode="r", pivoting=True)[1][:count])
     chosen = factors.matrix[pivots]
-    return Factors(np.linalg.solve(chosen.T, factors.matrix.T).T, chosen @ factors.mix)
+    matrix, products = np.linalg.solve(chosen.T, factors.matrix.T).T, chosen @ chosen.T
+    missed = np.eye(len(gram)) - factors.matrix @ factors.mix
+    allowed = _THINNING * np.einsum("st,st->s", missed @ gram, missed)
+    for shape in np.setdiff1d(np.arange(len(gram)), pivots):
+        matrix[shape] = _thinned(matrix[shape], products, allowed[shape])
+    return Factors(matrix, chosen @ factors.mix)
+
+
+def _thinned(gains: Floats, products: Floats, allowed: float) -> Floats:
+    """Return gains with few terms that differ from these by `allowed`, a squared distance.
+
+    Terms are picked greedily, by a pivoted Cholesky factorization of the shapes' `products`.
+    """
+    pull, left = products @ gains, products.diagonal().copy()
+    floor, missing = 1e-9 * left, gains @ pull
+    rows = np.empty((min(len(gains), _MOST_TERMS), len(gains)))
+    picked: list[int] = []
+    for step, row in enumerate(rows):
+        if missing <= allowed:
+            thin = np.zeros_like(gains)
+            among = products[picked]
+            thin[picked] = np.linalg.solve(among[:, picked], among @ gains)
+            return thin
+        best = int(np.argmax(pull * pull / np.maximum(left, floor) * (left > floor)))
+        if left[best] <= floor[best]:
+            break
+        size = left[best] ** 0.5
+        row[:] = (products[best] - rows[:step, best] @ rows[:step]) / size
+        share = pull[best] / size
+        pull, left, missing = pull - share * row, left - row * row, missing - share**2
+        picked.append(best)
+    return gains
 
 
 def _gain(errors: Floats, tail: float = _TAIL) -> Floats:
