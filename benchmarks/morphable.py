@@ -14,16 +14,37 @@ from ..core.progress import finish
 from ..core.solve.auto_bind import bind_markers
 from ..core.transfer.morphable import MorphableModel, build_morphable
 from ..core.transfer.morphable_fit import ModelSkin, fit_scan, fit_scan_steps
+from ..core.transfer.morphable_landmarks import carry_landmarks_steps
 from ..core.transfer.morphable_markers import fit_bound_steps, outer_skin
 from ..core.transfer.morphable_picture import PictureCamera, PictureLandmarks, fit_picture
 from ..core.transfer.morphable_settings import MorphableSettings, MorphFitSettings
 from ..formats.mesh_file import read_mesh_file
 from ..formats.takes import read_take
+from ..sample_scenes.features import sample_features
 from ..sample_scenes.head import sample_rig
 from .reference_data import DATA, ICT_FRONT_VERTICES, ict_arrays, ict_rig
 from .simulated_stranger import simulate_stranger
 
 _MEAN_ONLY = 1e9
+# The standard landmarks that are among ICT's 68.
+_STANDARD = {
+    "Chin": 8,
+    "Nose Bridge": 27,
+    "Nose Tip": 30,
+    "Nose Base": 33,
+    "Upper Lip": 51,
+    "Lower Lip": 57,
+    "Lip Corner R": 48,
+    "Lip Corner L": 54,
+    "Outer Eye R": 36,
+    "Inner Eye R": 39,
+    "Inner Eye L": 42,
+    "Outer Eye L": 45,
+    "Outer Brow R": 17,
+    "Inner Brow R": 21,
+    "Inner Brow L": 22,
+    "Outer Brow L": 26,
+}
 
 
 def simulated_head(seed: int) -> Floats:
@@ -90,6 +111,7 @@ def main(heads: int = 5) -> int:
     model = ict_model(rig.neutral)
     skin = ModelSkin(model)
     as_guide = finish(fit_scan_steps(skin, outer_skin(guide.neutral)))
+    named, _ = finish(carry_landmarks_steps(model, guide, sample_features()))
     print(model.summary())
     errors: dict[str, list[float]] = {}
     for seed in range(heads):
@@ -99,12 +121,17 @@ def main(heads: int = 5) -> int:
         binding = bind_markers(guide, simulate_stranger(rig, 60, seed, 600).take)
         picture, lens = _simulated_picture(truth, random)
         seen = fit_picture(model, picture)
+        # As a user gives them: where ICT's own landmarks are, on the vertices found for the names.
+        rows = list(_STANDARD.values())
+        vertices = np.array([named[name] for name in _STANDARD])
+        few = PictureLandmarks(picture.size, tuple(_STANDARD), vertices, picture.pixels[rows])
         for label, weights in {
             "mean head": np.zeros(len(model.components)),
             "best possible": _closest_face(model, truth),
             "scan": fit_scan(model, Mesh(cloud, np.zeros(0, int), np.zeros(0, int))).weights,
             "markers": finish(fit_bound_steps(skin, binding, as_guide)).weights,
             "picture": seen.weights,
+            "picture, standard landmarks": fit_picture(model, few).weights,
         }.items():
             errors.setdefault(label, []).append(face_error(model.head(weights), truth))
         errors.setdefault("lens, %", []).append(100 * abs(seen.camera.lens / lens - 1))

@@ -15,6 +15,7 @@ from ..core.progress import Progress, Steps
 from ..core.transfer.morphable_settings import MorphableSettings
 from ..facial_addon import morphable_properties as properties
 from ..facial_addon.scene import morphable
+from ..facial_addon.scene.morphable_parts import model_head, sliders
 from ..facial_addon.scene.scans import read_head
 from ..facial_addon.settings_properties import setting_values
 from ..formats.mesh_file import TO_Z_UP, meters_per_unit
@@ -24,7 +25,7 @@ _UP_AXES = [(axis, axis, "") for axis in TO_Z_UP]
 
 
 def need_model(context: Context) -> Object:
-    if head := morphable.model_head(context):
+    if head := model_head(context):
         return head
     raise FacewrightError("No head has identity sliders. Build or load a morphable model first.")
 
@@ -138,7 +139,7 @@ class FACEWRIGHT_OT_save_morphable(FileOperator):
 
     bl_idname = "facewright.save_morphable"
     bl_label = "Save Morphable Model"
-    bl_options: set[str] = set()
+    bl_options = set()
     needs = (need_model,)
 
     filter_glob: StringProperty(default="*.npz", options={"HIDDEN"})
@@ -190,7 +191,7 @@ class FACEWRIGHT_OT_reset_identity(FacewrightOperator):
 
     def run(self, context: Context) -> str:
         head = need_model(context)
-        morphable.set_weights(head, np.zeros(len(morphable.sliders(head))), toward_mean=0)
+        morphable.set_weights(head, np.zeros(len(sliders(head))), toward_mean=0)
         return f"Reset the identity of '{head.name}'."
 
 

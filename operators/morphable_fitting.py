@@ -13,6 +13,7 @@ from ..core.transfer.morphable_settings import MorphFitSettings
 from ..facial_addon.morphable_properties import morphable_options
 from ..facial_addon.scene import morphable, morphable_camera
 from ..facial_addon.scene.face_parts import transformed
+from ..facial_addon.scene.morphable_parts import picture_camera
 from ..facial_addon.settings_properties import setting_values
 from ..formats.mesh_file import read_mesh_file
 from .base import FacewrightOperator, LongOperator, loaded_take, need_take
@@ -20,7 +21,7 @@ from .morphable import BrowsingOperator, need_model
 
 
 def _need_camera(context: Context) -> Object:
-    if camera := morphable_camera.picture_camera(need_model(context)):
+    if camera := picture_camera(need_model(context)):
         return camera
     raise FacewrightError("The head has no picture. Load one first.")
 
@@ -130,7 +131,8 @@ class FACEWRIGHT_OT_load_morphable_picture(BrowsingOperator):
         head = need_model(context)
         with checked_file(bpy.path.abspath(self.filepath)) as path:
             file = read_picture_landmarks(path) if path.suffix.lower() == ".json" else None
-        model, named, turn = morphable.read_model(head), {}, np.eye(3)
+        model = morphable.read_model(head)
+        named: dict[str, int] = {}
         if file is None or file.uses_standard_names:
             named, turn = yield from carry_landmarks_steps(model, sample_rig(), sample_features())
         if file is None:

@@ -4,8 +4,13 @@ from bpy.types import Context, Object, UILayout
 
 from ..facial_addon.morphable_properties import morphable_options
 from ..facial_addon.properties import session_of
-from ..facial_addon.scene.morphable import mean_slider, model_head, sliders
-from ..facial_addon.scene.morphable_camera import landmark_empties, picture_camera
+from ..facial_addon.scene.morphable_parts import (
+    landmark_empties,
+    mean_slider,
+    model_head,
+    picture_camera,
+    sliders,
+)
 from .base import SidebarPanel, paragraph
 
 _SHOWN = 8

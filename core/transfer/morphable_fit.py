@@ -105,7 +105,7 @@ class Estimate:
         self.weights = np.clip(self.weights + step[7:], -SLIDER_LIMIT, SLIDER_LIMIT)
 
 
-def robust_precisions(misses: Floats, noise: float) -> Floats:
+def robust_precisions(misses: Floats, noise: Floats | float) -> Floats:
     return 1 / (noise**2 + np.square(misses / CAUCHY))
 
 
@@ -178,6 +178,9 @@ class _ScanFitting:
         self._rest = skin.positions[corners].mean(axis=1)
         self._normals = unit(face_normals(skin.positions, corners))
         self._modes = skin.millimeters * skin.model.components[:, corners].mean(axis=2, dtype=float)
+        # What a model cannot make is largest where heads vary most, as at the shoulders.
+        variation = np.sqrt(np.square(dot(self._modes, self._normals)).sum(axis=0))
+        self._doubts = np.clip(variation / max(np.median(variation), 1e-9), 0.5, 3)
 
     def match(self, estimate: Estimate) -> tuple[Floats, Floats, Floats, Bools]:
         """Return the probes, the scan's normals and heights there, and where it has data."""
@@ -195,7 +198,7 @@ class _ScanFitting:
     ) -> float:
         """Take one step, and return the noise before it."""
         points, normals, misses, found = self.match(estimate)
-        noise = max(1.48 * float(np.median(np.abs(misses[found]))), least_noise)
-        precisions = found * robust_precisions(misses, noise) * _WORTH / _PROBES
+        noise = max(1.48 * float(np.median(np.abs(misses / self._doubts)[found])), least_noise)
+        precisions = found * robust_precisions(misses, noise * self._doubts) * _WORTH / _PROBES
         estimate.step(points, self._modes, normals, misses, precisions, scale)
         return noise

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 import numpy as np
-from bpy.types import Context, Object, ShapeKey
+from bpy.types import Context, Object
 from mathutils import Matrix
 
 from ...core.arrays import Floats
@@ -17,6 +17,7 @@ from ...core.geometry.mesh import Mesh
 from ...core.geometry.rigid import Similarity
 from .face_parts import key_of, meters_per_unit, rig_to_world, transformed
 from .key_shapes import clear_shape_keys, positions_of, read_delta, set_positions, write_delta
+from .morphable_parts import MEAN_KEY, mean_slider, sliders
 from .overlay_keys import IDENTITY, identity_keys
 from .part_meshes import read_neutral
 from .posed_mesh import mixed_positions
@@ -28,28 +29,8 @@ if TYPE_CHECKING:
     from ...core.transfer.morphable import MorphableModel
 
 _VERSION = 1
-_MEAN = "Identity Mean"
 _LIMIT = 10.0
 _SAME = 1e-4  # of the head's size
-
-
-def model_head(context: Context) -> Object | None:
-    """Return the active or a selected mesh with identity sliders, or else the scene's first."""
-    objects = context.view_layer.objects
-    active = objects.active
-    near = [active, active and active.parent, active and active.parent and active.parent.parent]
-    candidates = (each for each in (*near, *objects.selected, *objects) if each)
-    return next((each for each in candidates if each.type == "MESH" and sliders(each)), None)
-
-
-def sliders(head: Object) -> list[ShapeKey]:
-    """Return the components' keys."""
-    return [block for block in identity_keys(head) if block.name != _MEAN]
-
-
-def mean_slider(head: Object) -> ShapeKey | None:
-    """Return the key that takes a head with a neutral of its own to the model's mean."""
-    return next((block for block in identity_keys(head) if block.name == _MEAN), None)
 
 
 def new_head(context: Context, model: "MorphableModel", name: str, turn: Floats) -> Object:
@@ -75,7 +56,7 @@ def add_sliders(head: Object, model: "MorphableModel") -> None:
     own, key = read_head(head).positions, head.data.shape_keys
     deltas = {f"Identity {n + 1:02d}": delta for n, delta in enumerate(model.components)}
     if np.abs(model.mean.positions - own).max() > _SAME * np.ptp(own, axis=0).max():
-        deltas = {_MEAN: model.mean.positions - own, **deltas}
+        deltas = {MEAN_KEY: model.mean.positions - own, **deltas}
     if identity_keys(head):
         raise FacewrightError(f"'{head.name}' has identity sliders. Apply them as neutral first.")
     if key and (taken := next((name for name in deltas if name in key.key_blocks), None)):
@@ -86,7 +67,9 @@ def add_sliders(head: Object, model: "MorphableModel") -> None:
         head.shape_key_add(name="Basis", from_mix=False)
     scale = local_to_rig(head).diagonal()[:3]
     for name, delta in deltas.items():
-        write_delta(head, name, delta / scale, (0.0, 1.0) if name == _MEAN else (-_LIMIT, _LIMIT))
+        write_delta(
+            head, name, delta / scale, (0.0, 1.0) if name == MEAN_KEY else (-_LIMIT, _LIMIT)
+        )
     key_of(head)[IDENTITY] = {
         "version": _VERSION,
         "keys": list(deltas),
@@ -104,7 +87,7 @@ def read_model(head: Object) -> "MorphableModel":
     if not scale.all():
         raise FacewrightError(f"'{head.name}' is scaled to nothing. Give it a scale above zero.")
     if mean_slider(head):
-        mean = replace(mean, positions=mean.positions + read_delta(head, _MEAN) * scale)
+        mean = replace(mean, positions=mean.positions + read_delta(head, MEAN_KEY) * scale)
     components = np.array([read_delta(head, key.name) * scale for key in sliders(head)], np.float32)
     return MorphableModel(mean, components, record["explained"], record["unit"])
 
@@ -113,8 +96,8 @@ def set_weights(head: Object, weights: Floats, toward_mean: float = 1.0) -> None
     _record(head)
     for block, weight in zip(sliders(head), weights, strict=True):
         block.value = weight
-    if block := mean_slider(head):
-        block.value = toward_mean
+    if mean := mean_slider(head):
+        mean.value = toward_mean
 
 
 def shown_identity(head: Object) -> Floats:
@@ -166,7 +149,7 @@ def world_mesh(source: Object) -> Mesh:
 
 def lay_on(head: Object, scan: Object, placement: Similarity) -> None:
     """Move a scan by a placement that takes its `world_mesh` into the head's rig space."""
-    ancestor = head
+    ancestor: Any = head
     while ancestor := ancestor.parent:
         if ancestor == scan:  # the head would run away from it
             return

@@ -11,22 +11,14 @@ from mathutils import Matrix
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from .face_parts import meters_per_unit, rig_to_world, transformed, update_transforms
+from .morphable_parts import LANDMARK, PICTURE, landmark_empties, picture_camera
 from .record import check_version
 
 if TYPE_CHECKING:
     from ...core.transfer.morphable_picture import PictureCamera, PictureLandmarks
 
 _VERSION = 1
-_PICTURE, _LANDMARK = "facewright_picture", "facewright_landmark"
 _SENSOR = 36.0
-
-
-def picture_camera(head: Object) -> Object | None:
-    return next((each for each in head.children if _PICTURE in each and each.users_scene), None)
-
-
-def landmark_empties(camera: Object) -> list[Object]:
-    return [each for each in camera.children if _LANDMARK in each and each.users_scene]
 
 
 def load_picture(path: Path) -> Image:
@@ -55,7 +47,7 @@ def show_picture(
         context.collection.objects.link(camera)
         camera.parent = head
     bpy.data.batch_remove(landmark_empties(camera))
-    camera[_PICTURE] = {"version": _VERSION, "size": list(view.size)}
+    camera[PICTURE] = {"version": _VERSION, "size": list(view.size)}
     camera.data.background_images.clear()
     if image:
         background = camera.data.background_images.new()
@@ -78,7 +70,7 @@ def place_camera(head: Object, camera: Any, view: "PictureCamera", pixels: Float
     camera.matrix_parent_inverse = head.matrix_world.inverted_safe()
     camera.matrix_basis = Matrix.LocRotScale(location, rotation, None)
     middle = transformed(np.array(head.matrix_world), np.array(head.bound_box).mean(axis=0))
-    distance, data = float(np.linalg.norm(middle - location)), camera.data
+    distance, data = float(np.linalg.norm(middle - np.array(location))), camera.data
     data.type, data.sensor_fit, data.sensor_width, data.lens = "PERSP", "AUTO", _SENSOR, view.lens
     data.shift_x = data.shift_y = 0.0
     data.clip_start, data.display_size = distance / 20, 0.1 / meters_per_unit(head)
@@ -96,17 +88,17 @@ def read_landmarks(camera: Any) -> "PictureLandmarks":
     """Return where the camera now sees its landmarks."""
     from ...core.transfer.morphable_picture import PictureLandmarks
 
-    check_version(camera[_PICTURE], _VERSION, camera)
+    check_version(camera[PICTURE], _VERSION, camera)
     update_transforms(camera)
-    (width, height), empties = camera[_PICTURE]["size"], _in_order(camera)
+    (width, height), empties = camera[PICTURE]["size"], _in_order(camera)
     places = np.array([each.matrix_world.translation for each in empties]).reshape(-1, 3)
     seen = transformed(np.array(camera.matrix_world.normalized().inverted_safe()), places)
     focal = camera.data.lens / camera.data.sensor_width * max(width, height)
     pixels = focal * seen[:, :2] / np.maximum(-seen[:, 2:], 1e-9) * [1, -1]
     return PictureLandmarks(
         (width, height),
-        tuple(each[_LANDMARK]["name"] for each in empties),
-        np.array([each[_LANDMARK]["vertex"] for each in empties], int),
+        tuple(each[LANDMARK]["name"] for each in empties),
+        np.array([each[LANDMARK]["vertex"] for each in empties], int),
         pixels + np.array([width, height]) / 2,
     )
 
@@ -122,13 +114,13 @@ def add_landmark(camera: Object, name: str, vertex: int, in_world: Floats) -> Ob
 
 
 def _in_order(camera: Object) -> list[Object]:
-    return sorted(landmark_empties(camera), key=lambda each: each[_LANDMARK]["order"])
+    return sorted(landmark_empties(camera), key=lambda each: each[LANDMARK]["order"])
 
 
 def _new_landmark(camera: Object, name: str, vertex: int) -> Object:
-    order = camera[_PICTURE]["added"] = camera[_PICTURE].get("added", 0) + 1
+    order = camera[PICTURE]["added"] = camera[PICTURE].get("added", 0) + 1
     empty = bpy.data.objects.new(name, None)
-    empty[_LANDMARK] = {"name": name, "vertex": vertex, "order": order}
+    empty[LANDMARK] = {"name": name, "vertex": vertex, "order": order}
     empty.parent, empty.empty_display_type = camera, "SPHERE"
     empty.show_in_front, empty.lock_location = True, (False, False, True)
     camera.users_collection[0].objects.link(empty)

@@ -18,7 +18,7 @@ bpy = pytest.importorskip("bpy")
 from bpy_extras.object_utils import world_to_camera_view  # noqa: E402
 from mathutils import Vector  # noqa: E402
 
-from facewright.facial_addon.scene import morphable, morphable_camera  # noqa: E402
+from facewright.facial_addon.scene import morphable, morphable_camera, morphable_parts  # noqa: E402
 from facewright.facial_addon.scene.face_parts import has_shapes  # noqa: E402
 from facewright.facial_addon.scene.rig_builder import build_face, build_mesh  # noqa: E402
 from facewright.facial_addon.scene.rig_reader import read_rig  # noqa: E402
@@ -47,7 +47,7 @@ def head(operators, folder):
 
 
 def weights_of(head):
-    return np.array([block.value for block in morphable.sliders(head)])
+    return np.array([block.value for block in morphable_parts.sliders(head)])
 
 
 def pixels_of(camera, points):
@@ -155,7 +155,7 @@ def test_dragged_landmarks_bring_the_camera_that_took_the_picture(
     points = world_vertices(head)[marks.vertices]
     turn, middle = rotation_matrices(np.array([0.1, 0.4, 0.2])), points.mean(axis=0)
     points = (points - middle) @ turn.T + middle
-    for empty in morphable_camera.landmark_empties(camera):
+    for empty in morphable_parts.landmark_empties(camera):
         point = points[marks.names.index(empty.name)]
         empty.location = 0.5 * (camera.matrix_world.inverted() @ Vector(point))
     wanted = pixels_of(camera, points)
