@@ -6,23 +6,24 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...arrays import Bools, Floats, Ints
+from ...arrays import Floats
 from ...deform.registration.surface import length
 from ...errors import FacewrightError
 from ...geometry.mesh import Mesh
 from ...geometry.nearest import NearestSurface
 from ...geometry.rigid import Similarity, fit_similarity
-from ...geometry.sampling import connected_pieces, sample_evenly, triangle_areas, welded_vertices
+from ...geometry.sampling import connected_pieces, welded_vertices
 from ...geometry.surface_points import SurfacePoints
 from ...progress import Progress, Steps, portion
 from ...rig.face_rig import FaceRig
 from ..correspondence import Correspondence
-from .fitting import Fit, fit_steps, straightening
+from .fitting import Fit, fit_steps
 from .parts import find_parts, match_parts
 from .placement import landmark_placement, placement_steps
 from .projection import project
+from .seams import welded_triangles, with_lips_parted
 from .shell import FACE_CENTER, Shell
-from .source_face import LEAST_VERTICES, SourceFace, study_source, welded_triangles
+from .source_face import LEAST_VERTICES, SourceFace, study_source
 
 _NO_FACE, _DOUBTFUL = 0.5, 0.75  # of the likeness
 _TRUSTED, _UNTRUSTED = 2.0, 6.0  # millimeters between the surfaces
@@ -47,23 +48,18 @@ def shape_match_steps(
         0
     ]
     given = target.positions.astype(np.float64)
-    triangles, pieces = welded_triangles(target), connected_pieces(target)
+    triangles, pieces = welded_triangles(target, welded_vertices(target)), connected_pieces(target)
 
-    marked = marks.sample(source.positions)
-    placed = by_landmarks = landmark_placement(marked, on_target)
-    if by_landmarks is None or length(marked - marked.mean(axis=0)).mean() < 30:
-        found, _ = yield from portion(placement_steps(source, given, triangles, pieces), 0.1, 0.4)
-        agrees = by_landmarks is None or length(found.apply(on_target) - marked).mean() < 20
-        placed = found if agrees else by_landmarks
-    assert placed is not None
-    yield Progress(0.4, "Finding the skin")
-    on_skin = _skin(source, placed.apply(given), triangles, pieces)
-    shell = Shell.facing_out(placed.apply(given), triangles[on_skin])
-    correction = straightening(face, shell, marks, placed.apply(on_target))
-    placed, shell = correction.after(placed), shell.moved(correction)
-
+    by_landmarks = landmark_placement(marks.sample(source.positions), on_target)
+    placing = placement_steps(face, given, triangles, pieces, marks, on_target)
+    placed, shell, on_skin, _ = yield from portion(placing, 0.1, 0.5)
+    shell, copies = with_lips_parted(target, shell, face.middles["mouth"])
     fit = yield from portion(fit_steps(face, shell, marks, placed.apply(on_target)), 0.5, 0.85)
-    if fit.likeness < _NO_FACE and by_landmarks is None:
+    if (
+        fit.likeness < _NO_FACE
+        and len(fit.target_openings) < len(fit.middles)
+        and by_landmarks is None
+    ):
         raise FacewrightError(
             f"No face like that of '{rig.name}' was found on the new mesh. {_ASK}."
         )
@@ -78,26 +74,9 @@ def shape_match_steps(
         points.triangles[vertices], points.weights[vertices] = places.triangles, places.weights
         trust[vertices] = 1
 
-    copies = welded_vertices(target)
     to_target = placed.inverse().after(_overall(source, fit)).after(face.to_face)
     warnings = _doubts(face, fit, names, by_landmarks is not None)
     return Correspondence(points[copies], trust[copies], to_target, "shape", warnings)
-
-
-def _skin(source: Shell, positions: Floats, triangles: Ints, pieces: Ints) -> Bools:
-    """Return the triangles (T,) of the large pieces on which the source's face lies."""
-    owners = pieces[triangles[:, 0]]
-    areas = np.bincount(owners, triangle_areas(positions, triangles))
-    near = length(positions[triangles].mean(axis=1) - FACE_CENTER) < 120
-    large = triangles[near & (areas[owners] > min(4000, 0.5 * areas.max()))]
-    probes = source.outside.sample(source.positions)
-    probes = probes[length(probes - FACE_CENTER) < 85][:3000]
-    if not len(large) or not len(probes):
-        return np.asarray(owners == areas.argmax())
-    samples = sample_evenly(positions, large, 20_000)
-    nearest = cKDTree(samples.sample(positions)).query(probes)[1]
-    shares = np.bincount(pieces[samples.triangles[nearest, 0]], minlength=len(areas))
-    return np.asarray(shares[owners] > 0.3 * shares.max())
 
 
 def _match_skin(warped: Shell, target: Shell, fit: Fit) -> tuple[SurfacePoints, Floats]:
@@ -106,7 +85,7 @@ def _match_skin(warped: Shell, target: Shell, fit: Fit) -> tuple[SurfacePoints, 
     positions, sides = target.positions[skin], fit.target_sides[skin]
     found, misses = project(warped, fit.source_sides, positions, target.normals[skin], sides)
     trust = np.clip((_UNTRUSTED - misses) / (_UNTRUSTED - _TRUSTED), 0, 1)
-    # Linings differ in shape, yet the one above moves with the skull and the one below with the jaw.
+    # Linings differ in shape, yet the upper moves with the skull and the lower with the jaw.
     same_side = found.sample(fit.source_sides[:, None])[:, 0] * sides > 0.1
     trust = np.maximum(trust, _LINING_TRUST * (same_side & (misses < 2 * _UNTRUSTED)))
     nearest = np.zeros(len(target.positions), np.intp)

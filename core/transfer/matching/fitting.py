@@ -58,13 +58,15 @@ class Fit:
 
 def straightening(
     face: SourceFace, target: Shell, marks: SurfacePoints, goals: Floats
-) -> Similarity:
-    """Return what turns the target's face to the front, which a rigid fit of unlike faces misses."""
+) -> tuple[Similarity, float, dict[str, Floats]]:
+    """Return what turns a roughly placed face to the front, its likeness and its middles."""
     samples = _uncovered(face.shell, face.openings)[: _SAMPLES // 2]
     rest = samples.sample(face.shell.positions)
-    moved = _rough_warp(face.shell, samples, target, marks, goals).points[: len(rest)]
+    fitting = _rough_fit(face.shell, samples, target, marks, goals)
     middle = np.argsort(length(rest - FACE_CENTER))[: max(len(rest) // 2, 3)]
-    return fit_similarity(moved[middle], rest[middle])
+    correction = fit_similarity(fitting.warp.points[middle], rest[middle])
+    middles = {name: correction.apply(at) for name, at in _middles(face, fitting.warp).items()}
+    return correction, fitting.likeness(), middles
 
 
 def fit_steps(face: SourceFace, target: Shell, marks: SurfacePoints, goals: Floats) -> Steps[Fit]:
@@ -72,9 +74,8 @@ def fit_steps(face: SourceFace, target: Shell, marks: SurfacePoints, goals: Floa
     yield Progress(0.0, "Fitting the face")
     source, ours = face.shell, face.openings
     samples = _uncovered(source, ours)[:_SAMPLES]
-    rough = _rough_warp(source, samples, target, marks, goals)
-    moved = rough.apply(np.pad(list(face.middles.values()), ((0, 0), (0, 1))))
-    middles = dict(zip(face.middles, moved, strict=True))
+    rough = _rough_fit(source, samples, target, marks, goals).warp
+    middles = _middles(face, rough)
     yield Progress(0.3, "Finding lips and lids")
     theirs = find_openings(target, middles)
     middles |= {name: each.middle(target.positions) for name, each in theirs.items()}
@@ -114,16 +115,16 @@ def fit_steps(face: SourceFace, target: Shell, marks: SurfacePoints, goals: Floa
     )
 
 
-def _rough_warp(
+def _rough_fit(
     source: Shell, samples: SurfacePoints, target: Shell, marks: SurfacePoints, goals: Floats
-) -> SpaceWarp:
+) -> "_Fitting":
     marked = np.pad(marks.sample(source.positions), ((0, 0), (0, 1)))
     pins = marked, goals, np.full(len(goals), _LANDMARK_WEIGHT)
     flat, target_flat = np.zeros(len(source.positions)), np.zeros(len(target.positions))
     fitting = _Fitting(source, samples, flat, target, target.outside, target_flat, pins, _ROUGH)
     for stage in _ROUGH:
         fitting.step(stage)
-    return fitting.warp
+    return fitting
 
 
 class _Fitting:
@@ -211,6 +212,11 @@ class _Fitting:
         pulls = Pulls.none(len(self._rest) + len(goals))
         pulls.add(len(self._rest) + np.arange(len(goals)), goals, weights, 0 * goals, 1.0)
         return pulls
+
+
+def _middles(face: SourceFace, warp: SpaceWarp) -> dict[str, Floats]:
+    moved = warp.apply(np.pad(list(face.middles.values()), ((0, 0), (0, 1))))
+    return dict(zip(face.middles, moved, strict=True))
 
 
 def _uncovered(shell: Shell, openings: dict[str, Opening]) -> SurfacePoints:

@@ -87,7 +87,7 @@ class Opening:
 
 def find_openings(shell: Shell, middles: dict[str, Floats]) -> dict[str, Opening]:
     """Return those of the mouth and the eyes that are open, given about where they are."""
-    found = {name: _find_opening(shell, middles[name], SEARCHES[name]) for name in SEARCHES}
+    found = {name: _find_opening(shell, middles[name], SEARCHES[name]) for name in middles}
     return {name: opening for name, opening in found.items() if opening}
 
 

@@ -126,23 +126,11 @@ def _mouth_kinds(
     positions: Floats, triangles: Ints, groups: list[Ints]
 ) -> Iterator[tuple[Ints, Ints | int]]:
     """Yield each piece's kind, or each of its vertices' where both jaws are one piece."""
-    arches = []
-    for group in groups:
-        points = positions[group]
-        width, height, depth = np.ptp(points, axis=0)
-        # An arch of teeth or gums is hollow behind its front, and a palate lies high.
-        middle = points[:, 2] < points[:, 2].max() - 0.4 * depth
-        solid = (np.abs(points[middle, 0]) < 0.15 * width).sum() > 0.03 * len(points)
-        if (
-            solid
-            and depth > 20
-            and 15 < width < 55
-            and points[:, 1].mean() < 5
-            and points[:, 1].max() < 16
-        ):
-            yield group, _TONGUE
-        else:
-            arches.append(group)
+    tops = [_tongue_top(positions[group]) for group in groups]
+    tongue = int(np.argmax(tops)) if np.isfinite(tops).any() else None
+    if tongue is not None:
+        yield groups[tongue], _TONGUE
+    arches = [group for number, group in enumerate(groups) if number != tongue]
     if not arches:
         return
     centers = np.array([(positions[g].min(axis=0) + positions[g].max(axis=0)) / 2 for g in arches])
@@ -159,6 +147,15 @@ def _mouth_kinds(
         yield group, np.where(above < below, _UPPER, _LOWER)
 
 
+def _tongue_top(points: Floats) -> float:
+    """Return how high a piece's middle lies, or -inf if it is hollow or unlike a tongue."""
+    width, _, depth = np.ptp(points, axis=0)
+    x, y, z = points.T
+    middle = (z < z.max() - 0.4 * depth) & (np.abs(x) < 0.15 * width)
+    fitting = depth > 20 and 15 < width < 55 and y.mean() < 5 and y.max() < 16
+    return float(y[middle].max()) if fitting and middle.mean() > 0.03 else -np.inf
+
+
 def _bite(centers: Floats) -> tuple[float, float]:
     """Return the height at the lips and the slope of the plane between the two rows of teeth."""
     _, y, z = centers.T
@@ -170,4 +167,5 @@ def _bite(centers: Floats) -> tuple[float, float]:
     heights = y - slope * z
     low, high = np.quantile(heights, [0.2, 0.8], method="nearest")
     level = float(low + high) / 2
-    return (level, slope) if high - low > 4 and abs(level) < 10 else (0.0, 0.0)
+    two_rows = high - low > 4 or len(y) > 20
+    return (level, slope) if two_rows and abs(level) < 10 else (0.0, 0.0)

@@ -7,13 +7,13 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...deform.registration.surface import length
 from ...errors import FacewrightError
-from ...geometry.mesh import Mesh
 from ...geometry.rigid import Similarity
 from ...geometry.sampling import connected_pieces, welded_vertices
 from ...rig.anatomy import find_anatomy
 from ...rig.face_rig import FaceRig
 from ...rig.skin import find_skin
 from .openings import Opening, find_openings
+from .seams import welded_triangles, with_lips_parted
 from .shell import Shell
 
 LEAST_VERTICES = 150
@@ -41,9 +41,13 @@ def study_source(rig: FaceRig) -> SourceFace:
     anatomy = find_anatomy(skin)
     to_face = anatomy.to_face
     positions = to_face.apply(rig.neutral.positions.astype(np.float64))
-    triangles, pieces = welded_triangles(rig.neutral), connected_pieces(rig.neutral)
+    triangles, pieces = (
+        welded_triangles(rig.neutral, welded_vertices(rig.neutral)),
+        connected_pieces(rig.neutral),
+    )
     on_skin = pieces[triangles[:, 0]] == pieces[skin.points.triangles[0, 0]]
     shell = Shell.facing_out(positions, triangles[on_skin])
+    shell = with_lips_parted(rig.neutral, shell, np.zeros(3))[0]
     middles = {
         "mouth": np.zeros(3),
         "left eye": np.array([anatomy.eye_width, _EYE_HEIGHT, _EYE_DEPTH]),
@@ -56,10 +60,3 @@ def study_source(rig: FaceRig) -> SourceFace:
     drop = rig.deltas[to_face.turn(rig.deltas[:, chin])[:, 1].argmin()]
     jaw = length(drop) / max(float(length(drop[chin])), 1e-12)
     return SourceFace(to_face, shell, triangles, pieces, middles, openings, jaw)
-
-
-def welded_triangles(mesh: Mesh) -> Ints:
-    """Return the triangles with their seams closed, less those that this collapses."""
-    triangles = welded_vertices(mesh)[mesh.triangles]
-    kept: Ints = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
-    return kept
