@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import FloatProperty, StringProperty
+from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Context, Event
 
 from ..core.progress import Steps
@@ -13,7 +13,7 @@ from ..core.transfer.realtime.skin_settings import SkinSettings
 from ..facial_addon.settings_properties import property_groups
 from .base import LongOperator, need_face
 
-_SETTINGS = property_groups(SkinSettings())[-1].__annotations__
+_BONES, _INFLUENCES, _WEIGHT_BITS = property_groups(SkinSettings())[-1].__annotations__.values()
 
 
 class FACEWRIGHT_OT_decompose_skin(LongOperator):
@@ -23,9 +23,13 @@ class FACEWRIGHT_OT_decompose_skin(LongOperator):
     bl_label = "Decompose to Bones"
     needs = (need_face,)
 
-    bones: _SETTINGS["bones"]  # noqa: F821
-    influences: _SETTINGS["influences"]  # noqa: F821
-    weight_bits: _SETTINGS["weight_bits"]  # noqa: F821
+    bones: _BONES
+    influences: _INFLUENCES
+    weight_bits: _WEIGHT_BITS
+    sliders: BoolProperty(
+        name="Follow Sliders",
+        description="Drive the bones from the original's sliders, with more error, and key none",
+    )
     stream_path: StringProperty(
         name="Stream File",
         description="If given, a .fwskin file to write, with what the bones leave of each frame",
@@ -62,11 +66,13 @@ class FACEWRIGHT_OT_decompose_skin(LongOperator):
             path = Path(bpy.path.abspath(self.stream_path))
             if path.suffix.lower() != EXTENSION and not path.is_dir():
                 path = path.with_name(path.name + EXTENSION)
-        made = yield from decompose_face_steps(need_face(context), settings, stream, path)
+        face = need_face(context)
+        made = yield from decompose_face_steps(face, settings, stream, path, self.sliders)
         self.warn(made.warnings)
         level = made.level
+        does = "plays the take" if made.has_take else "plays one shape a frame"
         return (
-            f"'{made.face.name}' plays {'the take' if made.has_take else 'one shape a frame'} "
+            f"'{made.face.name}' {'follows the sliders' if self.sliders else does} "
             f"with {level.skinning.bone_count} bones: {1000 * level.mean_error:.2f} mm off on "
             f"average and {1000 * level.worst_error:.2f} mm at worst."
         ) + (f" What remains is in '{path}'." if path else "")

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from ...core.arrays import Floats, Ints
 from ...core.rig.face_rig import FaceRig
 from ...core.transfer.realtime.skin import Skinning
+from ...core.transfer.realtime.skin_sliders import bone_heads, head_shifts
 from .channels import Address, Channel, store_channels
 from .face_parts import face_parts, meshes_beside
 from .fcurves import ensure_curve, set_keys, start_action
@@ -41,13 +42,9 @@ def build_decomposed(
         frames = scene.frame_start + np.arange(len(skinning.transforms), dtype=float)
     size = float(np.ptp(skinning.rest, axis=0).max()) or 1.0
     armature = _add_armature(scene, f"{name} Bones", skinning, size)
-    start_action(armature, armature.name, ())
-    for bone, transforms in zip(
-        armature.pose.bones, skinning.transforms.swapaxes(0, 1), strict=True
-    ):
-        head = np.array(bone.bone.head_local)
-        turns = transforms[..., :3]
-        key_motion(armature, bone, frames, turns, turns @ head + transforms[..., 3] - head)
+    shifts = head_shifts(skinning.transforms, bone_heads(skinning))
+    for index, bone in enumerate(armature.pose.bones if len(shifts) else ()):
+        key_motion(armature, bone, frames, skinning.transforms[:, index, :, :3], shifts[:, index])
 
     if original is None:
         meshes, beside = [bpy.data.objects.new(name + SUFFIX, build_mesh(rig.neutral, name))], []
@@ -77,6 +74,8 @@ def key_motion(owner: Object, holder: Any, frames: Floats, turns: Floats, shifts
     quaternions = np.roll(Rotation.from_matrix(turns).as_quat(canonical=True), 1, axis=1)
     flips = np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1)
     quaternions[1:] *= np.cumprod(flips)[:, None]
+    if owner.animation_data is None or owner.animation_data.action is None:
+        start_action(owner, owner.name, ())
     holder.rotation_mode = "QUATERNION"
     for field, values in (("location", shifts), ("rotation_quaternion", quaternions)):
         setattr(holder, field, values[0])
@@ -94,13 +93,10 @@ def _add_armature(scene: Scene, name: str, skinning: Skinning, size: float) -> A
     """Each bone sits amid its vertices and has the armature's axes, so its keys are its motion."""
     data = bpy.data.armatures.new(name)
     data.display_type = "STICK"
-    shares = skinning.weights**2
     with editing_bones(data) as bones:
-        for index in range(skinning.bone_count):
-            own = (shares * (skinning.bones == index)).sum(axis=1)
+        for index, head in enumerate(bone_heads(skinning)):
             is_root = index == 0 and not skinning.moving.all()
             bone = bones.new("Still" if is_root else f"Skin_{index:03}")
-            head = own @ skinning.rest / own.sum()
             bone.head, bone.tail = head, head + np.array([0, _BONE_LENGTH * size, 0])
     armature = bpy.data.objects.new(name, data)
     scene.collection.objects.link(armature)

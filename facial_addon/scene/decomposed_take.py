@@ -1,6 +1,7 @@
 """Decompose a face as it plays in its scene, and stand the skinned copy beside it."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,10 +18,12 @@ from ...core.transfer.realtime.residual_stream import StreamSettings
 from ...core.transfer.realtime.skin import played_weights
 from ...core.transfer.realtime.skin_report import BoneLevel, bone_level_steps, shape_poses
 from ...core.transfer.realtime.skin_settings import SkinSettings
+from ...core.transfer.realtime.skin_sliders import shape_channels
 from ...formats.output import check_destination
 from ...formats.skin_stream import skin_stream_steps
 from .animation import read_played_curves
 from .decomposed import KEPT_MODIFIERS, build_decomposed, key_motion, name_poses
+from .decomposed_sliders import check_sliders, drive_bones
 from .export_sampling import Sampler
 from .export_timeline import Timeline, timeline_of
 from .face_parts import face_parts, meters_per_unit, rig_to_world, scene_of, transformed
@@ -39,9 +42,16 @@ class Decomposed(NamedTuple):
 
 
 def decompose_face_steps(
-    face: Object, settings: SkinSettings, stream: StreamSettings, stream_path: Path | None = None
+    face: Object,
+    settings: SkinSettings,
+    stream: StreamSettings,
+    stream_path: Path | None = None,
+    sliders: bool = False,
 ) -> Steps[Decomposed]:
-    """Add a skinned copy that plays the face's take, or else its shapes, one to a frame."""
+    """Add a skinned copy that plays the face's take, or else its shapes, one to a frame.
+
+    With `sliders`, its bones are driven by the face's sliders and not keyed.
+    """
     scene = scene_of(face)
     for view_layer in scene.view_layers:
         if (active := view_layer.objects.active) and active.mode == "EDIT":
@@ -53,6 +63,8 @@ def decompose_face_steps(
     warnings = [*notes, *_left_out(parts)]
     if not rig.deltas.any():
         raise FacewrightError(f"The shapes of '{face.name}' move nothing. Sculpt one first.")
+    if sliders:
+        check_sliders(face, rig)
     timeline = timeline_of(scene, face, parts)
     times = timeline.samples()
     values = read_played_curves(face, rig.control_names, times, timeline.timing).values
@@ -61,7 +73,9 @@ def decompose_face_steps(
     if controls is None:
         times = np.arange(len(weights)) / timeline.timing.fps
 
-    level = yield from portion(bone_level_steps(rig, controls, settings, stream), 0.02, 0.7)
+    level = yield from portion(
+        bone_level_steps(rig, controls, settings, stream, sliders), 0.02, 0.7
+    )
     carried = None
     if controls is not None and (face.parent or face.find_armature() or _is_animated(face)):
         carried = yield from portion(_head_steps(face, rig, weights, timeline, warnings), 0.7, 0.85)
@@ -71,15 +85,19 @@ def decompose_face_steps(
         yield from portion(writing, 0.85, 1.0)
 
     frames = None if controls is None else timeline.timing.frames(times)
-    copy = build_decomposed(scene, rig, level.skinning, frames, face)
+    skinning = level.skinning
+    keyed = replace(skinning, transforms=skinning.transforms[:0]) if sliders else skinning
+    copy = build_decomposed(scene, rig, keyed, frames, face)
     armature: Any = copy.parent
     to_world = rig_to_world(face)
     aside = np.array([_GAP * np.ptp(transformed(to_world, rig.neutral.positions)[:, 0]), 0, 0])
     to_world[:3, 3] += aside
     armature.matrix_world = Matrix(to_world.tolist())
-    if frames is None:
+    if sliders:
+        drive_bones(armature, face, rig, shape_channels(skinning, rig))
+    elif frames is None:
         name_poses(armature, rig.shape_names, scene.frame_start)
-    elif carried:
+    if carried and frames is not None:
         turns, shifts = carried
         key_motion(armature, armature, frames, turns, shifts / meters_per_unit(face) + aside)
     return Decomposed(copy, level, controls is not None, warnings)

@@ -117,6 +117,23 @@ def test_the_export_operator_takes_the_active_copy(operators, face, tmp_path):
     assert b"JOINTS_0" in written and b'"targets"' not in written
 
 
+def test_sliders_drive_the_bones_after_saving(operators, face, tmp_path):
+    operators.decompose_skin(bones=8, sliders=True, stream_path=str(tmp_path / "a.fwskin"))
+    files.save_blend(tmp_path / "live.blend")
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "live.blend"))
+    face, copy = bpy.data.objects["Face"], bpy.data.objects["Face Skinned"]
+    stream = read_skin_stream(tmp_path / "a.fwskin")
+    core = stream.skinning.pose(np.array([frame.transforms for frame in stream.frames()]))
+    assert apart(played(copy), 1000 * core[::5]) < 0.001
+    assert apart(played(copy), played(face)) < 0.6
+    animation = copy.parent.animation_data
+    assert not animation.action and all(c.driver.is_simple_expression for c in animation.drivers)
+    write_curves(face, ControlCurves(("a", "b", "c"), TIMES, VALUES[::-1]), name="Another")
+    assert apart(played(copy), played(face)) < 0.6
+    trip = round_trip([copy], TIMES, tmp_path / "live.glb", stride=3)
+    assert trip.at_frames < 0.05 and trip.motion > 5
+
+
 def test_canceling_or_a_bad_path_changes_nothing(operators, face, tmp_path):
     face.keyframe_insert("location", frame=1)
     for label in ("Following the head", "Writing the stream"):

@@ -90,7 +90,9 @@ class _Fit:
     def extend(self, paths: Paths, around: Any, nearest: Ints) -> None:
         """Go on with more vertices, each starting from the influences of a present one."""
         self.paths = paths
-        self.influences = Influences(*(each[nearest] for each in self.influences))
+        self.influences = Influences(
+            self.influences.bones[nearest], self.influences.weights[nearest]
+        )
         self._weigh(self.motions)
         self._around = around
 

@@ -1,7 +1,7 @@
 """A rig as bones, with the size and error that go in a table of levels of detail."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ...rig.face_rig import FaceRig
 from .residual_stream import StreamSettings, pack_residual, unpack_residual
 from .skin import Skinning, decompose_rig_steps, played_weights
 from .skin_settings import SkinSettings
+from .skin_sliders import shape_channels, summed_transforms
 
 _MEASURED = 300  # frames, evenly spaced
 _BLOCK = 16
@@ -37,10 +38,17 @@ def bone_level_steps(
     controls: Floats | None = None,
     settings: SkinSettings = _SKIN,
     stream: StreamSettings = _STREAM,
+    sliders: bool = False,
 ) -> Steps[BoneLevel]:
-    """Decompose the rig, and measure it on the performance (F, C), or else on each shape alone."""
+    """Decompose the rig, and measure it on the performance (F, C), or else on each shape alone.
+
+    With `sliders`, the bones are those that drivers give, not each frame's best.
+    """
     skinning = yield from portion(decompose_rig_steps(rig, controls, settings), 0, 0.8)
     weights = played_weights(rig, controls)
+    if sliders:
+        transforms = summed_transforms(skinning, shape_channels(skinning, rig), weights)
+        skinning = replace(skinning, transforms=transforms)
     rows = np.linspace(0, len(weights) - 1, min(len(weights), _MEASURED)).round().astype(int)
     means, worsts, size = np.zeros(2), np.zeros(2), 0
     for done, (row, pose) in enumerate(zip(rows, shape_poses(rig, weights[rows]), strict=True)):

@@ -43,7 +43,7 @@ class WeightSolver:
     def __init__(self, motions: Floats, mix: Floats) -> None:
         self._count = count = motions.shape[2]
         flat = motions.reshape(3, 4 * count, -1)
-        self._gram = sum(axis @ axis.T for axis in flat)
+        self._gram = np.sum([axis @ axis.T for axis in flat], axis=0)
         self._modes = (flat @ mix.T).transpose(0, 2, 1).reshape(-1, 4 * count)
         blocks = self._gram.reshape(4, count, 4, count).transpose(1, 3, 0, 2)
         both = blocks[..., _ROWS, _COLUMNS] + (_ROWS != _COLUMNS) * blocks[..., _COLUMNS, _ROWS]
