@@ -55,7 +55,7 @@ def _write_scene(
 ) -> tuple[str, ...]:
     import bpy
 
-    from ..facial_addon.scene import files, realtime, realtime_export, results
+    from ..facial_addon.scene import face_parts, files, realtime, realtime_export, results
 
     face, start = opened.face, None
     is_blend = extension(path) == ".blend"
@@ -75,8 +75,9 @@ def _write_scene(
         if face is not None:
             realtime.replace_original(face, parts)
         else:
-            bpy.context.scene.collection.objects.link(parts[0])
-            bpy.context.scene.frame_end = scene.frame_end
+            home = face_parts.scene_in(bpy.context)
+            home.collection.objects.link(parts[0])
+            home.frame_end = scene.frame_end
             bpy.data.scenes.remove(scene)
     # Not staged in another folder, from which the paths of its textures would be counted.
     files.save_blend(path)

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Key, Object, Scene
 
 from ...core.arrays import Floats
 from ...core.rig.curves import ControlCurves
@@ -119,6 +119,8 @@ def replace_original(original: Object, parts: Sequence[Object]) -> Scene:
     bpy.data.scenes.remove(stage)
     for old, part in zip(olds, parts, strict=True):
         name, mesh = old.name, old.data
+        if mesh.shape_keys:
+            _redirect_drivers(mesh.shape_keys, key_of(parts[0]))
         old.user_remap(part)
         if not part.users_scene:
             home.collection.objects.link(part)
@@ -128,6 +130,17 @@ def replace_original(original: Object, parts: Sequence[Object]) -> Scene:
             bpy.data.batch_remove([mesh, *filter(None, [mesh.shape_keys])])
         part.name, part.data.name = name, mesh_name
     return home
+
+
+def _redirect_drivers(old: Key, new: Key) -> None:
+    """Make what followed the original's sliders, such as an eye bone, follow the new ones."""
+    for user in bpy.data.user_map(subset=[old])[old] - {old}:
+        for owner in (user, getattr(user, "node_tree", None)):
+            animation = getattr(owner, "animation_data", None)
+            for curve in animation.drivers if animation else ():
+                for target in (t for variable in curve.driver.variables for t in variable.targets):
+                    if target.id == old:
+                        target.id = new
 
 
 def _is_sampled(face: Object) -> bool:

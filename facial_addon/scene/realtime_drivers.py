@@ -66,7 +66,8 @@ def follow(key: Key, name: str, leader: Key) -> None:
 
 
 def _partial_sums(gains: Floats, weights: Sequence[str]) -> Iterator[_Formula]:
-    text, sources, room = "", [], MAX_EXPRESSION - len(f"()*{_UNIT}")
+    sources: list[str] = []
+    text, room = "", MAX_EXPRESSION - len(f"()*{_UNIT}")
     for shape in np.flatnonzero(gains):
         gain = f"{round(gains[shape] / _UNIT):+d}"
         if len(f"{text}{gain}*{_VARIABLES[len(sources)]}") > room:

@@ -119,13 +119,9 @@ def _read_shapes(parts: Sequence[Object], keys: _Keys) -> tuple[Mesh, Shapes]:
     deltas = read_deltas(parts, to_rig, list(keys.shapes.values()))
     names, rules = [name for name, _ in keys.shapes], [rule for _, rule in keys.shapes]
     if stored := load_map(parts[0]):  # a compressed face: the original shapes, as it plays them
+        blocks = [{b.name: b for b in rig_keys(part) if not b.mute} for part in parts]
         shares = [
-            [
-                KeyShare(index, block, 1.0)
-                for index, part in enumerate(parts)
-                if has_shapes(part) and (block := key_of(part).key_blocks.get(name))
-                if not block.mute
-            ]
+            [KeyShare(index, own[name], 1.0) for index, own in enumerate(blocks) if name in own]
             for name in stored.map.names
         ]
         played = stored.map.expanded(read_deltas(parts, to_rig, shares))

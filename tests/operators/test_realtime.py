@@ -14,7 +14,7 @@ from facewright.facial_addon.scene.files import save_blend
 from facewright.facial_addon.scene.key_shapes import read_delta, write_delta
 from facewright.facial_addon.scene.realtime import replace_original
 from facewright.facial_addon.scene.rig_reader import read_face
-from facewright.tests.character_fixtures import add_skeleton, skin, toy_character
+from facewright.tests.character_fixtures import add_skeleton, drive, link, skin, toy_character
 
 
 @pytest.fixture
@@ -51,7 +51,11 @@ def test_the_copy_plays_as_the_original(operators, parts, world_vertices, tmp_pa
     rig, warnings = read_face(copies[0])
     assert not warnings and np.abs(rig.deltas - read_face(parts[0])[0].deltas).max() < 2e-5
 
+    follower = link("Follower")
+    drive(follower, "location", "c", 0, c=(parts[0].data.shape_keys, 'key_blocks["c"].value'))
     replace_original(parts[0], copies)
+    target = follower.animation_data.drivers[0].driver.variables[0].targets[0]
+    assert target.id == copies[0].data.shape_keys
     save_blend(tmp_path / "face.blend")
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "face.blend"))
     reopened = [bpy.data.objects[name] for name in ("Face", "Teeth")]

@@ -1,12 +1,11 @@
-import importlib
 import json
-import struct
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from facewright.benchmarks.compression import production_rig
+from facewright.benchmarks.morph_normals import degrees, read_fbx, read_gltf
 from facewright.core.geometry.mesh import Mesh
 from facewright.core.rig.curves import ControlCurves
 from facewright.core.rig.face_rig import FaceRig
@@ -116,63 +115,6 @@ def test_a_blend_keeps_its_sliders(compress, source, rig, poses, tmp_path, capfd
     assert read_curves(tmp_path / "solved.csv").names == NAMES
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "solved.blend"))
     assert np.abs(world_vertices(bpy.data.objects[0], frame=4) - rig.pose(poses[3])).max() < 3e-4
-
-
-def read_gltf(path):
-    content = path.read_bytes()
-    if path.suffix == ".glb":
-        end = 20 + struct.unpack_from("<I", content, 12)[0]
-        document, buffer = json.loads(content[20:end]), content[end + 8 :]
-    else:
-        document, buffer = json.loads(content), path.with_suffix(".bin").read_bytes()
-
-    def array(index):
-        accessor = document["accessors"][index]
-        view = document["bufferViews"][accessor["bufferView"]]
-        kind = {5123: "<u2", 5126: "<f4"}[accessor["componentType"]]
-        values = np.frombuffer(buffer[view["byteOffset"] :][: view["byteLength"]], kind)
-        return values.reshape(accessor["count"], -1)
-
-    (mesh,) = document["meshes"]
-    (piece,) = mesh["primitives"]
-    z_up = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
-    base, *targets = (
-        np.array([array(each[name]) for name in ("POSITION", "NORMAL")]) @ z_up
-        for each in (piece["attributes"], *piece["targets"])
-    )
-    played = [
-        array(animation["samplers"][channel["sampler"]]["output"]).reshape(-1, len(targets))
-        for animation in document.get("animations", ())
-        for channel in animation["channels"]
-        if channel["target"]["path"] == "weights"
-    ]
-    return base, dict(zip(mesh["extras"]["targetNames"], targets, strict=True)), played
-
-
-def read_fbx(path):
-    root, _ = importlib.import_module("io_scene_fbx.parse_fbx").parse(str(path))
-
-    def child(element, name):
-        return next(each for each in element.elems if each.id == name)
-
-    def array(element, name):
-        return np.array(child(element, name).props[0])
-
-    mesh, *shapes = (each for each in child(root, b"Objects").elems if each.id == b"Geometry")
-    positions = array(mesh, b"Vertices").reshape(-1, 3)
-    corners = array(mesh, b"PolygonVertexIndex")
-    normals = Mesh(positions, np.full(len(corners) // 4, 4), np.maximum(corners, ~corners))
-    targets = {}
-    for shape in shapes:
-        target = targets[shape.props[1].split(b"\0")[0].decode()] = np.zeros((2, *positions.shape))
-        for values, name in zip(target, (b"Vertices", b"Normals"), strict=True):
-            values[array(shape, b"Indexes")] = array(shape, name).reshape(-1, 3)
-    return np.array([positions, normals.vertex_normals]), targets, []
-
-
-def degrees(first, second):
-    crossed = np.linalg.norm(np.cross(first, second), axis=1)
-    return np.degrees(np.arctan2(crossed, (first * second).sum(axis=1)))
 
 
 @pytest.mark.parametrize("name", ["out.glb", "out.gltf", "out.fbx"])

@@ -22,6 +22,7 @@ from .subspace import Factors
 _MAX_WEIGHT = 10.0  # where Blender's sliders stop
 _FITTED_POSES, _CHECKED_POSES = 1500, 300
 _SLIDERS, _COMBINATIONS, _EXPRESSIONS, _TYPICAL, _PERFORMED = 1.0, 0.02, 1.0, 0.5, 4.0
+_CAPTURED, _MOSTLY_NAMED = 10.0, 0.7
 _BLINK = 1e4  # times another slider's importance
 _SMALL_SLIDER = 1e3  # the most that a slider gains for moving little, such as a pupil's
 _PRIOR_BESIDE_TAKES = 0.4
@@ -130,6 +131,11 @@ class _Problem:
             (_varied(usual, _CHECKED_POSES), trust * _TYPICAL, trust),
             (_varied(performed, _FITTED_POSES), _PERFORMED, 1.0),
         ]
+        if typical:  # on a rig with many more controls, capture drives only those that it names
+            named = match_names(typical.names, rig.control_names).weights.any(axis=0)
+            if 0 < named.mean() < _MOSTLY_NAMED:
+                poses = prior.expression_poses(rig, _FITTED_POSES // 2, 2, named)
+                groups.append((poses, trust * _CAPTURED, 3 * trust))
         groups = [group for group in groups if len(group[0])]
         self.weights = shape_weights(rig.rules, np.concatenate([group[0] for group in groups]))
         self.importance = np.concatenate([np.full(len(p), s / len(p)) for p, s, _ in groups])

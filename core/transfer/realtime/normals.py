@@ -1,8 +1,8 @@
 """Morph normals for shapes that are not poses.
 
 An engine shades with `normalize(normal + weights @ normal deltas)`. An exporter takes each delta
-from the shape alone at weight 1, which a compressed shape never is. Here they are fitted to the
-true normals of poses that the rig does make.
+from the shape alone at weight 1, which a compressed shape never is. Here each starts from the shape
+at its largest real weight, and all are then fitted to the true normals of the rig's poses.
 """
 
 import numpy as np
@@ -10,9 +10,11 @@ from scipy.sparse import csr_matrix
 
 from ...arrays import Floats, Ints
 
-_PROBE = 0.25  # of each shape's largest weight: it is also posed alone, so that none is undecided
-_PROBE_IMPORTANCE = 0.5
-_BATCH = 32
+_FOLD = 0.2  # radians: a larger miss, as where a lid folds over, pulls no harder than this
+_DAMPING = 0.3  # in poses, for shapes that few poses use
+_UNUSED = 0.01
+_STEPS = 3
+_BATCH, _BLOCK = 32, 1024  # poses and vertices at a time
 
 
 def fit_normal_deltas(positions: Floats, triangles: Ints, deltas: Floats, poses: Floats) -> Floats:
@@ -37,16 +39,27 @@ def fit_normal_deltas(positions: Floats, triangles: Ints, deltas: Floats, poses:
         faces = _unit(np.array([a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)]))
         return _unit(np.array([spread @ axis for axis in faces]))
 
+    def posed_normals(weights: Floats) -> Floats:
+        found = np.empty((len(weights), 3, len(turning)), np.float32)
+        for start in range(0, len(weights), _BATCH):
+            posed = rest + np.tensordot(weights[start : start + _BATCH], shapes, axes=1)
+            found[start : start + _BATCH] = [normals(points) for points in posed]
+        return found
+
+    poses = poses.astype(np.float32)
     peaks = poses[np.abs(poses).argmax(axis=0), np.arange(len(deltas))]
-    weights = np.concatenate([poses, np.diag(_PROBE * np.where(np.abs(peaks) > 1e-3, peaks, 1))])
-    importance = np.repeat([1.0, _PROBE_IMPORTANCE], [len(poses), len(deltas)])
-    solver = (np.linalg.pinv(weights * importance[:, None]) * importance).astype(np.float32)
-    neutral, fitted = normals(rest), np.zeros((len(deltas), 3, len(turning)), np.float32)
-    for start in range(0, len(weights), _BATCH):
-        batch = slice(start, start + _BATCH)
-        posed = rest + np.tensordot(weights[batch].astype(np.float32), shapes, axes=1)
-        changes = np.array([normals(points) - neutral for points in posed])
-        fitted += np.tensordot(solver[:, batch], changes, axes=1)
+    peaks[np.abs(peaks) < _UNUSED] = 1
+    neutral, true = normals(rest), posed_normals(poses)
+    fitted = (posed_normals(np.diag(peaks)) - neutral) / peaks[:, None, None]
+    damped = poses.T.astype(float) @ poses + np.diag(_DAMPING * peaks**2)
+    solver = np.linalg.solve(damped, poses.T).astype(np.float32)
+    for start in range(0, len(turning), _BLOCK):
+        block = np.s_[..., start : start + _BLOCK]
+        for _ in range(_STEPS):
+            blended = neutral[block] + np.tensordot(poses, fitted[block], axes=1)
+            miss = true[block] * _lengths(blended) - blended  # only the direction counts
+            miss *= _FOLD / np.maximum(_lengths(miss), _FOLD)
+            fitted[block] += np.tensordot(solver, miss, axes=1)
     result[:, turning] = fitted.transpose(0, 2, 1)
     return result
 
@@ -61,5 +74,10 @@ def _corner_angles(positions: Floats, triangles: Ints) -> csr_matrix:
 
 
 def _unit(vectors: Floats) -> Floats:
-    unit: Floats = vectors / np.maximum(np.sqrt(np.square(vectors).sum(axis=0)), 1e-30)
+    unit: Floats = vectors / np.maximum(_lengths(vectors), 1e-30)
     return unit
+
+
+def _lengths(vectors: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.square(vectors).sum(axis=-2, keepdims=True))
+    return lengths

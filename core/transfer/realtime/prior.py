@@ -38,9 +38,10 @@ def combination_poses(rig: FaceRig) -> Floats:
     return np.clip(poses, *rig.limits)
 
 
-def expression_poses(rig: FaceRig, count: int, seed: int) -> Floats:
+def expression_poses(rig: FaceRig, count: int, seed: int, among: Bools | None = None) -> Floats:
     """Return random poses (count, C): a few strong controls over many faint ones."""
-    random, names = np.random.default_rng(seed), rig.control_names
+    used = np.arange(len(rig.controls)) if among is None else np.flatnonzero(among)
+    random, names = np.random.default_rng(seed), [rig.controls[index].name for index in used]
     size = count, len(names)
     leading = random.random(size) < random.integers(*_STRONG, (count, 1)) / max(len(names), 16)
     faint = random.exponential(_BACKGROUND, size) * random.uniform(0, 2, (count, 1))
@@ -53,9 +54,11 @@ def expression_poses(rig: FaceRig, count: int, seed: int) -> Floats:
         shares[:, [first, second]] -= shares[:, [first, second]].min(axis=1, keepdims=True)
     for control, leader in dependent_by_name(names):
         shares[:, control] = np.minimum(shares[:, control], shares[:, leader])
-    low, high = rig.limits
+    low, high = (ends[used] for ends in rig.limits)
     downward = random.random(size) * (high - low) < -low
-    return np.minimum(shares, 1) * np.where(downward, low, high)
+    poses = np.zeros((count, len(rig.controls)))
+    poses[:, used] = np.minimum(shares, 1) * np.where(downward, low, high)
+    return poses
 
 
 def blink_controls(rig: FaceRig) -> Bools:

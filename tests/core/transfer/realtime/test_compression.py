@@ -35,6 +35,17 @@ def test_600_shapes_at_96_play_an_unseen_real_take(ict_rig):
     assert playing_errors(result, np.eye(57)).worst < 5e-4
 
 
+def test_captured_controls_come_first_among_hundreds_of_sliders(rig):
+    random, own = np.random.default_rng(0), len(rig.controls)
+    masks = np.sin(rig.neutral.positions @ random.normal(0, 60, (3, 200))).T[..., None]
+    deltas = np.concatenate([rig.deltas[:own], masks * rig.deltas[np.arange(200) % own]])
+    names = [*rig.control_names, *(f"piece {number}" for number in range(200))]
+    many, take = FaceRig.linear(rig.neutral, names, deltas), sample_performance()
+    at_rest = replace(take, values=0 * take.values)
+    result = compress_rig(many, typical=at_rest)
+    assert playing_errors(result, take.resampled(names, take.times)).worst < 1e-3
+
+
 def test_a_small_rig_is_unchanged(rig):
     assert compress_rig(rig, CompressSettings(shapes=len(rig.deltas))).is_unchanged
 
