@@ -41,13 +41,13 @@ def current_target(context: Context) -> Object | None:
     active, last = context.view_layer.objects.active, transfer_options(context).last_target
     if last and context.scene.objects.get(last.name) != last:
         last = None
-    if active and LANDMARK in active:
+    if active and active.get(LANDMARK):
         active = active.parent
     elif last and active and active != last and _is_sculpt_of(active, last):
         active = last
     if active and active.type == "MESH" and active != chosen_source(context):
         return active
-    return last if last != chosen_source(context) else None  # type: ignore[no-any-return]
+    return last if last != chosen_source(context) else None
 
 
 def _is_sculpt_of(candidate: Object, face: Object) -> bool:

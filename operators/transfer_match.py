@@ -52,7 +52,7 @@ class FACEWRIGHT_OT_add_transfer_source(FacewrightOperator):
 
 
 class FACEWRIGHT_OT_place_transfer_landmarks(LongOperator):
-    """Put landmarks on both heads by the match, to move where they are wrong. Corrected ones stay"""
+    """Put landmarks on both heads by the match, to move if they are wrong. Corrected ones stay"""
 
     bl_idname = "facewright.place_transfer_landmarks"
     bl_label = "Place Landmarks"

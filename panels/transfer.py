@@ -108,7 +108,7 @@ class FACEWRIGHT_PT_transfer_match(_TransferPanel):
         row.operator("facewright.mirror_transfer_landmarks", text="Mirror", icon="MOD_MIRROR")
         corrected = sum(map(marks.is_corrected, landmarks.values()))
         active = context.view_layer.objects.active
-        if active and marks.LANDMARK in active:
+        if active and active.get(marks.LANDMARK):
             layout.label(text=active[marks.LANDMARK]["name"], icon="SPHERE", translate=False)
         hint = f"{corrected} of {len(landmarks)} corrected." if corrected else ""
         paragraph(layout, context, hint or "Select a landmark that is off, and move it with G.")

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 from ..core.errors import FacewrightError
 from ..core.rig.face_rig import FaceRig
@@ -31,12 +32,15 @@ def run(arguments: Namespace) -> Report:
     if arguments.rig:
         opened = open_rig(arguments.rig, arguments.control, arguments.rig_table)
         source, warnings = opened.rig, list(opened.warnings)
-        head_count = len(opened.face.data.vertices) if opened.face else None
+        head_count = len(cast(Any, opened.face.data).vertices) if opened.face else None
     move_take = prepare_take(arguments, source, head_count, inputs) if arguments.take else None
     head = open_head(arguments.to, arguments.object)
     pairs = _landmarks(arguments.landmarks, source, head) if arguments.landmarks else None
     method = arguments.method or DEFAULT_METHOD
-    done = head.receive(source, method, arguments.correspondence, pairs, arguments.overwrite)
+    match: Any = (
+        "shape" if pairs and arguments.correspondence == "auto" else arguments.correspondence
+    )
+    done = head.receive(source, method, match, pairs, arguments.overwrite)
     rig = replace(done.rig, name=arguments.to.stem)
 
     warnings += done.warnings

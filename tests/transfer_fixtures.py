@@ -34,3 +34,12 @@ def small_rig():
 
 def pose_of(rig, **values):
     return np.array([values.get(name, 0.0) for name in rig.control_names])
+
+
+def bump_at(shape):
+    """Return a 3 mm forward bump (V, 3) where the shape moves the face most."""
+    rig = small_rig()
+    points = rig.neutral.positions
+    peak = np.linalg.norm(rig.deltas[rig.shape_names.index(shape)], axis=1).argmax()
+    height = np.maximum(1 - np.square((points - points[peak]) / 0.012).sum(axis=1), 0) ** 2
+    return np.outer(height, [0, -0.003, 0])

@@ -17,7 +17,7 @@ _COPY_NUMBER = re.compile(r"\.\d{3,}$")
 def landmark_empties(owner: Object) -> dict[str, Object]:
     """Return the owner's empties by name, without the number that Blender adds to a namesake."""
     children = (
-        child for child in owner.children if child.type == "EMPTY" and LANDMARK not in child
+        child for child in owner.children if child.type == "EMPTY" and not child.get(LANDMARK)
     )
     return {_COPY_NUMBER.sub("", child.name): child for child in children}
 

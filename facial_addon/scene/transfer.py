@@ -8,12 +8,14 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
+from ...core.geometry.rigid import fit_similarity
 from ...core.progress import Progress, Steps, portion
 from ...core.rig.face_rig import FaceRig
 from ...core.rig.head_frame import head_frame
 from ...core.solve.mesh_sequence import MeshSequence
 from ...core.transfer.correspondence import Correspondence
 from ...core.transfer.fixes import FrameFixer
+from ...core.transfer.matching.shared_layout import match_by_order, match_by_uvs
 from ...core.transfer.matching.workflow import (
     LandmarkPairs,
     MatchMethod,
@@ -77,7 +79,7 @@ class Job:
         if shared := [part for part in self.target.parts if part in self.source.parts]:
             raise FacewrightError(
                 f"'{shared[0].name}' is a part of the source '{self.source.rig.name}'. Click the "
-                "head that is to get the shapes, and move it aside if it has keys of the same names."
+                "head that is to get the shapes, and move it aside if it has keys named alike."
             )
 
     def pairs(self) -> LandmarkPairs | None:
@@ -93,8 +95,8 @@ class Job:
         return {n: (on_source[n], at) for n, at in on_target.items() if n in on_source} or None
 
     def match_steps(self) -> Steps[Correspondence]:
-        rig, mesh = self.source.rig, self.target.mesh
-        return find_correspondence_steps(rig, mesh, self.match, self.pairs())
+        rig, mesh, pairs = self.source.rig, self.target.mesh, self.pairs()
+        return find_correspondence_steps(rig, mesh, self._match(pairs), pairs)
 
     def transfer_steps(self) -> Steps[Transfer]:
         """Return what moves performances and markers, changing nothing."""
@@ -109,8 +111,9 @@ class Job:
         source, target, face = self.source, self.target, self.target.face
         spared = spared_keys(target, as_keys(source.rig), overwrite)
         fixes, warnings = load_fixes(target), list(source.warnings)
+        pairs = self.pairs()
         result = yield from transfer_rig_steps(
-            source.rig, target.mesh, self.method, self.settings, self.pairs(), self.match
+            source.rig, target.mesh, self.method, self.settings, pairs, self._match(pairs)
         )
         rig = as_keys(result.rig)
         names = [name for name in rig.shape_names if name not in spared]
@@ -182,6 +185,20 @@ class Job:
         show_checker(self.source.parts, checker_uvs(positions, *frame))
         show_checker(self.target.parts, checker_uvs(found.points.sample(positions), *frame))
 
+    def _match(self, pairs: LandmarkPairs | None) -> MatchMethod:
+        """Only a match by shape heeds landmarks, and objects may come in another order."""
+        source, mesh = self.source.rig.neutral, self.target.mesh
+        if self.match != "auto":
+            return self.match
+        if pairs:
+            return "shape"
+        if len(self.target.parts) > 1 and (found := match_by_order(source, mesh)):
+            moved = found.to_target.apply(source.positions)
+            spans = [span for _, span, _ in self.target.spans()][1:]
+            if not all(_is_same_part(moved[span], mesh.positions[span]) for span in spans):
+                return "uv" if match_by_uvs(source, mesh) else "shape"
+        return "auto"
+
     def _heads(self) -> list[Object]:
         return [*self.source.parts[:1], self.target.face]
 
@@ -207,6 +224,13 @@ class Job:
                 f"'{self.target.face.name}' has a Mirror modifier, so one side's shapes play on "
                 "both. Apply it first for separate left and right shapes."
             )
+
+
+def _is_same_part(theirs: Floats, own: Floats) -> bool:
+    """Whether vertex for vertex they have much the same form and place."""
+    radius = np.linalg.norm(own.std(axis=0))
+    miss = np.linalg.norm((fit_similarity(theirs, own).apply(theirs) - own).std(axis=0))
+    return bool(miss < 0.3 * radius and np.linalg.norm((theirs - own).mean(axis=0)) < 2 * radius)
 
 
 def _to_local(head: Object, places: Mapping[str, Floats]) -> dict[str, Floats]:

@@ -14,7 +14,7 @@ from ...core.arrays import Floats
 from .transfer_marks import CHECKER, checker_modifiers
 
 _NAME = "Facewright Checker"
-_TILES = 2.0  # pictures from the nose to the back of the head
+_TILES = 1.5  # pictures from the nose to the back of the head
 
 
 def checker_uvs(points: Floats, axes: Floats, pivot: Floats) -> Floats:

@@ -173,7 +173,7 @@ def _unfixed(target: Target) -> tuple[FaceRig, set[str], set[str]]:
                     changed.add(name)
     added = set(json.loads(transfer_mark(target.face).get("correctives", "[]"))) - theirs
     rows = [row for row, name in enumerate(rig.shape_names) if name not in added]
-    names, rules = (tuple(each[row] for row in rows) for each in (rig.shape_names, rig.rules))
+    names, rules = tuple(rig.shape_names[n] for n in rows), tuple(rig.rules[n] for n in rows)
     return replace(rig, shape_names=names, rules=rules, deltas=rig.deltas[rows]), changed, added
 
 

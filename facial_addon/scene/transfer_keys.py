@@ -184,12 +184,12 @@ def _drive(part: Object, face: Object, rig: FaceRig, rows: Sequence[int]) -> Non
         if (name := rig.shape_names[row]) in theirs:
             continue
         _remove_driver(part, name)
-        blocks = key_of(face).key_blocks
+        blocks: Any = key_of(face).key_blocks
         if part == face:
             rule, sources = rig.rules[row], [blocks.get(each) for each in rig.control_names]
         else:
             rule, sources = ShapeRule((Ramp(0),)), [blocks[name]]
-        made += drive(part, key.key_blocks[name], rule, sources)  # type: ignore[arg-type]
+        made += drive(part, key.key_blocks[name], rule, sources)
     mark_drivers(key, made)
 
 

@@ -158,7 +158,7 @@ def _carried(
 def _new_empty(head: Object, name: str, size: float) -> Object:
     if head.library:
         raise FacewrightError(f"'{head.name}' is linked from another file. Make it local.")
-    empty = bpy.data.objects.new(name, None)
+    empty = bpy.data.objects.new(f"{name} ({head.name})", None)
     empty.parent, empty.hide_render = head, True
     empty.empty_display_type, empty.empty_display_size = "SPHERE", size
     snap: Any = empty.constraints.new("SHRINKWRAP")

@@ -26,7 +26,8 @@ def transfer_mark(part: Object) -> Any:
 def ensure_mark(part: Object, character: str) -> Any:
     """Return the mark of a mesh with shape keys, as one of this character's parts."""
     if transfer_mark(part) is None:
-        part.data.shape_keys[_MARK] = {"version": _VERSION, "prints": {}}
+        key: Any = part.data.shape_keys
+        key[_MARK] = {"version": _VERSION, "prints": {}}
     mark = transfer_mark(part)
     mark["character"] = character
     return mark
@@ -68,7 +69,7 @@ def landmarks_of(head: Object) -> dict[str, Object]:
 
 def was_moved(landmark: Object) -> bool:
     """Whether the user has moved it since we last placed it."""
-    return list(landmark.location) != list(landmark[LANDMARK]["location"])
+    return landmark.location[:] != tuple(landmark[LANDMARK]["location"])
 
 
 def is_corrected(landmark: Object) -> bool:

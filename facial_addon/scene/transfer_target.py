@@ -48,7 +48,7 @@ class Target:
 def head_parts(
     face: Object, others: Collection[Object] = (), chosen: Sequence[Object] = ()
 ) -> list[Object]:
-    """Return the head and its chosen parts, or else the meshes that sit with it but the `others`."""
+    """Return the head and its chosen parts, or else the meshes beside it but the `others`."""
     update_transforms(face)
     foreign = {*others, *(child for other in others for child in other.children)}
     limit = _HEAD_SIZED * face.dimensions.length
