@@ -20,8 +20,9 @@ from ..core.rig.face_rig import FaceRig
 from ..core.rig.name_matching import match_names
 from ..core.rig.presets import ARKIT_NAMES
 from ..core.transfer.example_rigging import ExampleRig, rig_from_examples
-from ..core.transfer.settings import METHODS
-from ..core.transfer.workflow import Transfer, transfer_rig_steps
+from ..core.transfer.settings import DEFAULT_METHOD, METHODS
+from ..core.transfer.workflow import Transfer, TransferResult, transfer_rig_steps
+from ..sample_scenes.head import sample_rig
 from .reference_data import ICT_FRONT_VERTICES, ict_arrays, ict_rig, range_of_motion
 
 # A short scan session. `*` stands for both sides.
@@ -127,35 +128,54 @@ def cosines(result: ExampleRig, plain: FaceRig) -> Floats:
     return found
 
 
+def ict_actor(template: FaceRig, random: np.random.Generator) -> tuple[TransferResult, Actor]:
+    modes = ict_arrays()["identity_modes"] * 0.01
+    identity = np.tensordot(random.normal(size=len(modes)), modes, 1)
+    neutral = replace(template.neutral, positions=template.neutral.positions + identity)
+    moved = finish(transfer_rig_steps(template, neutral))
+    return moved, simulated_actor(moved.rig, random)
+
+
+def sample_actor(template: FaceRig) -> tuple[TransferResult, Actor]:
+    """Return the sample head as an actor: another topology, with shapes by another artist."""
+    own = sample_rig()
+    moved = finish(transfer_rig_steps(template, own.neutral))
+    values = match_names(template.control_names, own.control_names).weights
+    deltas = (own.pose(values) - own.neutral.positions).astype(np.float32)
+    return moved, Actor(replace(moved.rig, deltas=deltas))
+
+
 def main(seeds: list[int]) -> None:
-    template, face = ict_rig(arkit_only=True), np.arange(ICT_FRONT_VERTICES)
-    unseen, modes = range_of_motion(template)[::40], ict_arrays()["identity_modes"] * 0.01
-    print("seed  guesses  plain mm  fitted mm  ratio  examples mm  least cosine  CPU s")
-    ratios: dict[str, list[float]] = {"rough": [], "none": []}
+    """Seed 0 is the sample head."""
+    template = ict_rig(arkit_only=True)
+    unseen = range_of_motion(template)[::40]
+    print("seed  guesses  plain mm  fitted mm  ratio  examples mm  mean, least cosine  CPU s")
+    ratios = []
     for seed in seeds:
         random = np.random.default_rng(seed)
-        identity = np.tensordot(random.normal(size=len(modes)), modes, 1)
-        neutral = replace(template.neutral, positions=template.neutral.positions + identity)
-        moved = finish(transfer_rig_steps(template, neutral))
-        actor = simulated_actor(moved.rig, random)
+        moved, actor = ict_actor(template, random) if seed else sample_actor(template)
+        face = np.flatnonzero(actor.rig.deltas.any(axis=(0, 2)))
+        face = face[face < ICT_FRONT_VERTICES]
         scans, guesses = scan_session(actor, random)
-        others = (Transfer(template, neutral, moved.correspondence, m).rig() for m in METHODS)
-        plain = min(error(rig, actor, unseen, face) for rig in others)
+        neutral, found = moved.rig.neutral, moved.correspondence
+        others = [
+            Transfer(template, neutral, found, m).rig() for m in METHODS if m != DEFAULT_METHOD
+        ]
+        plain = min(error(rig, actor, unseen, face) for rig in (moved.rig, *others))
         for label, given in (("rough", guesses), ("none", None)):
             start = time.process_time()
             result = rig_from_examples(moved.rig, scans, given)
             seconds = time.process_time() - start
-            fitted = error(result.rig, actor, unseen, face)
-            ratios[label].append(fitted / plain)
+            fitted, alike = error(result.rig, actor, unseen, face), cosines(result, moved.rig)
+            ratios += [fitted / plain] if given else []
             print(
                 f"{seed:4}  {label:7}  {plain:8.3f}  {fitted:9.3f}  {fitted / plain:5.2f}  "
-                f"{1000 * result.misses.mean():11.3f}  {cosines(result, moved.rig).min():12.2f}  "
+                f"{1000 * result.misses.mean():11.3f}  {alike.mean():10.2f}  {alike.min():6.2f}  "
                 f"{seconds:5.1f}",
                 flush=True,
             )
-    print(f"Mean ratio: {np.mean(ratios['rough']):.2f} (target: 0.5 at most)")
-    print(f"With no guesses: {np.mean(ratios['none']):.2f}")
+    print(f"Mean ratio with rough guesses: {np.mean(ratios):.2f} (target: 0.5 at most)")
 
 
 if __name__ == "__main__":
-    main([int(seed) for seed in sys.argv[1:]] or [1, 2, 3, 4])
+    main([int(seed) for seed in sys.argv[1:]] or [0, 1, 2, 3, 4])

@@ -20,7 +20,8 @@ from .gradients import Factored, gradient_operator
 # Lengths are shares of the moving skin's radius, which is about 6 cm on a human head.
 _BLUR, _SCREEN, _SLOPE_RUN, _SEAM = 0.08, 0.25, 0.4, 0.06
 _NOISE = 0.001
-_FRINGE = 0.015  # skin that moves less than this share of a shape's most is not part of it
+_RAISED, _KNEE = 0.3, 0.08
+_FRINGE = 0.008  # skin that moves less than this share of a shape's most is not part of it
 _OWN, _SHARED, _GAIN = 0.3, 0.2, 0.25  # standard deviations, as shares of the motion
 _BLOCK = 2_000_000  # numbers in a block of elements; bounds the memory
 
@@ -79,7 +80,10 @@ class ShapePrior:
         self._system = Factored(self._gather @ self._gradient + diags(self._hold))
         self._smoothing = Factored(diags(self.areas) + (_BLUR * self.radius) ** 2 * graph.laplacian)
         reach = np.maximum(self._blurred(sizes), 0.7 * sizes) - _FRINGE * self._peaks
-        self.reach = np.maximum(reach, 0).astype(np.float32)  # (V, S), in meters
+        # Another face may move a good deal where this one moves little, so the fringe is raised.
+        share = np.maximum(reach, 0) / self._peaks
+        reach = self._peaks * ((1 - _RAISED) * share + _RAISED * share / (share + _KNEE))
+        self.reach = reach.astype(np.float32)  # (V, S), in meters
         self.blinks = [index for index, name in enumerate(rig.shape_names) if is_blink(name)]
 
     def gradients(self, deltas: Floats, triangles: Ints | None = None) -> Floats:
