@@ -29,7 +29,7 @@ from .timing import Timing
 _SLIDER_LIMIT = 10.0
 _SCENE_SETTINGS = (
     *("render.fps", "render.fps_base", "unit_settings.system", "unit_settings.scale_length"),
-    *("frame_end", "frame_start", "camera", "world"),
+    *("frame_end", "frame_start", "frame_current", "camera", "world"),
 )
 _SUFFIX = " Real Time"
 _RESHAPING = {"SUBSURF", "MULTIRES", "MIRROR", "SOLIDIFY", "MASK", "TRIANGULATE"}
