@@ -116,6 +116,7 @@ class Job:
             source.rig, target.mesh, self.method, self.settings, pairs, self._match(pairs)
         )
         rig = as_keys(result.rig)
+        target.close_seams(rig.deltas)
         names = [name for name in rig.shape_names if name not in spared]
         played = bound = places = None
         if animation and source.face:

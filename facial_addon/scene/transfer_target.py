@@ -11,13 +11,15 @@ from bpy.types import Object, Scene
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.geometry.mesh import Mesh
-from .face_parts import has_shapes, keyed_parts, meshes_beside, update_transforms
+from .face_parts import has_shapes, keyed_parts, meshes_beside, transformed, update_transforms
+from .key_shapes import positions_of
 from .part_meshes import read_neutral
 from .placement import placements
 from .transfer_marks import transfer_mark
 
 PERFORMANCE = "facewright_performance"  # marks the copy of a head that plays a point cache
 _HEAD_SIZED = 0.7  # of the head; a rigged mesh this large is a head of its own
+_SEAM = 1e-3  # of the part's size
 _LEAST_VERTICES = 100
 _HEAD_NAME = re.compile(r"head|face", re.IGNORECASE)
 _OTHER_NAME = re.compile(r"hair|eye|teeth|tongue|brow|lash|wear|band|phone|surface", re.IGNORECASE)
@@ -43,6 +45,16 @@ class Target:
             span = slice(start, start + len(part.data.vertices))
             yield part, span, matrix[:3, :3]
             start = span.stop
+
+    def close_seams(self, deltas: Floats) -> None:
+        """Keep vertices on a Mirror modifier's plane there, in deltas (S, V, 3), lest it tear."""
+        for part, span, to_rig in self.spans():
+            if (mirror := _mirror(part)) is not None:
+                own = positions_of(part.data.vertices)
+                gaps = np.linalg.norm(transformed(mirror, own) - own, axis=1)
+                seam = span.start + np.flatnonzero(gaps < _SEAM * np.ptp(own, axis=0).max())
+                flip = to_rig @ mirror[:3, :3] @ np.linalg.inv(to_rig)
+                deltas[:, seam] = (deltas[:, seam] + deltas[:, seam] @ flip.T) / 2
 
 
 def head_parts(

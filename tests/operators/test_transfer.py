@@ -249,3 +249,15 @@ def test_the_checker_shows_the_match_and_leaves_nothing(operators, heads):
         assert (shown(head)[0], head.data.attributes.keys()) == (material, attributes)
         np.testing.assert_array_equal(shown(head)[1], uvs)
     assert (len(bpy.data.materials), len(bpy.data.images), len(bpy.data.node_groups)) == (2, 0, 0)
+
+
+def test_half_a_mesh_is_read_whole_and_its_seam_stays_closed(empty_scene):
+    from facewright.facial_addon.scene.transfer_target import read_target
+
+    corners = np.array([[0.0, 0, 0], [1, 0, 0], [1, 0, 1], [0, 0, 1]])
+    half = add_mesh(Mesh(corners, np.array([4]), np.arange(4)), "Half")
+    half.modifiers.new("Mirror", "MIRROR")
+    target, deltas = read_target([half]), np.ones((1, 8, 3))
+    target.close_seams(deltas)
+    np.testing.assert_allclose(target.mesh.positions[4:], corners * (-1, 1, 1))
+    np.testing.assert_allclose(deltas[0, :4], [[0, 1, 1], [1, 1, 1], [1, 1, 1], [0, 1, 1]])
