@@ -10,6 +10,7 @@ from ..core.deform.registration.surface import length, triangle_mesh
 from ..core.geometry.mesh import Mesh
 from ..core.geometry.rigid import Similarity, rotation_matrices
 from ..core.rig.face_rig import FaceRig
+from ..core.transfer.matching.source_face import study_source
 from ..core.transfer.matching.workflow import find_correspondence
 from ..core.transfer.workflow import Transfer
 from ..sample_scenes.head import sample_rig
@@ -64,16 +65,23 @@ def _summed(rig: FaceRig, starts: tuple[str, ...]) -> Floats:
     )
 
 
-def _moved(source: FaceRig, own: FaceRig, skin: int) -> FaceRig:
-    """Transfer onto a bare copy of `own`, and compare with its shapes on its first vertices."""
+def _cosine(first: Floats, second: Floats) -> float:
+    return float((first * second).sum() / np.linalg.norm(first) / np.linalg.norm(second))
+
+
+def _moved(source: FaceRig, own: FaceRig) -> FaceRig:
+    """Transfer onto a bare copy of `own`, and compare with its shapes."""
     bare = replace(own.neutral, corner_uvs=None)
     start = time.process_time()
     match = find_correspondence(source, bare, "shape")
     print(f"{source.name} to {own.name}: matched in {time.process_time() - start:.1f} s. Cosines:")
     moved = Transfer(source, bare, match).rig()
+    shell = study_source(own).shell
+    seen = np.unique(shell.outside.triangles)
     for label, starts in _GROUPS.items():
-        ours, theirs = (_summed(rig, starts)[:skin].ravel() for rig in (moved, own))
-        print(f"  {label}: {ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs):.2f}")
+        ours, theirs = _summed(moved, starts), _summed(own, starts)
+        outer, whole = (_cosine(ours[each], theirs[each]) for each in (seen, shell.vertices))
+        print(f"  {label}: {outer:.2f} on visible skin, {whole:.2f} with sockets and lining")
     return moved
 
 
@@ -82,14 +90,12 @@ def main() -> None:
         print("Skipped: the reference data is absent. Set FACEWRIGHT_DATA to its folder.")
         return
     ict, sample = ict_rig(arkit_only=True), sample_rig()
-    there = _moved(ict, sample, len(sample.neutral.positions))
-    _moved(sample, ict, _SKIN_VERTICES)
+    there = _moved(ict, sample)
+    _moved(sample, ict)
     back = Transfer(there, ict.neutral, find_correspondence(there, ict.neutral, "shape")).rig()
     errors = 1000 * length(back.deltas - ict.deltas)[:, :ICT_FRONT_VERTICES].mean(axis=1)
     worst = ict.shape_names[errors.argmax()]
-    print(
-        f"There and back: {errors.mean():.2f} mm; {worst}, the worst, {errors.max():.2f} mm"
-    )
+    print(f"There and back: {errors.mean():.2f} mm; {worst}, the worst, {errors.max():.2f} mm")
     _identities(ict)
 
 

@@ -61,13 +61,15 @@ def test_lips_and_teeth_stay_with_their_jaw(other):
     assert misses[match.trust > 0].max() < 0.4 * length(JAW).max()
 
 
-@pytest.mark.parametrize("piece", ["left eye", "lower teeth", "upper teeth", "tongue"])
-def test_loose_parts_match_their_kind(other, piece):
+@pytest.mark.parametrize(
+    "kind", [["left eye"], ["lower teeth", "lower gum"], ["upper teeth", "upper gum"], ["tongue"]]
+)
+def test_loose_parts_match_their_kind(other, kind):
     _, origins, _, match = other
-    vertices = RIG.neutral.corner_vertices.reshape(-1, 4)[piece_polygons(piece)]
+    vertices = RIG.neutral.corner_vertices.reshape(-1, 4)[piece_polygons(*kind)]
     own = np.isin(origins, vertices)
     assert match.trust[own].min() == 1
-    assert np.isin(match.points.triangles[own], vertices).mean() > 0.9
+    assert np.isin(match.points.triangles[own], vertices).all()
 
 
 def test_landmarks_guide_a_creature_and_doubt_remains(face, marks):
