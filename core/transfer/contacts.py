@@ -33,7 +33,7 @@ class Contacts:
 
 
 def slice_at(positions: Floats, triangles: Ints, x: float) -> tuple[Ints, Floats]:
-    """Return the triangles (N, 3) that a plane cuts, and the weights (N, 2, 3) of each cut's ends."""
+    """Return the triangles (N, 3) that a plane cuts, and weights (N, 2, 3) for the cuts' ends."""
     # Slightly aside, since a symmetric mesh has whole rows of vertices on round numbers.
     sides = positions[triangles, 0] - (x + 0.0137)
     cut = (sides.min(axis=1) <= 0) & (sides.max(axis=1) > 0)
@@ -50,12 +50,13 @@ def hats(x: Floats, columns: Floats, margin: float) -> Floats:
     return np.column_stack([np.interp(x, knots, row) for row in np.eye(len(knots))[1:-1]])
 
 
-def interpolating(fields: Floats, measured: Floats) -> Floats:
-    """Mix fields (N, K), whose effect on the contacts is `measured` (K, K), to move one each.
+def interpolating(fields: Floats, measured: Floats, degree: int) -> Floats:
+    """Mix fields (N, K), whose effect on the contacts is `measured` (K, K), to move each contact.
 
-    On a mesh too coarse to move the contacts one by one, the mix stays smooth.
+    The mix varies along the row as a polynomial, or a lid would crumple to meet every contact.
     """
     count = len(measured)
-    steps = np.diff(np.eye(count), axis=0)
-    normal = measured.T @ measured + 0.02 * steps.T @ steps + 0.002 * np.eye(count)
-    return np.asarray(fields @ np.linalg.solve(normal, measured.T))
+    curves = np.linalg.qr(np.vander(np.linspace(-1, 1, count), min(degree + 1, count)))[0]
+    effect = measured @ curves
+    normal = effect.T @ effect + 0.005 * np.eye(curves.shape[1])
+    return np.asarray(fields @ curves @ np.linalg.solve(normal, effect.T))

@@ -97,4 +97,7 @@ class GradientMethod:
 
     def move(self, source_deltas: Floats, sampled: Floats) -> Floats:
         """Return the skin's deltas (V, N, 3), given those that it samples from the source."""
-        return sampled + self.system.solve(self.sides(source_deltas))
+        change = self.system.solve(self.sides(source_deltas))
+        # From one vertex to the next, the difference between two heads is mostly the match's noise.
+        averaging = self._pairing.averaging
+        return sampled + across(averaging, across(averaging, change))

@@ -12,7 +12,8 @@ from .eyeballs import Eye
 from .heads import Heads
 from .pairing import across, fade, length, restrained, unit
 
-_COLUMNS, _CHECKS, _ROUNDS = 11, 41, 8
+_COLUMNS, _CHECKS, _ROUNDS = 15, 41, 14
+_DEGREES = 1, 4, 2  # of the correction along the lid: sideways, down and forward
 _SUNK = 0.15  # millimeters that skin may lie inside the eyeball and still cover it
 _CLEAR = 0.3  # millimeters that a lid keeps from the eyeball
 _LEAST_BLINK = 0.6  # of the opening
@@ -73,11 +74,12 @@ class Lids:
 
     def __init__(self, heads: Heads, old: Eye, new: Eye, move: SkinMotion) -> None:
         self._heads, self._old, self._new = heads, old, new
-        self._spread: Floats | None = None
+        self._spreads: list[Floats] = []
         self.warning = ""
         pairing, source = heads.pairing, heads.source.mesh.positions
         spokes = pairing.positions - new.center
         self._near = np.flatnonzero((length(spokes) < 3 * new.radius) & (spokes[:, 2] > 0))
+        self._averaging = pairing.averaging[self._near][:, self._near]
         before = Opening(old, source, heads.source.skin_triangles)
         after = Opening(new, pairing.positions, pairing.skin.triangles)
         contacts = self._contacts(before, after) if before.is_open else None
@@ -91,7 +93,10 @@ class Lids:
         blink = heads.strokes[:, [closure.argmax()]].astype(float)
         moved, travel = move(blink)
         self._shut = np.maximum(self._closure(across(self._old_gap, blink)), 0.3)
-        self._excess = gap @ pairing.positions - self._old_rest
+        rest = gap @ pairing.positions
+        self._scale = float(np.clip(rest[:, 1].sum() / self._old_rest[:, 1].sum(), 0.2, 5))
+        self._excess = rest - self._scale * self._old_rest
+        self._alike = float(fade(length(rest - self._old_rest).mean(), 0.05, 0.3))
 
         columns = (contacts[1].upper @ pairing.positions)[:, 0]
         falls = -across(pairing.sampling, blink)[:, 0, 1]
@@ -100,7 +105,7 @@ class Lids:
         shares = np.clip(falls[self._near] / np.interp(x, columns, whole), -1, 1)
         shares *= fade(length(spokes[self._near]), 2 * new.radius, 3 * new.radius)
         fields = shares[:, None] * hats(x, columns, 0.2 * np.ptp(columns))
-        self._spread = interpolating(fields, self._gap @ fields)
+        self._spreads = [interpolating(fields, self._gap @ fields, each) for each in _DEGREES]
         if after.is_open:
             self._close_fully(before, after, columns, blink, moved, travel)
 
@@ -144,9 +149,11 @@ class Lids:
         checks = after.columns(_CHECKS, 0)
         # A sliver that the source leaves open is kept only on an eye of the very same shape.
         if closes := np.median(allowed) < 0.15 * before.height:
-            allowed *= fade(length(self._excess).mean(), 0.05, 0.3)
+            allowed *= self._alike
         else:
             allowed *= after.height / before.height
+        # Start short of closed, since the slices show a gap but not an overlap.
+        self._excess[:, 1] -= 0.08 * (1 - self._alike) * after.height
         owners = hats(checks, columns, np.ptp(checks)) > 0.3
         for remaining in range(_ROUNDS, -1, -1):
             posed = moved.copy()
@@ -155,7 +162,7 @@ class Lids:
             if left.max() < 0.03 or not remaining:
                 break
             more = (owners * np.maximum(left, 0)[:, None]).max(axis=0)
-            self._excess[:, 1] += np.minimum(more, 0.15 * after.height)
+            self._excess[:, 1] += np.minimum(1.3 * more, 0.15 * after.height)
         if closes and left.max() > 0.5:
             side = "left" if self._old.center[0] > 0 else "right"
             self.warning = (
@@ -166,12 +173,13 @@ class Lids:
     def correct(self, source_deltas: Floats, moved: Floats, travel: Floats) -> None:
         """Change the skin's deltas (V, N, 3) in place."""
         near, travel = moved[self._near], travel[self._near]
-        if self._spread is not None:
+        if self._spreads:
             changes = across(self._old_gap, source_deltas)
-            closure = np.clip(self._closure(changes) / self._shut, -1, 1.5)
-            wanted = changes - closure[..., None] * self._excess[:, None]
+            closure = np.clip(self._closure(changes) / self._shut, 0, 1.5)
+            wanted = self._scale * changes - closure[..., None] * self._excess[:, None]
             for _ in range(2):
-                change = np.tensordot(self._spread, wanted - across(self._gap, near), axes=1)
+                miss = (wanted - across(self._gap, near)).transpose(2, 0, 1)
+                change = np.stack(list(map(np.matmul, self._spreads, miss)), axis=2)
                 near += restrained(change, travel, _MOST_CHANGE)
                 near += self._lift(source_deltas, near, travel)
         else:
@@ -196,4 +204,6 @@ class Lids:
         push = np.maximum(floor - has - 0.03, 0) * fade(has, 0.15 * new.radius, 0.4 * new.radius)
         outward = unit(posed - new.center)
         push *= fade(outward[..., 2], 0.3, 0)
+        for _ in range(3):
+            push = np.maximum(push, self._averaging @ push)
         return restrained(push[..., None] * outward, travel)

@@ -14,7 +14,7 @@ from .heads import Heads
 from .lids import SkinMotion
 from .pairing import across, distances_along, fade, restrained
 
-_COLUMNS, _ROUNDS = 15, 3
+_COLUMNS, _DEGREE, _ROUNDS = 15, 5, 3
 _REACH = 16.0  # millimeters of skin that move with a lip's edge
 _LEAST_PARTING = 1.5
 _MOST_CHANGE = 4.0
@@ -55,7 +55,9 @@ class Lips:
         along = hats(pairing.positions[near, 0], columns, _REACH / 2)
         for side, distances, share in zip(sides, away, (upper, 1 - upper), strict=True):
             fields = (share * fade(distances[near], 2, _REACH))[:, None] * along
-            self._sides.append((side[:, near], interpolating(fields, side[:, near] @ fields)))
+            self._sides.append(
+                (side[:, near], interpolating(fields, side[:, near] @ fields, _DEGREE))
+            )
 
     def correct(self, source_deltas: Floats, moved: Floats, travel: Floats) -> None:
         """Change the skin's deltas (V, N, 3) in place."""

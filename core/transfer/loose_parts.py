@@ -7,6 +7,7 @@ keeps whatever the source's does beyond that rule.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_matrix, diags
 from scipy.spatial import cKDTree
 
 from ..arrays import Bools, Floats, Ints
@@ -18,6 +19,7 @@ from .mouth_parts import MouthParts, find_mouth_parts
 from .pairing import across, fade, length, restrained, sampling_matrix, unit
 
 _PROBES = 300
+_ROOTS = 12  # blended for each vertex of a lash
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +181,7 @@ def _boxed(points: Floats, extent: Floats) -> Floats:
 
 
 class _Riders:
-    """Brows and hair follow the skin under them; a lash follows its root, and turns with the lid."""
+    """Brows and hair follow the skin under them; a lash follows its root and turns with the lid."""
 
     def __init__(self, heads: Heads, vertices: Ints, eyes: list[tuple[Eye, Eye]]) -> None:
         self._heads, self.vertices, skin = heads, vertices, heads.pairing.skin
@@ -187,6 +189,7 @@ class _Riders:
         pieces = np.unique(heads.target.pieces[vertices], return_inverse=True)[1]
         roots, distances = NearestSurface(skin.positions, skin.triangles).query(positions)
         self._weights = fade(distances, 6, 25)
+        self._roots = sampling_matrix(roots, len(skin.positions))
         self._lashes = []
         for old, new in eyes:
             closest = np.full(pieces.max() + 1, np.inf)
@@ -198,14 +201,16 @@ class _Riders:
             if len(own):
                 apart = np.column_stack([positions, 1e4 * pieces])
                 bases = own[rooted[own]]
-                bases = bases[cKDTree(apart[bases]).query(apart[own])[1]]
-                roots.triangles[own], roots.weights[own] = (
-                    roots.triangles[bases],
-                    roots.weights[bases],
-                )
+                spans, nearest = cKDTree(apart[bases]).query(apart[own], [*range(1, _ROOTS + 1)])
+                spans = np.minimum(spans, 1e3) - spans[:, :1]
+                shares = np.exp(-spans / (0.05 * new.radius))
+                rows = np.repeat(own, _ROOTS)
+                columns = bases[np.minimum(nearest, len(bases) - 1)].ravel()
+                entries = (shares / shares.sum(axis=1, keepdims=True)).ravel(), (rows, columns)
+                others = diags(1.0 * (votes <= 0)[pieces])
+                self._roots = (csr_matrix(entries, others.shape) + others) @ self._roots
                 self._weights[own] = 1
                 self._lashes.append((own, old.center, new.center))
-        self._roots = sampling_matrix(roots, len(skin.positions))
 
     def ride(self, skin_deltas: Floats, on_source: bool) -> Floats:
         heads, pairing = self._heads, self._heads.pairing

@@ -41,7 +41,7 @@ def find_mouth_parts(head: Head, lips: Floats, scale: float) -> MouthParts:
         else:
             lower[part] = heights[part].mean() < (5 if central[part].mean() > 0.12 else 0)
         core = part[central[part] & (lower[part] > 0.5) & (heights[part] > -12)]
-        if len(core) < 0.03 * len(part) or np.ptp(x[part]) < _TOOTH:
+        if len(core) < 3 or np.ptp(x[part]) < _TOOTH:
             continue
         gums = np.zeros(0, int)
         if teeth and lower[part].min() < 1:

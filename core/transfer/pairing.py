@@ -56,6 +56,12 @@ class Pairing:
     def trusted_edges(self) -> Bools:
         return np.asarray(self.trusted[self.edges.ends].all(axis=1))
 
+    @cached_property
+    def averaging(self) -> csr_matrix:
+        """The matrix that takes each vertex halfway to the mean of its neighbors."""
+        totals = abs(self.edges.gather) @ abs(self.edges.difference)
+        return (diags(1 / np.maximum(totals @ np.ones(totals.shape[0]), 1e-30)) @ totals).tocsr()
+
     def screened(self, reach: float) -> csr_matrix:
         """Return the Laplacian whose answers fade over `reach` millimeters."""
         edges = self.edges
@@ -76,7 +82,7 @@ def sampling_matrix(points: SurfacePoints, vertex_count: int) -> csr_matrix:
 
 
 def distances_along(mesh: Mesh, seeds: Ints, limit: float) -> tuple[Floats, Ints]:
-    """Return each vertex's distance along edges to the nearest seed, up to a limit, and the seed."""
+    """Return each vertex's distance along edges to the nearest seed, to a limit, and that seed."""
     count, starts = len(mesh.positions), mesh.triangles.ravel()
     ends = np.roll(mesh.triangles, 1, axis=1).ravel()
     graph = csr_matrix((np.ones(len(starts)), (starts, ends)), (count, count))
