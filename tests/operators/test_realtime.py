@@ -98,4 +98,5 @@ def test_an_export_leaves_the_scene_as_it_was(operators, parts, tmp_path):
     assert document["skins"] and document["animations"]
     assert {"Face", "Teeth"} <= {node["name"] for node in document["nodes"]}
     targets = [t["name"] for t in json.loads((tmp_path / "face.map.json").read_text())["targets"]]
-    assert [mesh["extras"]["targetNames"] for mesh in document["meshes"]] == [targets, targets]
+    face, teeth = (mesh["extras"]["targetNames"] for mesh in document["meshes"])
+    assert face == targets and teeth and set(teeth) < set(targets)  # 'c' leaves the teeth still

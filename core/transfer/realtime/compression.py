@@ -26,7 +26,7 @@ _CAPTURED, _MOSTLY_NAMED = 10.0, 0.7
 _BLINK = 1e4  # times another slider's importance
 _SMALL_SLIDER = 1e3  # the most that a slider gains for moving little, such as a pupil's
 _PRIOR_BESIDE_TAKES = 0.4
-_NEGLIGIBLE = 1e-4  # of the largest motion: a term of the map that does less is dropped
+_NEGLIGIBLE = 1e-4  # of the largest motion: a term of the map or a delta that does less is dropped
 _NOTICEABLE = 0.001  # meters
 
 
@@ -172,21 +172,26 @@ class _Problem:
         travel = np.abs(deltas).max(axis=(1, 2))
         reach = _weight_reach(rig)
         effects = np.abs(matrix) * reach[:, None] * travel
-        matrix = np.where(effects > min(_NEGLIGIBLE * effects.max(), negligible), matrix, 0.0)
+        negligible = min(_NEGLIGIBLE * effects.max(), negligible)
+        matrix = np.where(effects > negligible, matrix, 0.0)
+        # Engines keep only the vertices that a shape moves.
+        for delta, peak in zip(deltas, np.abs(self.weights @ matrix).max(axis=0), strict=True):
+            delta[np.einsum("vk,vk->v", delta, delta) * peak**2 < negligible**2] = 0
         # No setting of the sliders may take a weight past what Blender can hold.
         scales = np.maximum(reach @ np.abs(matrix) / (0.999 * _MAX_WEIGHT), 1.0)
         deltas *= scales.astype(np.float32)[:, None, None]
         factors = Factors(np.round(matrix / scales, 6) + 0.0, mix * scales[:, None])
 
         poses = np.concatenate([self.checked, self.sliders])
-        lost = factors.lost(shape_weights(rig.rules, poses))
+        weights = shape_weights(rig.rules, poses)
         if len(self.performed) > len(self.checked):  # the frames likeliest to hold the worst vertex
             rest = factors.lost(self.performed)
             order = np.argsort(np.einsum("ps,ps->p", rest @ gram, rest))
-            lost = np.concatenate([lost, rest[order[-_CHECKED_POSES // 3 :]]])
+            weights = np.concatenate([weights, self.performed[order[-_CHECKED_POSES // 3 :]]])
+        lost = np.hstack([weights, -weights @ factors.matrix]).astype(np.float32)
         sums, peaks, moving = np.zeros(len(lost)), np.zeros(len(lost)), 0
         for vertices, block in subspace.moving_blocks(rig.deltas):
-            errors = subspace.distances(lost, block)
+            errors = subspace.distances(lost, np.concatenate([block, deltas[:, vertices]]))
             sums, peaks = sums + errors.sum(axis=1), np.maximum(peaks, errors.max(axis=1))
             moving += len(vertices)
         alone = np.arange(len(self.checked), len(poses))
