@@ -21,7 +21,7 @@ from .layout_fit import LayoutFit, ScanSurface
 from .scan_set import ScanSet
 
 SAME_ACTOR_GAP = 0.7 * MM  # markers that stray farther from the skin are on another face
-_KEY_FRAMES, _QUIET_FRAMES = 80, 20
+_KEY_FRAMES, _POLISH_FRAMES, _QUIET_FRAMES = 80, 300, 20
 _OFF_SKIN, _STILL = 3 * MM, 0.7 * MM
 _LIFE_SIZE, _SCALE_ERROR, _LIFT_ERROR = 0.1, 0.005, 0.4 * MM
 _CONVINCING = 1.0  # twice the log of the odds, for each marker
@@ -73,7 +73,7 @@ def _refine(
         fit.free_scale, fit.free_lift = old.free_scale, old.free_lift
         fit.motion.amounts, fit.still_at_rest = old.motion.amounts, old.still_at_rest
         yield from portion(_settle(fit, raw[keys][:, on_face], _SEARCH[:4]), 0.6, 0.7)
-    frames = raw[:, on_face] if still else _cleaned(fit, survey, on_face, keys)
+    frames = raw[:, on_face] if still else _cleaned(fit, survey, on_face)
     yield from portion(_settle(fit, frames, _POLISH), 0.7, 0.9)
     if neutral_given:
         fit.still_at_rest = True
@@ -146,11 +146,12 @@ def _freed_if_needed(fit: LayoutFit, frames: Floats) -> Steps[LayoutFit]:
     return free
 
 
-def _cleaned(fit: LayoutFit, survey: Survey, on_face: Bools, keys: Ints) -> Floats:
-    """Return the key frames and the quietest, without the swaps and spikes that now show."""
+def _cleaned(fit: LayoutFit, survey: Survey, on_face: Bools) -> Floats:
+    """Return varied frames and the quietest, without the swaps and spikes that now show."""
     raw = survey.raw[:, on_face]
     repaired = fit.stabilize(raw, CleanSettings())
     motion = squared_lengths(repaired.positions - fit.motion.rest).sum(axis=1)
+    keys = key_frames(survey.positions, _POLISH_FRAMES)
     keys = np.union1d(keys, np.argsort(motion)[:_QUIET_FRAMES])
     # A marker that is mostly rejected is in the wrong place, and its samples are right.
     misplaced = repaired.spikes.mean(axis=0) > 0.3

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..arrays import Bools, Floats, Ints
+from ..geometry.closest import closest_point
 from ..geometry.gaussian import inverse_covariance
 from ..geometry.nearest import NearestSurface
 from ..geometry.rigid import squared_lengths
@@ -27,6 +28,7 @@ from .scan_set import ScanSet
 _FRAME_KINDS = ((1.0, 20), (0.1, 20), (1e-3, 30))
 _USUAL_AMOUNTS = np.array([1, 3e-3, 3e-4, 3e-3, 3e-3, 5e-3])
 _LONGEST_STEP = 3 * MM
+_STEEPEST, _RINGS = 1.5, 3  # change of motion for each distance slid, and rings of triangles
 _CANDIDATES, _SAMPLES = 48, 60_000
 _AS_RECORDED = CleanSettings(fix_swaps=False, fix_spikes=False)
 
@@ -43,7 +45,7 @@ class ScanSurface:
         near = cKDTree(places).query(self.positions)[0] < reach
         near &= np.isin(pieces, pieces[points.triangles])
         triangles = mesh.triangles[near[mesh.triangles].any(axis=1)]
-        self.nearest = NearestSurface(self.positions, triangles)
+        self._triangles, self._nearest = triangles, NearestSurface(self.positions, triangles)
         self.samples = sample_evenly(self.positions, triangles, _SAMPLES)
 
     def locate(self, frames: Floats, weights: Floats, lift: float) -> tuple[SurfacePoints, Floats]:
@@ -62,6 +64,21 @@ class ScanSurface:
         rest = points.sample(self.positions) + lift * points.sample(self.normals)
         posed = rest + np.tensordot(weights, points.sample(self.deltas), axes=1)
         return np.sqrt(squared_lengths(posed - frames).mean(axis=0))
+
+    def slid(self, points: SurfacePoints, slides: Floats) -> SurfacePoints:
+        """Return the points moved by about `slides` (M, 3), each on its own lip or lid."""
+        goals = points.sample(self.positions) + slides
+        found = self._nearest.query(goals)[0]
+        changes = squared_lengths(found.sample(self.deltas) - points.sample(self.deltas))
+        # Where lips touch, the nearest skin may be the other's, which moves quite differently.
+        hopped = changes.mean(axis=0) > _STEEPEST**2 * squared_lengths(slides) + (0.1 * MM) ** 2
+        for marker in np.flatnonzero(hopped):
+            around = points.triangles[[marker]]
+            for _ in range(_RINGS):
+                around = self._triangles[np.isin(self._triangles, around).any(axis=1)]
+            own = closest_point(self.positions, around, goals[marker])
+            found.triangles[marker], found.weights[marker] = own.triangles[0], own.weights[0]
+        return found
 
     def slopes(self, points: SurfacePoints) -> tuple[Floats, Floats]:
         """Return two unit tangents (M, 2, 3), and the scans' change (S, M, 2, 3) along them."""
@@ -154,8 +171,7 @@ class LayoutFit:
         slides = np.einsum("mk,mkd->md", moves[:, :2], tangents)
         lengths = np.sqrt(squared_lengths(slides))[:, None]
         slides *= _LONGEST_STEP / np.maximum(lengths, _LONGEST_STEP)
-        goals = self.points.sample(self.surface.positions) + slides
-        self.points = self.surface.nearest.query(goals)[0]
+        self.points = self.surface.slid(self.points, slides)
         self.heights = self.heights + moves[:, 2]
         self.scale *= 1 + self.free_scale * float(step[-2])
         self.lift += self.free_lift * float(step[-1])

@@ -18,18 +18,17 @@ from ..rig.curves import HeadMotion
 from ..solve.actor import chosen_neutral
 from ..solve.bind.motion import key_frames
 from ..solve.binding import BindingGuide, MarkerBinding
-from ..solve.denoise import denoise, noise_level
 from ..solve.measure import head_motion
 from ..solve.workflow import checked_frames
 from .layout import SAME_ACTOR_GAP, is_still, skin_gap
 from .layout_motion import ScanMotion
 from .model import Deformer
 from .upres_matching import match_markers
+from .upres_noise import without_noise
 from .upres_rest import MOVED, own_rest_steps
 
 _FEWEST_MATCHED = 0.5  # of the model's markers
 _LARGEST_MISS = 0.2  # of the spacing of the markers, in a typical one
-_MOST_NOISE, _FEWEST_NOISE_FRAMES = 0.5 * MM, 20
 _KEY_FRAMES, _BLOCK_FRAMES = 150, 4096
 
 
@@ -96,8 +95,8 @@ def track_steps(
     yield Progress(0.9, "Stabilizing")
     _restabilize(clean, Inference(from_scans))
     wanted = slice(frames.start, frames.stop)
-    offsets = _without_jitter(clean.take.positions - motion.rest.astype(np.float32), take, motion)
-    offsets = offsets[wanted]
+    offsets = clean.take.positions - motion.rest.astype(np.float32)
+    offsets = without_noise(offsets, take.rate, motion)[wanted]
     if motion.deltas is not trained_deltas:
         offsets = _at_trained_places(offsets, motion, deformer)
 
@@ -170,19 +169,6 @@ def _restabilize(clean: CleanTake, inference: Inference) -> None:
         positions[block] = move_frames(positions[block], turn, shift)
         rotations[block] = turn @ rotations[block]
         translations[block] = (turn @ translations[block, :, None])[..., 0] + shift
-
-
-def _without_jitter(offsets: Floats, take: MarkerTake, motion: ScanMotion) -> Floats:
-    """Only what is random both from frame to frame and from marker to marker is noise."""
-    if len(offsets) < _FEWEST_NOISE_FRAMES:
-        return offsets
-    rows = offsets.reshape(len(offsets), -1)
-    noise = min(noise_level(rows), 1.2 * motion.noise, _MOST_NOISE)
-    # Along the take's principal axes motion stands far above the noise, or is absent.
-    some = rows[:: 1 + len(rows) // 2000].astype(np.float64)
-    axes = np.linalg.eigh(some.T @ some)[1].astype(np.float32)
-    smooth: Floats = denoise(rows @ axes, take.rate, noise) @ axes.T
-    return smooth.reshape(offsets.shape)
 
 
 def _at_trained_places(offsets: Floats, motion: ScanMotion, deformer: Deformer) -> Floats:
