@@ -136,7 +136,7 @@ def _transforms(target: Address, label: str) -> Iterator[tuple[str, Slot]]:
     if turn:
         first, *others = getattr(holder, turn)
         is_quaternion = holder.rotation_mode == "QUATERNION"
-        rotation = Quaternion([first, *others]) if is_quaternion else Quaternion(others, first)
+        rotation: Any = Quaternion([first, *others]) if is_quaternion else Quaternion(others, first)
         rotation.normalize()
         if rotation.w < 0:
             rotation.negate()
