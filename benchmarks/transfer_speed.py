@@ -1,6 +1,7 @@
 """ICT's 53 shapes onto another ICT identity: one factorization against a sparse solve per shape."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -26,17 +27,19 @@ def main() -> int:
     matrix = method.system.matrix
     sides = method.sides(heads.from_source.turn(rig.deltas.transpose(1, 0, 2)))
 
-    def per_shape(ordering: str) -> Floats:
-        return np.stack([spsolve(matrix, side, ordering) for side in sides.transpose(1, 0, 2)])
+    def per_shape(solve: Callable[[Floats], Floats]) -> Floats:
+        return np.stack([solve(side) for side in sides.transpose(1, 0, 2)])
 
     print(f"{len(rig.deltas)} shapes, {matrix.shape[0]:,} vertices of skin; a frame is a shape")
     once, *others = time_solvers(
         {
             "factored once": lambda: Factored(matrix).solve(sides).transpose(1, 0, 2),
-            "spsolve per shape": lambda: per_shape("COLAMD"),
-            "spsolve per shape, symmetric ordering": lambda: per_shape("MMD_AT_PLUS_A"),
+            "spsolve per shape": lambda: per_shape(lambda side: spsolve(matrix, side)),
+            "our factorization per shape": lambda: per_shape(
+                lambda side: Factored(matrix).solve(side)
+            ),
         },
-        repeats=2,
+        repeats=1,
     ).values()
     baseline = min(others, key=lambda timed: timed.seconds)
     met = [

@@ -5,7 +5,7 @@ from scipy.sparse import csr_matrix, diags, spmatrix
 from scipy.sparse.linalg import SuperLU, splu
 
 from ..arrays import Floats, Ints
-from .pairing import Pairing, across, unit
+from .pairing import Pairing, across, fade, unit
 
 _COLUMNS = 12  # solved together; more fall out of the processor's cache
 
@@ -98,6 +98,7 @@ class GradientMethod:
     def move(self, source_deltas: Floats, sampled: Floats) -> Floats:
         """Return the skin's deltas (V, N, 3), given those that it samples from the source."""
         change = self.system.solve(self.sides(source_deltas))
-        # From one vertex to the next, the difference between two heads is mostly the match's noise.
+        # Over a few millimeters, the difference between two heads is mostly the match's noise.
         averaging = self._pairing.averaging
-        return sampled + across(averaging, across(averaging, change))
+        fine = fade(np.sqrt(self._pairing.edges.areas), 3, 8)[:, None, None]
+        return sampled + change + fine * (across(averaging, across(averaging, change)) - change)

@@ -71,20 +71,26 @@ def _behind_lips(head: Head, positions: Floats) -> list[Ints]:
 def _bite(positions: Floats, parts: list[Ints], depths: Floats) -> Floats:
     """Return the height of the bite under each vertex."""
     teeth = [part for part in parts if np.ptp(positions[part, 0]) < _TOOTH]
-    if len(teeth) >= 16:  # two rows of separate teeth show how the bite tilts
+    if len(teeth) >= 16:  # two rows of separate teeth show how the bite tilts and curves
         middles = np.array(
             [(positions[t].min(axis=0) + positions[t].max(axis=0)) / 2 for t in teeth]
         )
-        terms = np.column_stack([np.ones(len(teeth)), middles[:, 2], np.zeros(len(teeth))])
+        terms, rows = _bite_terms(middles), np.zeros(len(teeth))
         for _ in range(4):
-            level, tilt, apart = np.linalg.lstsq(terms, middles[:, 1], rcond=None)[0]
-            terms[:, 2] = np.sign(middles[:, 1] - level - tilt * middles[:, 2])
-        if apart > 1.5:
-            return np.asarray(level + tilt * positions[:, 2])
+            fit = np.linalg.lstsq(np.column_stack([terms, rows]), middles[:, 1], rcond=None)[0]
+            rows = np.sign(middles[:, 1] - terms @ fit[:-1])
+        if fit[-1] > 1.5:
+            within = np.clip(positions, middles.min(axis=0), middles.max(axis=0))
+            return np.asarray(_bite_terms(within) @ fit[:-1])
     vertices = np.concatenate(parts)
     front = positions[vertices[depths[vertices] < _FRONT], 1]
     two_rows = front.min() < -8 and front.max() > 4
     return np.full(len(positions), (front.min() + front.max()) / 2 if two_rows else -2.0)
+
+
+def _bite_terms(points: Floats) -> Floats:
+    x, _, z = points.T
+    return np.column_stack([np.ones(len(points)), x, z, z * z])
 
 
 def _nearer(head: Head, part: Ints, these: Ints, those: Ints, blend: float) -> Floats:

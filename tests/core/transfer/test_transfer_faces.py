@@ -17,6 +17,7 @@ from facewright.benchmarks.transfer_measures import (
 )
 from facewright.core.geometry.mesh import Mesh
 from facewright.core.geometry.rigid import Similarity, rotation_matrices
+from facewright.core.geometry.sampling import connected_pieces
 from facewright.core.geometry.surface_points import SurfacePoints
 from facewright.core.transfer.correspondence import Correspondence
 from facewright.core.transfer.settings import METHODS, TransferSettings
@@ -28,6 +29,7 @@ REST = RIG.neutral.positions
 SKIN, EYE, OTHER_EYE, UPPER, LOWER, TONGUE = map(
     sample_vertices, ("head", "left eye", "right eye", "upper teeth", "lower teeth", "tongue")
 )
+SKIN = np.flatnonzero(connected_pieces(RIG.neutral) == connected_pieces(RIG.neutral)[SKIN[0]])
 FRONT = SKIN[(np.abs(REST[SKIN, 0]) < 0.004) & (np.abs(REST[SKIN, 2] + 0.03) < 0.008)]
 LIP = FRONT[REST[FRONT, 1].argmin()]
 BLINK = RIG.deltas[RIG.shape_names.index("eyeBlinkLeft")]
@@ -128,8 +130,11 @@ def test_loose_parts_follow_with_no_counterpart(bare_source):
         return np.abs(pdist(positions[part]) - pdist(target.positions[part])).max()
 
     opened, blink = posed(rig, jawOpen=1), posed(rig, eyeBlinkLeft=1)
-    assert not rig.deltas[:, UPPER].any() and not shape(rig, "mouthSmileLeft")[LOWER].any()
-    assert bending(opened, np.r_[LOWER, TONGUE]) < 1e-5
+    assert np.flatnonzero(rig.deltas[:, UPPER].any(axis=(0, 2))).tolist() == []
+    assert not shape(rig, "mouthSmileLeft")[LOWER].any()
+    assert bending(opened, LOWER) < 1e-5
+    # The sample's tongue bends a little as its jaw opens, and that comes along.
+    assert bending(opened, np.r_[LOWER, TONGUE]) < (1e-5 if bare_source else 0.003)
     drop, own = (shape(each, "jawOpen")[LOWER, 2].mean() for each in (rig, RIG))
     assert drop == pytest.approx(own, rel=0.25)
     assert (

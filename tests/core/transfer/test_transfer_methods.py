@@ -30,7 +30,7 @@ def sheet(side):
 
 def bump(mesh, direction, center=0.0):
     distances = np.linalg.norm(mesh.positions - [center, 0, 0], axis=1, keepdims=True)
-    return np.maximum(1 - (distances / 0.06) ** 2, 0) ** 2 * direction
+    return np.maximum(1 - (distances / 0.04) ** 2, 0) ** 2 * direction
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,8 @@ def test_the_operator_measures_a_linear_map_and_skips_a_degenerate_triangle():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_motion_grows_with_a_wider_surface_and_the_still_stays_still(rig, method):
+def test_motion_grows_with_a_wider_surface_and_the_still_stays_still(method):
+    rig = FaceRig.linear(mesh := sheet(33), ["slide"], bump(mesh, [0.01, 0, 0])[None])
     moved = onto(rig, rig.neutral.positions * [2, 1, 1], method).rig().deltas
     assert 1.2 < moved[0, :, 0].max() / rig.deltas[0, :, 0].max() < 2.1
     assert not moved[~rig.deltas.any(axis=2)].any()
