@@ -2,8 +2,9 @@
 
 Both get the same frames, bone count and influences, on one thread. Dem Bones runs with its
 default iterations and keeps its weights unrounded; ours are rounded to 8 bits.
-Its defaults include a penalty on translations that costs it much accuracy on a face, and loose
-parts trouble it, so it also runs without that penalty, and on the face alone. Its best counts.
+Its defaults include a penalty on translations that costs it much accuracy on a face, and it
+fits the whole head poorly, so it also runs without that penalty, and on the face alone.
+Its better run counts.
 Give bone counts as arguments to measure others than 32.
 """
 

@@ -3,11 +3,11 @@
 The sums are the shape keys of a one-vertex mesh that no object has, so nothing takes it for a face.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Key, Object
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
@@ -41,7 +41,7 @@ def drive_bones(armature: Any, face: Object, rig: FaceRig, channels: Floats) -> 
     key, leaders = key_of(holder), control_keys(face_parts(face))
     for name in rig.control_names:
         add_key(holder, name, -_LIMIT, _LIMIT)
-        follow(key, name, leaders[name].id_data)
+        follow(key, name, cast(Key, leaders[name].id_data))
     # Each sum is scaled to stay within a shape key's range, and to keep its gains precise.
     matrix = channels.reshape(len(channels), -1)
     scales = np.maximum(np.abs(matrix).sum(axis=0), 1e-6)
