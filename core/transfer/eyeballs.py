@@ -50,7 +50,7 @@ def find_eyes(heads: Heads) -> list[tuple[Eye, Eye]]:
         if lids.sum() < 6:
             continue
         before, after = pairing.on_source[lids], pairing.positions[lids]
-        scale = float(length(after.std(axis=0)) / max(length(before.std(axis=0)), 1e-9))
+        scale = float(length(after.std(axis=0)) / (length(before.std(axis=0)) + 1e-9))
         place = after.mean(axis=0) + scale * (old.center - before.mean(axis=0))
         found.append((old, _eye_near(heads.target, place, scale * min(old.radius, _SMALL_RADIUS))))
     return found

@@ -54,7 +54,7 @@ class GradientMethod:
     between the two edges is left to solve for, so slivers and folds in the match do no harm.
     """
 
-    REACH = 40.0  # millimeters over which a difference in proportions is carried
+    REACH = 100.0  # millimeters over which a difference in proportions is carried
 
     def __init__(self, pairing: Pairing) -> None:
         self._pairing = pairing

@@ -154,7 +154,7 @@ class Lids:
             allowed *= after.height / before.height
         # Start short of closed, since the slices show a gap but not an overlap.
         self._excess[:, 1] -= 0.08 * (1 - self._alike) * after.height
-        owners = hats(checks, columns, np.ptp(checks)) > 0.3
+        owners = hats(checks, columns, float(np.ptp(checks))) > 0.3
         for remaining in range(_ROUNDS, -1, -1):
             posed = moved.copy()
             self.correct(blink, posed, travel)

@@ -73,8 +73,9 @@ class LooseParts:
                 continue
             turn = _Rigid.fit(heads.source.mesh.positions, source_deltas, old.members)
             beyond = (moved[own] - turn.at(heads.on_source[own])) * self._exact[own, None, None]
-            ruled = turn.at(positions[own] - new.center + old.center)
-            moved[own] = ruled + beyond * new.radius / old.radius
+            scale = new.radius / old.radius
+            ruled = turn.at(old.center + (positions[own] - new.center) / scale)
+            moved[own] = scale * (ruled + beyond)
         if self._jaw:
             self._jaw.follow(source_deltas, moved, skin - sampled)
         if riders := self._riders:

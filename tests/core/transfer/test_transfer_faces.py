@@ -42,8 +42,8 @@ def shape(rig, name):
 
 def cartoon():
     """One eye twice as large, the other half as large, and fuller lips."""
-    positions = swollen(REST, REST[EYE].mean(axis=0), 0.017, 2)
-    positions = swollen(positions, positions[OTHER_EYE].mean(axis=0), 0.015, 0.5)
+    positions = swollen(REST, REST[OTHER_EYE].mean(axis=0), 0.014, 0.5)
+    positions = swollen(positions, REST[EYE].mean(axis=0), 0.017, 2)
     return replace(RIG.neutral, positions=swollen(positions, positions[LIP], 0.012, 1.3))
 
 
