@@ -16,7 +16,7 @@ from facewright.benchmarks.transfer_measures import (
     swollen,
 )
 from facewright.core.geometry.mesh import Mesh
-from facewright.core.geometry.rigid import Similarity, rotation_matrices
+from facewright.core.geometry.rigid import Similarity, fit_similarity, rotation_matrices
 from facewright.core.geometry.sampling import connected_pieces
 from facewright.core.geometry.surface_points import SurfacePoints
 from facewright.core.transfer.correspondence import Correspondence
@@ -143,6 +143,10 @@ def test_loose_parts_follow_with_no_counterpart(bare_source):
     assert blink[-1, 2] < blink[count, 2] - 0.002
     assert eyeball_showing(target, blink, SAMPLE_AXES, SKIN, EYE) <= 0.3
     if not bare_source:
-        look = shape(rig, "eyeLookInLeft")[EYE]
-        assert np.abs(look - 2 * shape(RIG, "eyeLookInLeft")[EYE]).max() < 3e-4
+        look = posed(rig, eyeLookInLeft=1)
+        own = fit_similarity(REST[EYE], posed(RIG, eyeLookInLeft=1)[EYE])
+        new = fit_similarity(target.positions[EYE], look[EYE])
+        assert bending(look, EYE) < 1e-5 and np.abs(new.rotation - own.rotation).max() < 1e-3
+        center = target.positions[EYE].mean(axis=0)
+        assert np.linalg.norm(new.apply(center) - center) < 1e-3
         assert shape(rig, "tongueOut")[TONGUE, 1].min() < -0.015
