@@ -1,7 +1,11 @@
 """Matches between meshes that share their vertex order or their UV layout."""
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Ints
 from ...deform.registration.surface import dot, length, unit
@@ -13,6 +17,9 @@ from ...geometry.surface_points import SurfacePoints
 from ..correspondence import Correspondence
 
 _SHARED_EDGES = 0.9
+_SHARED_IN_PIECE = 0.6  # two triangulations of the same quads share two thirds
+_MOST_TWINS = 64  # more equal pieces than this are hairs, which may be combed past each other
+_APART = 0.02  # of the head's radius: twins that are nearer may change places
 _UV_TOLERANCE = 0.004  # of the source's layout
 _UNLIKE = 0.12  # the mean miss, as a share of the head's radius, past which UVs are a coincidence
 _SAMPLES = 3000
@@ -25,9 +32,22 @@ def match_by_order(source: Mesh, target: Mesh) -> Correspondence | None:
         return None
     # Either mesh may have been triangulated, which only adds edges.
     edges = _edges(source), _edges(target)
-    if len(np.intersect1d(*edges, assume_unique=True)) < _SHARED_EDGES * min(map(len, edges)):
+    shared = np.intersect1d(*edges, assume_unique=True)
+    if len(shared) < _SHARED_EDGES * min(map(len, edges)):
+        return None
+    # Teeth or eyeballs in another order are too few of the edges to show in the total.
+    pieces, own_pieces = (_pieces(each, count) for each in edges)
+    pairings = len(np.unique(pieces << 32 | own_pieces))
+    if pairings > max(pieces.max(), own_pieces.max()) + 1:
+        return None
+    both, *each_own = (
+        np.bincount(pieces[each >> 32], minlength=count) for each in (shared, *edges)
+    )
+    if (both < _SHARED_IN_PIECE * np.minimum(*each_own)).any():
         return None
     to_target = fit_similarity(source.positions.astype(float), target.positions.astype(float))
+    if _has_swapped_twins(pieces, to_target.apply(source.positions), target.positions):
+        return None
     points = SurfacePoints.at_vertices(np.arange(count))
     return Correspondence(points, np.ones(count), to_target, "order")
 
@@ -92,6 +112,29 @@ def _edges(mesh: Mesh) -> Ints:
     following[last] -= mesh.polygon_sizes
     ends = starts[following]
     return np.unique(np.minimum(starts, ends) << 32 | np.maximum(starts, ends))
+
+
+def _pieces(edges: Ints, count: int) -> Ints:
+    graph = coo_matrix((np.ones(len(edges), bool), np.divmod(edges, 1 << 32)), (count, count))
+    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
+
+
+def _has_swapped_twins(pieces: Ints, placed: Floats, positions: Floats) -> bool:
+    """Whether pieces of one size, such as eyeballs, lie much nearer each other's places."""
+    sizes = np.bincount(pieces)
+    ours, theirs = (
+        np.column_stack([np.bincount(pieces, axis) / sizes for axis in each.T])
+        for each in (placed, positions)
+    )
+    least = (_APART * length(positions - positions.mean(axis=0)).mean()) ** 2
+    for size in np.unique(sizes[sizes > 2]):
+        twins = np.flatnonzero(sizes == size)
+        if len(twins) <= _MOST_TWINS:
+            # With squared distances, no common shift, as of an open jaw, changes the best pairing.
+            costs = cdist(ours[twins], theirs[twins], "sqeuclidean")
+            if costs.trace() > 2 * costs[linear_sum_assignment(costs)].sum() + 2 * least:
+                return True
+    return False
 
 
 def _flattened(mesh: Mesh) -> tuple[Floats, Ints]:

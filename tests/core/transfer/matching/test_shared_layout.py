@@ -8,7 +8,7 @@ from facewright.core.errors import FacewrightError
 from facewright.core.geometry.mesh import Mesh
 from facewright.core.geometry.rigid import Similarity, rotation_matrices
 from facewright.core.transfer.matching.workflow import find_correspondence
-from facewright.sample_scenes.head import sample_rig
+from facewright.sample_scenes.head import piece_polygons, sample_rig
 
 RIG = sample_rig()
 HEAD = RIG.neutral
@@ -32,6 +32,24 @@ def test_order_survives_a_pose_and_triangulation():
 def test_an_equal_count_in_another_order_is_refused():
     with pytest.raises(FacewrightError, match="vertex order"):
         find_correspondence(RIG, SHUFFLED, "order")
+
+
+@pytest.mark.parametrize(
+    "names", [("lower gum", "tongue"), ("left eye", "right eye"), ("upper gum", "lower gum")]
+)
+def test_loose_parts_in_another_order_are_refused(names):
+    quads = HEAD.corner_vertices.reshape(-1, 4)
+    first, second = (np.unique(quads[piece_polygons(name)]) for name in names)
+    order = np.arange(len(HEAD.positions))
+    order[np.r_[first, second]] = np.r_[second, first]
+    swapped = Mesh(HEAD.positions[order], HEAD.polygon_sizes, np.argsort(order)[quads.ravel()])
+    with pytest.raises(FacewrightError, match="vertex order"):
+        find_correspondence(RIG, swapped, "order")
+
+
+def test_order_survives_an_open_jaw():
+    posed = RIG.pose(np.isin(RIG.control_names, ["jawOpen", "jawLeft", "tongueOut"]) * 1.0)
+    assert find_correspondence(RIG, replace(HEAD, positions=posed)).method == "order"
 
 
 def test_uvs_find_the_shuffled_vertices_even_where_islands_overlap():
