@@ -15,11 +15,12 @@ from ..core.progress import Steps
 from ..core.transfer.morphable import MorphableModel, build_steps
 from ..core.transfer.morphable_settings import MAX_COMPONENTS, MorphableSettings
 from .mesh_file import meters_per_unit, read_mesh_file
+from .model_mark import MORPHABLE_MARK
 from .output import whole_file
 from .reading import MAX_FILE_BYTES, check_version, checked_file
 from .scan_folder import scan_files
 
-_VERSION, _MARK = 1, "facewright_morphable"
+_VERSION = 1
 # What zipfile, NumPy and our own unpacking raise on altered bytes or on fields of the wrong type.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, LookupError, MemoryError, RuntimeError),
@@ -45,7 +46,7 @@ def build_from_folder_steps(
 def write_morphable(path: Path | str, model: MorphableModel) -> None:
     mean = model.mean
     arrays: dict[str, Any] = {
-        _MARK: _VERSION,
+        MORPHABLE_MARK: _VERSION,
         "mean": mean.positions.astype(np.float64),
         "components": model.components.astype(np.float32),
         "polygon_sizes": mean.polygon_sizes.astype(np.int32),
@@ -64,14 +65,14 @@ def read_morphable(path: Path | str) -> MorphableModel:
         try:
             _require(zipfile.is_zipfile(path), "it is not a whole NumPy archive")
             with np.load(path, allow_pickle=False) as archive:
-                if _MARK not in archive.files:
+                if MORPHABLE_MARK not in archive.files:
                     raise FacewrightError(
                         f"'{path.name}' is not a morphable model. Make one with "
                         "'facewright morph build'."
                     )
                 unpacked = sum(member.file_size for member in archive.zip.infolist())
                 _require(unpacked <= MAX_FILE_BYTES, "it unpacks to more than the file size limit")
-                check_version(path.name, archive[_MARK].item(), _VERSION)
+                check_version(path.name, archive[MORPHABLE_MARK].item(), _VERSION)
                 return _unpack(dict(archive))
         except _DAMAGE as error:
             raise FacewrightError(

@@ -26,6 +26,8 @@ def run(arguments: Namespace) -> Report:
         from .model_report import describe_model
 
         return describe_model(arguments.file.name, read_model(arguments.file))
+    if kind == "morphable model":
+        return _morphable(arguments.file)
     describe = {"curves": _curves, "rig": _rig, "binding": _binding, "examples": _examples}
     return describe[kind](arguments.file)
 
@@ -97,6 +99,21 @@ def _rig(path: Path) -> Report:
     others = (name for name in shapes if name not in rig.control_names)
     lines = [headline, *_listed("Controls", rig.control_names), *_listed("Other shapes", others)]
     return Report(lines, figures, opened.warnings)
+
+
+def _morphable(path: Path) -> Report:
+    from ..formats.morphable_file import read_morphable
+
+    model = read_morphable(path)
+    count, vertices, _ = model.components.shape
+    figures = {
+        "kind": "morphable",
+        "components": count,
+        "explained": model.explained,
+        "vertices": vertices,
+    }
+    headline = f"{path.name}: a morphable model of {vertices} vertices; {model.summary()}"
+    return Report([headline], figures)
 
 
 def _binding(path: Path) -> Report:

@@ -10,13 +10,13 @@ from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from ..formats.captured import CAPTURE_EXTENSIONS, is_capture_file
-from ..formats.model_mark import is_model_file
+from ..formats.model_mark import is_model_file, is_morphable_file
 from ..formats.reading import MAX_JSON_BYTES, checked_file, open_text
 from ..formats.takes import TAKE_EXTENSIONS, is_marker_file, read_take, subjects_of
 from .paths import check_exists, either, extension
 from .rigs import RIG_EXTENSIONS, is_rig
 
-Kind = Literal["markers", "curves", "rig", "binding", "examples", "model"]
+Kind = Literal["markers", "curves", "rig", "binding", "examples", "model", "morphable model"]
 _FACE_SIZED_SET = 8  # markers
 _ONLY_FOR = {"subject": "markers", "rate": "markers", "control": "rig", "rig_table": "rig"}
 
@@ -26,6 +26,8 @@ def kind_of(path: Path) -> Kind:
     check_exists(path)
     if extension(path) == ".npz" and is_model_file(path):
         return "model"
+    if extension(path) == ".npz" and is_morphable_file(path):
+        return "morphable model"
     if is_rig(path) or extension(path) == ".obj":
         return "rig"
     if is_capture_file(path) and extension(path) in CAPTURE_EXTENSIONS:

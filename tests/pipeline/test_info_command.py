@@ -1,5 +1,8 @@
 import pytest
 
+from facewright.core.transfer.morphable import MorphableModel
+from facewright.formats.morphable_file import write_morphable
+
 
 def test_markers(facewright, inputs, take):
     assert facewright("info", inputs / "take.c3d", "--json").json == {
@@ -31,6 +34,16 @@ def test_rig(facewright, inputs, rig):
         "kind": "rig",
         "controls": list(rig.control_names),
         "shapes": list(rig.shape_names),
+        "vertices": len(rig.neutral.positions),
+    }
+
+
+def test_morphable_model(facewright, tmp_path, rig):
+    write_morphable(tmp_path / "heads.npz", MorphableModel(rig.neutral, rig.deltas[:3], 0.75, 1.0))
+    assert facewright("info", "heads.npz", "--json").json == {
+        "kind": "morphable",
+        "components": 3,
+        "explained": 0.75,
         "vertices": len(rig.neutral.positions),
     }
 
