@@ -16,7 +16,7 @@ from facewright.benchmarks.transfer_measures import (
     swollen,
 )
 from facewright.core.geometry.mesh import Mesh
-from facewright.core.geometry.rigid import Similarity, fit_similarity, rotation_matrices
+from facewright.core.geometry.rigid import Similarity, rotation_matrices
 from facewright.core.geometry.sampling import connected_pieces
 from facewright.core.geometry.surface_points import SurfacePoints
 from facewright.core.transfer.correspondence import Correspondence
@@ -40,10 +40,14 @@ def shape(rig, name):
     return rig.deltas[rig.shape_names.index(name)]
 
 
+def middle(part):
+    return (REST[part].min(axis=0) + REST[part].max(axis=0)) / 2
+
+
 def cartoon():
     """One eye twice as large, the other half as large, and fuller lips."""
-    positions = swollen(REST, REST[OTHER_EYE].mean(axis=0), 0.014, 0.5)
-    positions = swollen(positions, REST[EYE].mean(axis=0), 0.017, 2)
+    positions = swollen(REST, middle(OTHER_EYE), 0.014, 0.5)
+    positions = swollen(positions, middle(EYE), 0.017, 2)
     return replace(RIG.neutral, positions=swollen(positions, positions[LIP], 0.012, 1.3))
 
 
@@ -143,10 +147,6 @@ def test_loose_parts_follow_with_no_counterpart(bare_source):
     assert blink[-1, 2] < blink[count, 2] - 0.002
     assert eyeball_showing(target, blink, SAMPLE_AXES, SKIN, EYE) <= 0.3
     if not bare_source:
-        look = posed(rig, eyeLookInLeft=1)
-        own = fit_similarity(REST[EYE], posed(RIG, eyeLookInLeft=1)[EYE])
-        new = fit_similarity(target.positions[EYE], look[EYE])
-        assert bending(look, EYE) < 1e-5 and np.abs(new.rotation - own.rotation).max() < 1e-3
-        center = target.positions[EYE].mean(axis=0)
-        assert np.linalg.norm(new.apply(center) - center) < 1e-3
+        look = shape(rig, "eyeLookInLeft")[EYE]
+        assert np.abs(look - 2 * shape(RIG, "eyeLookInLeft")[EYE]).max() < 3e-4
         assert shape(rig, "tongueOut")[TONGUE, 1].min() < -0.015
