@@ -25,7 +25,8 @@ from ..facial_addon.scene.face_parts import key_of, value_path
 from ..facial_addon.scene.fcurves import ensure_curve, set_keys, start_action
 from ..facial_addon.scene.files import new_scene
 from ..facial_addon.scene.rig_builder import build_face
-from .simulated_actor import ict_actor, live_link_controls, marker_places, simulate_scans
+from .reference_data import live_link_controls
+from .simulated_actor import ict_actor, marker_places, simulate_scans
 from .timing import at_most
 
 EXAMPLES, MARKERS, FRAMES, REPEATS = 60, 150, 60, 3

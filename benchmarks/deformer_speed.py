@@ -18,7 +18,8 @@ from ..core.deform.interpolation import bending_system, factor, free_nodes, mark
 from ..core.deform.model import Deformer
 from ..core.deform.training import train_deformer
 from ..core.geometry.laplacian import surface_graph
-from .simulated_actor import ict_actor, live_link_controls, marker_places, simulate_scans
+from .reference_data import live_link_controls
+from .simulated_actor import ict_actor, marker_places, simulate_scans
 from .timing import at_least, at_most, time_solvers
 
 

@@ -14,6 +14,7 @@ from ..core.rig.face_rig import FaceRig
 _BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data"
 DATA = Path(os.environ.get("FACEWRIGHT_DATA", _BESIDE_CHECKOUT))
 ICT_FRONT_VERTICES = 6706
+SCAN_SESSION, UNSEEN_TAKE = "livelink_range_of_motion.csv", "livelink_camelcase.csv"
 _CENTIMETER = 0.01
 
 
@@ -40,7 +41,12 @@ def ict_rig(arkit_only: bool = False) -> FaceRig:
 
 def range_of_motion(rig: FaceRig) -> Floats:
     """Return a real iPhone range-of-motion take (F, C), 30 samples a second, on ICT's controls."""
-    with (DATA / "curves" / "livelink_range_of_motion.csv").open(newline="") as file:
+    return live_link_controls(rig, SCAN_SESSION)
+
+
+def live_link_controls(rig: FaceRig, file_name: str = UNSEEN_TAKE) -> Floats:
+    """Return a real iPhone take (F, C) on the rig's controls."""
+    with (DATA / "curves" / file_name).open(newline="") as file:
         header, *rows = csv.reader(file)
     table = np.array([row[2:] for row in rows if len(row) == len(header)], float)
     columns = {name.lower(): column for name, column in zip(header[2:], table.T, strict=True)}

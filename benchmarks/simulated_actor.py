@@ -5,7 +5,6 @@ expression with it, combinations, bulging under compression, skin that slides ov
 the skull, and lips that press on each other. It works on the ICT head and on the sample head.
 """
 
-import csv
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,10 +22,9 @@ from ..core.markers.take import MarkerTake
 from ..core.rig.anatomy import find_anatomy
 from ..core.rig.face_rig import FaceRig
 from ..core.rig.skin import find_skin
-from .reference_data import DATA, ict_rig
+from .reference_data import SCAN_SESSION, ict_rig, live_link_controls
 
 ICT_FACE_VERTICES = 9409  # the part that ICT calls the face; they come first
-SCAN_SESSION, UNSEEN_TAKE = "livelink_range_of_motion.csv", "livelink_camelcase.csv"
 _BULGE, _SKULL_RADIUS, _COMBINATIONS = 4e-3, 0.06, 24
 
 
@@ -145,19 +143,6 @@ def _area_strains(mesh: Mesh, deltas: Floats) -> Floats:
 
 def ict_actor(seed: int = 0) -> Actor:
     return Actor(ict_rig(arkit_only=True), seed)
-
-
-def live_link_controls(rig: FaceRig, file_name: str = UNSEEN_TAKE) -> Floats:
-    """Return a real iPhone take (F, C) on the rig's controls."""
-    with (DATA / "curves" / file_name).open(newline="") as file:
-        header, *rows = csv.reader(file)
-    table = np.array([row[2:] for row in rows if len(row) == len(header)], float)
-    columns = {name.lower(): column for name, column in zip(header[2:], table.T, strict=True)}
-    values = np.zeros((len(table), len(rig.controls)))
-    for index, name in enumerate(rig.control_names):
-        sided = name.replace("_L", "Left").replace("_R", "Right").lower()
-        values[:, index] = columns.get(sided, columns.get(name.split("_")[0].lower(), 0.0))
-    return np.clip(values, 0, 1)
 
 
 def made_up_controls(rig: FaceRig, frames: int, seed: int = 0) -> Floats:

@@ -22,12 +22,10 @@ from ..formats.c3d import write_c3d
 from ..formats.mesh_file import write_mesh_file
 from ..formats.model_file import read_model
 from ..formats.pc2 import read_pc2
-from .reference_data import ICT_FRONT_VERTICES
+from .reference_data import ICT_FRONT_VERTICES, SCAN_SESSION, live_link_controls
 from .simulated_actor import (
     ICT_FACE_VERTICES,
-    SCAN_SESSION,
     ict_actor,
-    live_link_controls,
     marker_places,
     simulate_scans,
     simulate_take,

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..formats.c3d import write_c3d
 from ..formats.pc2 import read_pc2
+from .reference_data import live_link_controls
 from .simulated_actor import (
     ICT_FACE_VERTICES,
     ict_actor,
-    live_link_controls,
     marker_places,
     simulate_scans,
     simulate_take,
