@@ -116,10 +116,10 @@ def _find_opening(shell: Shell, middle: Floats, search: Search) -> Opening | Non
         run = run[np.abs(level - median_filter(level, (9, 1), mode="nearest")).max(axis=1) < 2]
         if len(run) * _STEP > best and abs(columns[run].mean() - middle[0]) < 0.45 * search.reach:
             best = 1.1 * len(run) * _STEP
-            margins = (
+            upper, lower = (
                 SurfacePoints(corners[window, run, i], weights[window, run, i]) for i in (0, 1)
             )
-            opening = Opening(*margins)
+            opening = Opening(upper, lower)
     return opening
 
 
