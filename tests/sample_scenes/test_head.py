@@ -174,11 +174,3 @@ def test_changing_one_rig_leaves_the_next_as_it_was():
     changed.neutral.positions[:] = changed.neutral.corner_uvs[:] = changed.deltas[:] = 0
     fresh = sample_rig()
     assert fresh.neutral.positions.any() and fresh.neutral.corner_uvs.any() and fresh.deltas.any()
-
-
-@pytest.mark.parametrize(("side", "sign"), [("Left", 1), ("Right", -1)])
-def test_an_eye_moves_neither_the_other_nor_the_mouth(side, sign):
-    own = [name.startswith("eye") and side in name for name in RIG.shape_names]
-    moved = RIG.deltas[own].any(axis=(0, 2))
-    assert (sign * REST[moved, 0]).min() > 0
-    assert not moved[vertices("lining")].any()

@@ -18,10 +18,7 @@ def fitted_units(head: Head) -> dict[str, Floats]:
     """Return the 52 face units, with lids that meet and a lining that clears our teeth."""
     units = dict(head.mesh.deltas)
     for side in lids.SIDES:
-        for name in units:
-            if name.startswith("eye") and name.endswith(side):
-                units[name] = lids.own_eye_only(head, side, units[name])
-        units[f"eyeBlink{side}"] = lids.fitted_blink(head, side, units[f"eyeBlink{side}"])
+        units[f"eyeBlink{side}"] = lids.fitted_blink(head, side)
         for name in (f"mouthSmile{side}", f"mouthDimple{side}", f"mouth{side}"):
             units[name] = units[name] + _off_teeth(head, units[name])
     return units

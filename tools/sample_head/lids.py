@@ -26,16 +26,9 @@ def lid_edge(head: Head, side: str) -> Ints:
         passed = np.union1d(passed, loop)
 
 
-def own_eye_only(head: Head, side: str, delta: Floats) -> Floats:
-    """Return an eye's unit without its stray motion of the other socket and the mouth's lining."""
-    kept = head.mesh.positions[:, 0] * head.eye_centers[SIDES.index(side), 0] > 0
-    kept[head.vertices("lining")] = False
-    return delta * kept[:, None]
-
-
-def fitted_blink(head: Head, side: str, blink: Floats) -> Floats:
+def fitted_blink(head: Head, side: str) -> Floats:
     """Return the blink scaled, column by column, so that the upper lid lands on the lower."""
-    positions = head.mesh.positions
+    positions, blink = head.mesh.positions, head.mesh.deltas[f"eyeBlink{side}"]
     edge = lid_edge(head, side)
     edge = np.roll(edge, -positions[edge, 0].argmin())
     corner = positions[edge, 0].argmax()
