@@ -44,13 +44,6 @@ def read_model(path: Path | str) -> Model:
         return _read(file, path.name)
 
 
-def model_to_bytes(model: Model) -> bytes:
-    """Return the contents of a model file."""
-    buffer = io.BytesIO()
-    np.savez(buffer, **model_to_arrays(model))
-    return buffer.getvalue()
-
-
 def model_from_bytes(contents: bytes, source: str) -> Model:
     """Return the model in the bytes. `source` names their origin in messages."""
     return _read(io.BytesIO(contents), source)

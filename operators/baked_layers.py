@@ -17,8 +17,8 @@ from ..facial_addon.scene.overlay_keys import RESIDUAL, SECONDARY, overlay_recor
 from ..facial_addon.scene.overlay_layers import check_mask, install_layer, remove_layer
 from ..facial_addon.scene.rig_cache import cached_rig
 from ..facial_addon.scene.scans import scan_head
-from .base import FacewrightOperator, LongOperator, need_face
-from .pose_correctives import need_mesh, search_meshes
+from .base import FacewrightOperator, PromptedOperator, need_face, search_meshes
+from .pose_correctives import need_mesh
 
 _SOURCES = [
     ("MARKERS", "Solved Markers", "The last solve's markers, or the points of its mesh sequence"),
@@ -44,7 +44,7 @@ def _search_groups(_: Any, context: Context, __: str) -> list[str]:
     return [group.name for group in face.vertex_groups] if face else []
 
 
-class _BakeOperator(LongOperator):
+class _BakeOperator(PromptedOperator):
     """An argument that is not given is as it was for the layer that the face has."""
 
     kind = ""
@@ -58,12 +58,6 @@ class _BakeOperator(LongOperator):
     def invoke(self, context: Context, event: Event) -> Any:
         self.recall(need_mesh(context))
         return context.window_manager.invoke_props_dialog(self)
-
-    def execute(self, context: Context) -> Any:
-        # After a dialog, Blender calls this and not `invoke`.
-        if self.options.is_invoke and not bpy.app.background:
-            return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
-        return super().execute(context)
 
     def keep(self, parts: list[Object], layer: OffsetLayer, frames: Any, mask: str = "") -> str:
         """Install the layer, and say what it is made of."""

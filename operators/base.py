@@ -60,6 +60,18 @@ def loaded_take(context: Context) -> MarkerTake:
     return storage.load_takes(scene_in(context))[0]
 
 
+def search_meshes(_: Any, context: Context, __: str) -> list[str]:
+    return [each.name for each in scene_in(context).objects if each.type == "MESH"]
+
+
+def select_only(context: Context, chosen: Object) -> None:
+    if context.mode == "OBJECT" and chosen.visible_get():
+        for each in context.selected_objects:
+            each.select_set(False)
+        chosen.select_set(True)
+        context.view_layer.objects.active = chosen
+
+
 def redraw(context: Context) -> None:
     for window in context.window_manager.windows:
         for area in window.screen.areas:
@@ -185,3 +197,12 @@ class LongOperator(FacewrightOperator):
             status = f"{label} ({fraction:.0%}). Esc cancels." if label else None
             context.workspace.status_text_set(status)
         redraw(context)
+
+
+class PromptedOperator(LongOperator):
+    """Shows progress after a file browser or a dialog, when Blender calls only `execute`."""
+
+    def execute(self, context: Context) -> Any:
+        if self.options.is_invoke and not bpy.app.background:
+            return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
+        return super().execute(context)

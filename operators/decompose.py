@@ -11,12 +11,12 @@ from ..core.progress import Steps
 from ..core.transfer.realtime.residual_stream import StreamSettings
 from ..core.transfer.realtime.skin_settings import SkinSettings
 from ..facial_addon.settings_properties import property_groups
-from .base import LongOperator, need_face
+from .base import PromptedOperator, need_face
 
 _BONES, _INFLUENCES, _WEIGHT_BITS = property_groups(SkinSettings())[-1].__annotations__.values()
 
 
-class FACEWRIGHT_OT_decompose_skin(LongOperator):
+class FACEWRIGHT_OT_decompose_skin(PromptedOperator):
     """Add a copy of the face that plays its take with bones alone, for an engine"""
 
     bl_idname = "facewright.decompose_skin"
@@ -49,12 +49,6 @@ class FACEWRIGHT_OT_decompose_skin(LongOperator):
         if bpy.app.background:
             return self.execute(context)
         return context.window_manager.invoke_props_dialog(self, confirm_text="Decompose")
-
-    def execute(self, context: Context) -> Any:
-        # After a dialog, Blender calls this and not `invoke`.
-        if self.options.is_invoke and not bpy.app.background:
-            return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
-        return super().execute(context)
 
     def steps(self, context: Context) -> Steps[str]:
         from ..facial_addon.scene.decomposed_take import decompose_face_steps

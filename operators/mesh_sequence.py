@@ -20,10 +20,10 @@ from ..facial_addon.scene.rig_reader import read_face
 from ..facial_addon.scene.timing import Timing
 from ..facial_addon.solve_setup import read_key_options, read_settings
 from ..formats.obj_sequence import read_obj_sequence
-from .base import LongOperator, need_face
+from .base import PromptedOperator, need_face, search_meshes
 
 
-class _MeshSolveOperator(LongOperator):
+class _MeshSolveOperator(PromptedOperator):
     needs = (need_face,)
 
     neutral_frame: IntProperty(
@@ -60,12 +60,6 @@ class _MeshSolveOperator(LongOperator):
         self.warn(result.warnings)
         return result.summary()
 
-    def execute(self, context: Context) -> Any:
-        # After a file browser or a dialog, Blender calls this and not `invoke`.
-        if self.options.is_invoke and not bpy.app.background:
-            return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
-        return super().execute(context)
-
 
 class FACEWRIGHT_OT_solve_mesh_sequence(_MeshSolveOperator):
     """Fit the head's sliders to an Alembic file or to numbered OBJs, and key them"""
@@ -94,17 +88,13 @@ class FACEWRIGHT_OT_solve_mesh_sequence(_MeshSolveOperator):
         return read_obj_sequence(path, self.rate or Timing.of(scene_in(context)).fps), None
 
 
-def _search_meshes(_: Any, context: Context, text: str) -> list[str]:
-    return [each.name for each in context.scene.objects if each.type == "MESH"]
-
-
 class FACEWRIGHT_OT_solve_animated_mesh(_MeshSolveOperator):
     """Fit the head's sliders to another mesh that is animated in this scene, and key them"""
 
     bl_idname = "facewright.solve_animated_mesh"
     bl_label = "Solve Animated Mesh"
 
-    source: StringProperty(name="Mesh", search=_search_meshes, options={"SKIP_SAVE"})
+    source: StringProperty(name="Mesh", search=search_meshes, options={"SKIP_SAVE"})
     frame_start: IntProperty(name="First Frame", options={"SKIP_SAVE"})
     frame_end: IntProperty(name="Last Frame", options={"SKIP_SAVE"})
 

@@ -19,7 +19,7 @@ from ..facial_addon.scene.morphable_parts import model_head, sliders
 from ..facial_addon.scene.scans import read_head
 from ..facial_addon.settings_properties import setting_values
 from ..formats.mesh_file import TO_Z_UP, meters_per_unit
-from .base import FacewrightOperator, FileOperator, LongOperator
+from .base import FacewrightOperator, FileOperator, LongOperator, PromptedOperator
 
 _UP_AXES = [(axis, axis, "") for axis in TO_Z_UP]
 
@@ -43,7 +43,7 @@ def _settings(context: Context) -> MorphableSettings:
     return MorphableSettings.from_mapping(setting_values(options.build))
 
 
-class BrowsingOperator(LongOperator):
+class BrowsingOperator(PromptedOperator):
     """Long work on a path that is asked for first."""
 
     def has_input(self, context: Context) -> bool:
@@ -54,12 +54,6 @@ class BrowsingOperator(LongOperator):
             return self.execute(context)
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
-
-    def execute(self, context: Context) -> Any:
-        # After a file browser, Blender calls this and not `invoke`.
-        if self.options.is_invoke and not bpy.app.background:
-            return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
-        return super().execute(context)
 
 
 class FACEWRIGHT_OT_build_morphable(BrowsingOperator):

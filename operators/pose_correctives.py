@@ -16,7 +16,7 @@ from ..facial_addon.scene.object_mode import leave_mesh_mode, leave_mode
 from ..facial_addon.scene.overlay_keys import POSES, overlay_record
 from ..facial_addon.scene.pose_corrective_inputs import input_name, sliders_of
 from ..facial_addon.scene.scans import scan_head, scan_names
-from .base import FacewrightOperator, LongOperator
+from .base import FacewrightOperator, LongOperator, search_meshes, select_only
 
 
 def need_mesh(context: Context) -> Object:
@@ -37,10 +37,6 @@ def _need_scans(context: Context) -> Object:
     return head
 
 
-def search_meshes(_: Any, context: Context, __: str) -> list[str]:
-    return [each.name for each in scene_in(context).objects if each.type == "MESH"]
-
-
 def _search_scans(_: Any, context: Context, __: str) -> list[str]:
     head = scan_head(context)
     return list(scan_names(head)) if head else []
@@ -53,14 +49,6 @@ def _search_sliders(_: Any, context: Context, __: str) -> list[str]:
 
 def _text(name: str, description: str = "", **more: Any) -> Any:
     return StringProperty(name=name, description=description, options={"SKIP_SAVE"}, **more)
-
-
-def _activate(context: Context, chosen: Object) -> None:
-    if context.mode == "OBJECT" and chosen.visible_get():
-        for each in context.selected_objects:
-            each.select_set(False)
-        chosen.select_set(True)
-        context.view_layer.objects.active = chosen
 
 
 class _ExampleOperator(FacewrightOperator):
@@ -86,7 +74,7 @@ class FACEWRIGHT_OT_sculpt_pose_example(FacewrightOperator):
         copy = pose_correctives.start_pose_sculpt(face)
         leave_mode()
         options_of(context).face = face  # it is no longer the active object
-        _activate(context, copy)
+        select_only(context, copy)
         return f"Sculpt or edit '{copy.name}', then add it as an example."
 
 
@@ -121,7 +109,7 @@ class FACEWRIGHT_OT_add_pose_example(_ExampleOperator):
         else:
             targets = pose_correctives.sculpted_targets(face, sculpt)
         added = pose_correctives.add_example(face, targets, self.name)
-        _activate(context, face)
+        select_only(context, face)
         return self.told(added)
 
 

@@ -17,7 +17,7 @@ from ..facial_addon.scan_properties import scan_options
 from ..facial_addon.scene import scan_landmarks
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.settings_properties import setting_values
-from .base import FacewrightOperator, LongOperator, loaded_take, need_binding
+from .base import FacewrightOperator, LongOperator, PromptedOperator, loaded_take, need_binding
 from .scans import need_head
 
 
@@ -63,7 +63,7 @@ class FACEWRIGHT_OT_register_scans(_RegisterOperator):
         return (yield from self.register_all(context, [*sorted(chosen, key=lambda o: o.name)]))
 
 
-class FACEWRIGHT_OT_register_scan_files(_RegisterOperator):
+class FACEWRIGHT_OT_register_scan_files(_RegisterOperator, PromptedOperator):
     """Fit the neutral to OBJ or PLY scans in other topologies, and add them to the scans"""
 
     bl_idname = "facewright.register_scan_files"
@@ -78,12 +78,6 @@ class FACEWRIGHT_OT_register_scan_files(_RegisterOperator):
             return self.execute(context)
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
-
-    def execute(self, context: Context) -> Any:
-        # After the file browser, Blender calls this and not `invoke`.
-        if self.options.is_invoke and not bpy.app.background:
-            return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
-        return super().execute(context)
 
     def steps(self, context: Context) -> Steps[str]:
         from ..formats.scan_folder import scan_files

@@ -16,7 +16,7 @@ from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.scan_frames import animated_frames
 from ..formats.mesh_file import INCH, MESH_EXTENSIONS, TO_Z_UP
 from ..formats.scan_folder import read_sequence
-from .base import FacewrightOperator, LongOperator
+from .base import FacewrightOperator, LongOperator, PromptedOperator, search_meshes
 
 if TYPE_CHECKING:
     from ..facial_addon.scene.scan_loading import Loaded
@@ -45,7 +45,7 @@ def _skull_mask(context: Context, head: Object | None) -> str:
     return name if head and name in head.vertex_groups else ""
 
 
-class _LoadOperator(LongOperator):
+class _LoadOperator(PromptedOperator):
     def summary(self, loaded: "Loaded") -> str:
         self.warn(loaded.warnings)
         count = len(loaded.names)
@@ -53,12 +53,6 @@ class _LoadOperator(LongOperator):
         if loaded.raw:
             text += f" {len(loaded.raw)} more, in Raw Scans, must be registered first."
         return text
-
-    def execute(self, context: Context) -> Any:
-        # After a file browser or a dialog, Blender calls this and not `invoke`.
-        if self.options.is_invoke and not bpy.app.background:
-            return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
-        return super().execute(context)
 
 
 class FACEWRIGHT_OT_load_scans(_LoadOperator):
@@ -127,10 +121,6 @@ class FACEWRIGHT_OT_scans_from_selection(_LoadOperator):
         return self.summary(loaded)
 
 
-def _search_meshes(_: Any, context: Context, text: str) -> list[str]:
-    return [each.name for each in context.scene.objects if each.type == "MESH"]
-
-
 class FACEWRIGHT_OT_pick_scans(_LoadOperator):
     """Pick the most different frames of an animated mesh or a mesh sequence as scans"""
 
@@ -144,7 +134,7 @@ class FACEWRIGHT_OT_pick_scans(_LoadOperator):
     source: StringProperty(
         name="Mesh",
         description="An animated mesh in this scene; by default the neutral itself",
-        search=_search_meshes,
+        search=search_meshes,
         options={"SKIP_SAVE"},
     )
     frame_start: IntProperty(name="First Frame", options={"SKIP_SAVE"})

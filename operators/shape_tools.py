@@ -13,16 +13,12 @@ from ..facial_addon.scene import correctives
 from ..facial_addon.scene.face_parts import has_shapes, key_of, keyed_parts, scene_in
 from ..facial_addon.scene.object_mode import leave_mesh_mode, leave_mode
 from ..facial_addon.scene.table_drivers import slider_keys, slider_of
-from .base import FacewrightOperator, need_face
+from .base import FacewrightOperator, need_face, search_meshes, select_only
 
 
 def _need_sculpt(context: Context) -> None:
     if not correctives.sculpt_copies(need_face(context)):
         raise FacewrightError("No sculpt is open. Pose the face and start one.")
-
-
-def _search_meshes(_: Any, context: Context, __: str) -> list[str]:
-    return [each.name for each in scene_in(context).objects if each.type == "MESH"]
 
 
 def _original_of(context: Context, duplicate: Object) -> Object:
@@ -37,14 +33,6 @@ def _original_of(context: Context, duplicate: Object) -> Object:
             "the panel, and a separate mesh as the sculpt."
         )
     return alike[0]
-
-
-def _select_only(context: Context, chosen: Object) -> None:
-    if context.mode == "OBJECT" and chosen.visible_get():
-        for each in context.selected_objects:
-            each.select_set(False)
-        chosen.select_set(True)
-        context.view_layer.objects.active = chosen
 
 
 class _DialogOperator(FacewrightOperator):
@@ -70,7 +58,7 @@ class FACEWRIGHT_OT_start_sculpt(FacewrightOperator):
         leave_mode()
         copy = correctives.start_sculpt(face)
         properties.options_of(context).face = face  # it is no longer the active object
-        _select_only(context, copy)
+        select_only(context, copy)
         return f"Sculpt or edit '{copy.name}', then make it a corrective."
 
 
@@ -85,7 +73,7 @@ class FACEWRIGHT_OT_discard_sculpt(FacewrightOperator):
         face = need_face(context)
         leave_mesh_mode()
         correctives.discard_sculpt(face)
-        _select_only(context, face)
+        select_only(context, face)
         return "Discarded the sculpt."
 
 
@@ -98,7 +86,7 @@ class FACEWRIGHT_OT_make_corrective(_DialogOperator):
     sculpt: StringProperty(
         name="Sculpt",
         description="A mesh with the face's topology. Empty: the open sculpt copy",
-        search=_search_meshes,
+        search=search_meshes,
         options={"SKIP_SAVE"},
     )
     name: StringProperty(
@@ -117,7 +105,7 @@ class FACEWRIGHT_OT_make_corrective(_DialogOperator):
         leave_mesh_mode()
         row, warnings = correctives.make_corrective(face, sculpt, self.name, self.combine.lower())
         rigging.show_row(face, row)
-        _select_only(context, face)
+        select_only(context, face)
         self.warn(warnings)
         return f"Added the corrective '{row.shape}'."
 

@@ -1,11 +1,11 @@
 """Give a head another's shapes, performances and markers."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 import bpy
 from bpy.props import StringProperty
-from bpy.types import Context, Event, Object
+from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps, portion
@@ -17,7 +17,7 @@ from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.transfer_target import head_parts, read_target
 from ..facial_addon.settings_properties import setting_values
 from ..formats.output import check_destination
-from .base import FileOperator, LongOperator
+from .base import FileOperator, LongOperator, PromptedOperator
 
 if TYPE_CHECKING:
     from ..facial_addon.scene.transfer import Job
@@ -100,7 +100,7 @@ class FACEWRIGHT_OT_transfer_rig(_RigOperator):
         return message
 
 
-class _MotionOperator(FileOperator, LongOperator):
+class _MotionOperator(FileOperator, PromptedOperator):
     """Asks for a file, and then works with progress."""
 
     needs = (need_target, need_source)
@@ -108,12 +108,6 @@ class _MotionOperator(FileOperator, LongOperator):
 
     def suggested_name(self, context: Context) -> str:
         return bpy.path.clean_name(need_target(context).name) + self.extensions[0]
-
-    def execute(self, context: Context) -> Any:
-        # After the file browser, Blender calls this and not `invoke`.
-        if self.options.is_invoke and not bpy.app.background:
-            return LongOperator.invoke(self, context, cast(Event, None))
-        return super().execute(context)
 
     def output(self) -> Path:
         path = Path(self.path())

@@ -58,6 +58,13 @@ class StagePanel(FacePanel):
             return False
 
 
+def form_column(layout: UILayout) -> UILayout:
+    """Return a new column with labels to the left of their fields."""
+    form = layout.column()
+    form.use_property_split, form.use_property_decorate = True, False
+    return form
+
+
 def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "NONE") -> None:
     """Draw text over as many lines as the sidebar's width needs."""
     room = context.region.width / context.preferences.system.ui_scale - _MARGINS

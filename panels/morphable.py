@@ -11,7 +11,7 @@ from ..facial_addon.scene.morphable_parts import (
     picture_camera,
     sliders,
 )
-from .base import SidebarPanel, paragraph
+from .base import SidebarPanel, form_column, paragraph
 
 _SHOWN = 8
 
@@ -38,14 +38,8 @@ class FACEWRIGHT_PT_morphable(SidebarPanel):
             _draw_building(body, context)
 
 
-def _form(layout: UILayout) -> UILayout:
-    form = layout.column()
-    form.use_property_split, form.use_property_decorate = True, False
-    return form
-
-
 def _draw_building(layout: UILayout, context: Context) -> None:
-    form, settings = _form(layout), morphable_options(context).build
+    form, settings = form_column(layout), morphable_options(context).build
     form.prop(settings, "components")
     if not settings.components:
         form.prop(settings, "variance")
@@ -80,7 +74,7 @@ def _draw_sliders(layout: UILayout, head: Object) -> None:
 
 def _draw_fitting(layout: UILayout, context: Context, head: Object) -> None:
     options, camera = morphable_options(context), picture_camera(head)
-    _form(layout).prop(options.fit, "prior")
+    form_column(layout).prop(options.fit, "prior")
     column = layout.column(align=True)
     column.operator("facewright.fit_morphable_scan", icon="MOD_SHRINKWRAP")
     column.operator("facewright.fit_morphable_take", icon="TRACKER")
@@ -89,7 +83,7 @@ def _draw_fitting(layout: UILayout, context: Context, head: Object) -> None:
         active, empties = context.view_layer.objects.active, landmark_empties(camera)
         text = f"Drag the {len(empties)} landmarks onto the picture. Delete hidden ones."
         paragraph(layout, context, f"Landmark: {active.name}" if active in empties else text)
-        _form(layout).prop(options, "lens")
+        form_column(layout).prop(options, "lens")
         column = layout.column(align=True)
         column.operator("facewright.add_picture_landmark", icon="EMPTY_AXIS")
         column.operator("facewright.fit_morphable_picture", icon="CAMERA_DATA")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bpy.types import Context, Object, UILayout
+from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
 from ..facial_addon.properties import session_of
@@ -14,7 +14,7 @@ from ..facial_addon.transfer_properties import (
     current_target,
     transfer_options,
 )
-from .base import SidebarPanel, paragraph
+from .base import SidebarPanel, form_column, paragraph
 
 
 class _TransferPanel(SidebarPanel):
@@ -31,12 +31,6 @@ class _TransferPanel(SidebarPanel):
 
     def draw_for(self, context: Context, face: Object, options: Any) -> None:
         raise NotImplementedError
-
-
-def _form(layout: UILayout) -> UILayout:
-    form = layout.column()
-    form.use_property_split, form.use_property_decorate = True, False
-    return form
 
 
 class FACEWRIGHT_PT_transfer(_TransferPanel):
@@ -58,7 +52,7 @@ class FACEWRIGHT_PT_transfer(_TransferPanel):
         else:
             name = "facewright.transfer_rig" if source else "facewright.one_click_rig"
             button.operator(name, icon="SHAPEKEY_DATA")
-        _form(layout).prop(options, "method")
+        form_column(layout).prop(options, "method")
         switches = layout.column(align=True)
         for name in type(options.settings).__annotations__:
             switches.prop(options.settings, name)
@@ -68,7 +62,7 @@ class FACEWRIGHT_PT_transfer(_TransferPanel):
             switches.prop(options, "animation")
             switches.prop(options, "binding")
             layout.separator()
-            _form(layout).prop(options, "performance", placeholder=source.name)
+            form_column(layout).prop(options, "performance", placeholder=source.name)
             files = layout.column(align=True)
             files.operator("facewright.transfer_performance", text="Move Performance...")
             if solve_info(source):
@@ -86,7 +80,7 @@ class FACEWRIGHT_PT_transfer_match(_TransferPanel):
 
     def draw_for(self, context: Context, face: Object, options: Any) -> None:
         layout, source = self.layout, chosen_source(context)
-        _form(layout).prop(options, "match")
+        form_column(layout).prop(options, "match")
         if not source:
             layout.operator("facewright.add_transfer_source", icon="USER")
         row, shown = layout.row(align=True), marks.checker_modifiers(face)

@@ -45,10 +45,6 @@ class LeaveOneOut:
         """Mean error (V,) over the scans, for a heat map."""
         return np.asarray(self.errors.mean(axis=0))
 
-    @property
-    def laplacian_per_vertex(self) -> Floats:
-        return np.asarray(self.laplacian_errors.mean(axis=0))
-
     def summary(self) -> str:
         return (
             f"Leave-one-out error {1000 * self.per_scan.mean():.2f} mm "
