@@ -1,0 +1,1 @@
+"""Dotted faces: finding painted dots, labeling them and following them through footage."""
