@@ -1,0 +1,1 @@
+"""Cameras, and tracking faces in their pictures."""

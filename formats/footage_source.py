@@ -1,0 +1,50 @@
+"""What a movie and an image sequence have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..core.arrays import Floats
+from ..core.errors import FacewrightError
+from ..core.vision.frame import Frame, Image
+
+MAX_PIXELS = 150_000_000  # in one frame
+
+
+class Footage(ABC):
+    """A clip whose frames are decoded as they are asked for. It holds no file open."""
+
+    name: str
+    path: Path  # the movie, or the first image
+    size: tuple[int, int]  # width and height, upright
+    rate: float  # frames a second; the mean, if it varies
+    times: Floats  # (frames,) seconds from the first frame
+    start_timecode: float | None = None  # seconds since midnight
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def frame_count(self) -> int:
+        return len(self.times)
+
+    def frames(
+        self, start: int = 0, stop: int | None = None, gray: bool = False, step: int = 1
+    ) -> Iterator[Frame]:
+        """Yield the frames of `range(start, stop, step)` that exist, as 8-bit BGR or gray."""
+        if start < 0 or step < 1:
+            raise FacewrightError(f"Frames of '{self.name}' count from 0, in steps of 1 or more.")
+        end = self.frame_count if stop is None else min(stop, self.frame_count)
+        wanted = range(start, end, step)
+        for index, image in zip(wanted, self._images(wanted, gray), strict=False):
+            yield Frame(index, float(self.times[index]), image)
+
+    @abstractmethod
+    def _images(self, wanted: range, gray: bool) -> Iterator[Image]:
+        """Yield the pictures of these frames."""
+
+
+def check_frame_size(source: str, size: tuple[int, int]) -> None:
+    if size[0] * size[1] > MAX_PIXELS:
+        raise FacewrightError(
+            f"'{source}' is {size[0]} by {size[1]} pixels, past the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels. Scale it down."
+        )
