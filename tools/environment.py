@@ -10,6 +10,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+import face_model_files
 from interpreters import RUNNING, DevError, probe
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -42,7 +43,7 @@ def run(*arguments: str | Path, cwd: Path | None = None) -> int:
 
 
 def prepare(*groups: str) -> None:
-    """Make the environment hold Facewright, bpy and the named dependency groups."""
+    """Make the environment hold Facewright, its face models, bpy and the named dependency groups."""
     record = FOLDER / "installed.json"
     if not record.exists() or probe([str(PYTHON)]) is None:
         _create()
@@ -52,11 +53,13 @@ def prepare(*groups: str) -> None:
     declared = pyproject()
     project = declared["project"]
     wanted = {"runtime": project["dependencies"] + project["optional-dependencies"]["blender"]}
-    wanted |= {group: declared["dependency-groups"][group] for group in groups}
+    # The zips' versions, so that what is tested is what ships.
+    wanted |= {group: declared["dependency-groups"][group] for group in ("bundled", *groups)}
     installed = json.loads(record.read_text(encoding="utf-8"))
     if installed | wanted != installed:
         _install([requirement for group in wanted.values() for requirement in group])
         record.write_text(json.dumps(installed | wanted), encoding="utf-8")
+    face_model_files.provide_models(ROOT / face_model_files.FOLDER, PYTHON)
 
 
 def _create() -> None:

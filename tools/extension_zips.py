@@ -1,5 +1,6 @@
 """Build the extension zips with Blender's own builder, from a staged copy of the product."""
 
+import hashlib
 import json
 import runpy
 import shutil
@@ -10,12 +11,12 @@ from pathlib import Path
 from environment import ROOT, SITE_PACKAGES, STATE, pyproject, run, say
 from interpreters import BLENDER_FOR_PYTHON, DevError
 
-# The oldest system that each zip runs on; pip also accepts wheels made for older ones.
+# The oldest system that each zip runs on. On macOS, pip also accepts wheels for older ones.
 _WHEEL_PLATFORMS = {
-    "linux-x64": "manylinux_2_28_x86_64",
-    "windows-x64": "win_amd64",
-    "macos-arm64": "macosx_12_0_arm64",
-    "macos-x64": "macosx_11_0_x86_64",
+    "linux-x64": ("manylinux_2_28_x86_64", "manylinux2014_x86_64"),
+    "windows-x64": ("win_amd64",),
+    "macos-arm64": ("macosx_13_0_arm64",),
+    "macos-x64": ("macosx_13_0_x86_64",),
 }
 _MANIFEST = "blender_manifest.toml"
 
@@ -57,26 +58,26 @@ def _stage(stage: Path, manifest: str, platform: str, wheels: list[Path]) -> Non
 
 
 def _wheels(platform: str, python: str) -> list[Path]:
-    wheels = []
-    for requirement in pyproject()["dependency-groups"]["bundled"]:
-        cached = STATE / "wheels" / f"{requirement}-py{python}-{_WHEEL_PLATFORMS[platform]}"
-        if not any(cached.glob("*.whl")):
-            _download(requirement, platform, python, cached)
-        wheels += cached.glob("*.whl")
-    return wheels
+    requirements = pyproject()["dependency-groups"]["bundled"]
+    wanted = repr((requirements, _WHEEL_PLATFORMS[platform])).encode()
+    cached = STATE / "wheels" / f"{platform}-py{python}-{hashlib.sha256(wanted).hexdigest()[:12]}"
+    if not cached.exists():
+        _download(requirements, platform, python, cached)
+    return sorted(cached.glob("*.whl"))
 
 
-def _download(requirement: str, platform: str, python: str, cached: Path) -> None:
-    say(f"downloading {requirement} for Python {python} on {platform}")
-    cached.mkdir(parents=True, exist_ok=True)
-    # An interrupted download must not leave half a wheel in the cache.
-    with tempfile.TemporaryDirectory(dir=cached) as partial:
+def _download(requirements: list[str], platform: str, python: str, cached: Path) -> None:
+    say(f"downloading the bundled packages for Python {python} on {platform}")
+    cached.parent.mkdir(parents=True, exist_ok=True)
+    # An interrupted download must not leave half the wheels in the cache.
+    with tempfile.TemporaryDirectory(dir=cached.parent) as temporary:
+        partial = Path(temporary) / "wheels"
         options = ["--quiet", "--disable-pip-version-check", "--no-deps", "--only-binary=:all:"]
-        target = ["--platform", _WHEEL_PLATFORMS[platform], "--python-version", python]
-        if run("-m", "pip", "download", *options, *target, "--dest", partial, requirement):
-            raise DevError(f"pip could not download {requirement}; its reason is above.")
-        for wheel in Path(partial).glob("*.whl"):
-            wheel.replace(cached / wheel.name)
+        options += [f"--platform={tag}" for tag in _WHEEL_PLATFORMS[platform]]
+        options += ["--python-version", python]
+        if run("-m", "pip", "download", *options, "--dest", partial, *requirements):
+            raise DevError("pip could not download the bundled packages; its reason is above.")
+        partial.replace(cached)
 
 
 def _builder(*arguments: str | Path) -> None:

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import shutil
@@ -5,9 +6,12 @@ import sys
 import sysconfig
 import tomllib
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import facewright
 
@@ -29,8 +33,27 @@ def test_the_zip_holds_the_product_and_scipy_for_both_pythons(linux_zip, shipped
     wheels = {wheel.removeprefix("./") for wheel in manifest["wheels"]}
     assert names == shipped_files | wheels | {"blender_manifest.toml", "LICENSE"}
     assert manifest["platforms"] == ["linux-x64"]
-    tags = sorted(Path(wheel).name.split("-")[0:3:2] for wheel in wheels)
-    assert tags == [["scipy", "cp311"], ["scipy", "cp313"]]
+    tags = [Path(wheel).name.split("-")[0:3:2] for wheel in wheels]
+    assert sorted(python for name, python in tags if name == "scipy") == ["cp311", "cp313"]
+    assert "numpy" not in dict(tags)
+
+
+def test_the_bundled_packages_need_nothing_that_blender_lacks(checkout, linux_zip):
+    declared = tomllib.loads((checkout / "pyproject.toml").read_text())
+    texts, bundled = declared["project"]["dependencies"], set()
+    for wheel in zipfile.Path(linux_zip, "wheels/").iterdir():
+        inside = zipfile.Path(io.BytesIO(wheel.read_bytes()))
+        (folder,) = (each for each in inside.iterdir() if each.name.endswith(".dist-info"))
+        package = metadata.PathDistribution(folder)
+        bundled.add(canonicalize_name(package.name))
+        texts += package.requires or []
+    needed = {
+        canonicalize_name(requirement.name)
+        for requirement in map(Requirement, texts)
+        if requirement.marker is None or requirement.marker.evaluate({"extra": ""})
+    }
+    # pocketsphinx wants sounddevice only for a live microphone.
+    assert needed - bundled == {"numpy", "sounddevice"}
 
 
 @linux_only

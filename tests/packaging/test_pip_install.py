@@ -49,7 +49,7 @@ def without_bpy(wheel, run, tmp_path_factory):
     scripts, site_packages = new_environment(folder)
     run(*PIP, "--python", folder, "install", "--no-compile", wheel, cwd=folder)
     installed = {path.name.partition("-")[0] for path in site_packages.glob("*.dist-info")}
-    assert installed == {"facewright", "numpy", "scipy"}
+    assert not installed & {"bpy", "onnx", "pocketsphinx"}
     yield scripts / "facewright"
     shutil.rmtree(folder)
 

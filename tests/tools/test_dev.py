@@ -122,6 +122,7 @@ def checkout(tmp_path):
 def declare(root, requirement):
     (root / "pyproject.toml").write_text(
         f'[project]\ndependencies = ["{requirement}"]\noptional-dependencies.blender = []\n'
+        "[dependency-groups]\nbundled = []\n"
     )
 
 
