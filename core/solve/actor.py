@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..errors import FacewrightError
 from ..geometry.rigid import squared_lengths
 from ..markers.frame_repair import repair_frames
@@ -19,17 +19,20 @@ _FEWEST_SHARED = 0.5  # of the bound markers
 _LARGEST_LAYOUT_CHANGE = 0.08  # of the distances between markers
 
 
+def marker_columns(take: MarkerTake, names: Sequence[str]) -> Ints:
+    """Return each named marker's column in the take, or -1 if it has none."""
+    # The same dots often come under another subject's prefix.
+    columns = {name.rpartition(":")[2]: column for column, name in enumerate(take.names)}
+    columns |= {name: column for column, name in enumerate(take.names)}
+    return np.array([columns.get(name, columns.get(name.rpartition(":")[2], -1)) for name in names])
+
+
 def matched_take(take: MarkerTake, names: Sequence[str], neutral: Floats) -> MarkerTake:
     """Return the take with exactly the named markers, in true meters.
 
     `neutral` (M, 3) is the layout to expect, NaN for markers that do not matter.
     """
-    # The same dots often come under another subject's prefix.
-    columns = {name.rpartition(":")[2]: column for column, name in enumerate(take.names)}
-    columns |= {name: column for column, name in enumerate(take.names)}
-    found = np.array(
-        [columns.get(name, columns.get(name.rpartition(":")[2], -1)) for name in names]
-    )
+    found = marker_columns(take, names)
     needed = np.isfinite(neutral[:, 0])
     if (found[needed] >= 0).mean() < _FEWEST_SHARED:
         absent = [name for name, lacks in zip(names, needed & (found < 0), strict=True) if lacks]
