@@ -1,0 +1,73 @@
+"""The pretrained networks, and the square crops of a picture that they look at."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    net: Any  # cv2.dnn.Net
+    side: int  # of its square input, in pixels
+    content: np.ndarray  # the file's bytes, which the net's weights may point into
+
+    def __call__(self, patch: np.ndarray, darkest: float = 0.0) -> list[Floats]:
+        """Return the flat outputs, smallest first, for a BGR patch scaled to `darkest`..1."""
+        self.net.setInput(cv2.dnn.blobFromImage(patch, (1 - darkest) / 255, swapRB=True) + darkest)
+        outputs = self.net.forward(self.net.getUnconnectedOutLayersNames())
+        return sorted((output.ravel().astype(float) for output in outputs), key=len)
+
+
+@dataclass(frozen=True, eq=False)
+class FaceModels:
+    detector: Network
+    mesh: Network
+    iris: Network
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A square of a picture, in pixels. Its x axis is turned clockwise by `angle` radians."""
+
+    x: float
+    y: float
+    size: float
+    angle: float = 0.0
+    mirrored: bool = False
+
+    def matrix(self, side: int) -> Floats:
+        """Return the map (2, 3) from the pixels of a patch to those of the picture."""
+        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        linear = self.size / side * np.array([[cos, -sin], [sin, cos]])
+        linear[:, 0] *= -1 if self.mirrored else 1
+        return np.column_stack([linear, [self.x, self.y] - linear.sum(axis=1) * (side - 1) / 2])
+
+    def patch(self, image: np.ndarray, side: int) -> np.ndarray:
+        """Return the crop of a gray or BGR picture as a BGR patch."""
+        matrix = self.matrix(side)
+        shrink = int(self.size / side / 1.2)
+        if shrink > 1:  # point samples of a large picture would shimmer
+            reach = 0.75 * self.size
+            left, top = max(int(self.x - reach), 0), max(int(self.y - reach), 0)
+            part = image[top : max(int(self.y + reach), 0), left : max(int(self.x + reach), 0)]
+            rows, columns = part.shape[0] // shrink, part.shape[1] // shrink
+            if rows and columns:
+                part = part[: rows * shrink, : columns * shrink]
+                image = cv2.resize(part, (columns, rows), interpolation=cv2.INTER_AREA)
+                matrix[:, 2] -= np.array([left, top]) + (shrink - 1) / 2
+                matrix /= shrink
+        flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_CUBIC if self.size < side else cv2.INTER_LINEAR)
+        patch = cv2.warpAffine(
+            image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
+        return patch if patch.ndim == 3 else cv2.cvtColor(patch, cv2.COLOR_GRAY2BGR)
+
+    def to_picture(self, points: Floats, side: int) -> Floats:
+        """Return a network's points (N, 2), measured from its patch's corner, in the picture."""
+        matrix = self.matrix(side)
+        placed: Floats = (points - 0.5) @ matrix[:, :2].T + matrix[:, 2]
+        return placed
