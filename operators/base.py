@@ -64,6 +64,13 @@ def search_meshes(_: Any, context: Context, __: str) -> list[str]:
     return [each.name for each in scene_in(context).objects if each.type == "MESH"]
 
 
+def given_frames(operator: bpy.types.Operator, context: Context) -> list[int]:
+    """Return the operator's first and last frame, or the scene's where one was not given."""
+    given = operator.properties.is_property_set
+    names = ("frame_start", "frame_end")
+    return [getattr(operator if given(name) else context.scene, name) for name in names]
+
+
 def select_only(context: Context, chosen: Object) -> None:
     if context.mode == "OBJECT" and chosen.visible_get():
         for each in context.selected_objects:
@@ -206,3 +213,16 @@ class PromptedOperator(LongOperator):
         if self.options.is_invoke and not bpy.app.background:
             return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
         return super().execute(context)
+
+
+class BrowsingOperator(PromptedOperator):
+    """Long work on a path that is asked for first."""
+
+    def has_input(self, context: Context) -> bool:
+        raise NotImplementedError
+
+    def invoke(self, context: Context, event: Event) -> Any:
+        if self.has_input(context):
+            return self.execute(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}

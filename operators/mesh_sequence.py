@@ -20,7 +20,7 @@ from ..facial_addon.scene.rig_reader import read_face
 from ..facial_addon.scene.timing import Timing
 from ..facial_addon.solve_setup import read_key_options, read_settings
 from ..formats.obj_sequence import read_obj_sequence
-from .base import PromptedOperator, need_face, search_meshes
+from .base import PromptedOperator, given_frames, need_face, search_meshes
 
 
 class _MeshSolveOperator(PromptedOperator):
@@ -101,7 +101,7 @@ class FACEWRIGHT_OT_solve_animated_mesh(_MeshSolveOperator):
     def invoke(self, context: Context, event: Event) -> Any:
         if self.source:
             return self.execute(context)
-        self.frame_start, self.frame_end = self._frames(context)
+        self.frame_start, self.frame_end = given_frames(self, context)
         return context.window_manager.invoke_props_dialog(self)
 
     def sequence(self, context: Context) -> tuple[MeshSequence, int | None]:
@@ -113,13 +113,8 @@ class FACEWRIGHT_OT_solve_animated_mesh(_MeshSolveOperator):
             raise FacewrightError(
                 f"'{face.name}' is the head being solved onto. Choose the rig as the Head."
             )
-        first, last = self._frames(context)
+        first, last = given_frames(self, context)
         return read_animated_mesh(scene, source, first, last), first
-
-    def _frames(self, context: Context) -> list[int]:
-        given = self.properties.is_property_set
-        names = ("frame_start", "frame_end")
-        return [getattr(self if given(name) else context.scene, name) for name in names]
 
 
 def _draw_import_entries(menu: Menu, _: Context) -> None:

@@ -3,12 +3,11 @@
 import secrets
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
-from bpy.types import Context, Event, Object
+from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps
@@ -19,7 +18,7 @@ from ..facial_addon.scene.morphable_parts import model_head, sliders
 from ..facial_addon.scene.scans import read_head
 from ..facial_addon.settings_properties import setting_values
 from ..formats.mesh_file import TO_Z_UP, meters_per_unit
-from .base import FacewrightOperator, FileOperator, LongOperator, PromptedOperator
+from .base import BrowsingOperator, FacewrightOperator, FileOperator, LongOperator
 
 _UP_AXES = [(axis, axis, "") for axis in TO_Z_UP]
 
@@ -41,19 +40,6 @@ def _need_two_meshes(context: Context) -> list[Object]:
 def _settings(context: Context) -> MorphableSettings:
     options = properties.morphable_options(context)
     return MorphableSettings.from_mapping(setting_values(options.build))
-
-
-class BrowsingOperator(PromptedOperator):
-    """Long work on a path that is asked for first."""
-
-    def has_input(self, context: Context) -> bool:
-        raise NotImplementedError
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        if self.has_input(context):
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
 
 class FACEWRIGHT_OT_build_morphable(BrowsingOperator):

@@ -16,8 +16,8 @@ from ..facial_addon.scene.face_parts import transformed
 from ..facial_addon.scene.morphable_parts import picture_camera
 from ..facial_addon.settings_properties import setting_values
 from ..formats.mesh_file import read_mesh_file
-from .base import FacewrightOperator, LongOperator, loaded_take, need_take
-from .morphable import BrowsingOperator, need_model
+from .base import BrowsingOperator, FacewrightOperator, LongOperator, loaded_take, need_take
+from .morphable import need_model
 
 
 def _need_camera(context: Context) -> Object:

@@ -1,12 +1,11 @@
 """Register raw scans onto the neutral, and place the landmarks that guide that."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
 from bpy.props import CollectionProperty, StringProperty
-from bpy.types import Context, Event, Object, OperatorFileListElement
+from bpy.types import Context, Object, OperatorFileListElement
 
 from ..core.deform.registration.settings import RegisterSettings
 from ..core.errors import FacewrightError
@@ -17,7 +16,7 @@ from ..facial_addon.scan_properties import scan_options
 from ..facial_addon.scene import scan_landmarks
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.settings_properties import setting_values
-from .base import FacewrightOperator, LongOperator, PromptedOperator, loaded_take, need_binding
+from .base import BrowsingOperator, FacewrightOperator, LongOperator, loaded_take, need_binding
 from .scans import need_head
 
 
@@ -63,7 +62,7 @@ class FACEWRIGHT_OT_register_scans(_RegisterOperator):
         return (yield from self.register_all(context, [*sorted(chosen, key=lambda o: o.name)]))
 
 
-class FACEWRIGHT_OT_register_scan_files(_RegisterOperator, PromptedOperator):
+class FACEWRIGHT_OT_register_scan_files(_RegisterOperator, BrowsingOperator):
     """Fit the neutral to OBJ or PLY scans in other topologies, and add them to the scans"""
 
     bl_idname = "facewright.register_scan_files"
@@ -73,11 +72,8 @@ class FACEWRIGHT_OT_register_scan_files(_RegisterOperator, PromptedOperator):
     files: CollectionProperty(type=OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
     filter_glob: StringProperty(default="*.obj;*.ply", options={"HIDDEN"})
 
-    def invoke(self, context: Context, event: Event) -> Any:
-        if self.directory:
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+    def has_input(self, context: Context) -> bool:
+        return bool(self.directory)
 
     def steps(self, context: Context) -> Steps[str]:
         from ..formats.scan_folder import scan_files

@@ -16,7 +16,14 @@ from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.scan_frames import animated_frames
 from ..formats.mesh_file import INCH, MESH_EXTENSIONS, TO_Z_UP
 from ..formats.scan_folder import read_sequence
-from .base import FacewrightOperator, LongOperator, PromptedOperator, search_meshes
+from .base import (
+    BrowsingOperator,
+    FacewrightOperator,
+    LongOperator,
+    PromptedOperator,
+    given_frames,
+    search_meshes,
+)
 
 if TYPE_CHECKING:
     from ..facial_addon.scene.scan_loading import Loaded
@@ -55,7 +62,7 @@ class _LoadOperator(PromptedOperator):
         return text
 
 
-class FACEWRIGHT_OT_load_scans(_LoadOperator):
+class FACEWRIGHT_OT_load_scans(_LoadOperator, BrowsingOperator):
     """Load a folder of OBJ or PLY scans and stabilize them to the neutral's skull"""
 
     bl_idname = "facewright.load_scans"
@@ -74,11 +81,8 @@ class FACEWRIGHT_OT_load_scans(_LoadOperator):
         name="Unit", items=[(*pair, "") for pair in zip(_UNITS, _UNIT_LABELS, strict=True)]
     )
 
-    def invoke(self, context: Context, event: Event) -> Any:
-        if self.directory:
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+    def has_input(self, context: Context) -> bool:
+        return bool(self.directory)
 
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Reading the scans")
@@ -150,7 +154,7 @@ class FACEWRIGHT_OT_pick_scans(_LoadOperator):
         if self.source or self.filepath:
             return self.execute(context)
         self.source = need_head(context).name
-        self.frame_start, self.frame_end = self._frames(context)
+        self.frame_start, self.frame_end = given_frames(self, context)
         return context.window_manager.invoke_props_dialog(self)
 
     def steps(self, context: Context) -> Steps[str]:
@@ -164,7 +168,7 @@ class FACEWRIGHT_OT_pick_scans(_LoadOperator):
             source = scene.objects.get(self.source) if self.source else head
             if source is None:
                 raise FacewrightError(f"The scene has no object '{self.source}'. Choose a mesh.")
-            sequence = animated_frames(scene, source, *self._frames(context))
+            sequence = animated_frames(scene, source, *given_frames(self, context))
         elif path.suffix.lower() == ".abc":
             sequence = read_alembic(path)
         else:
@@ -175,11 +179,6 @@ class FACEWRIGHT_OT_pick_scans(_LoadOperator):
             head, sequence, self.count, _skull_mask(context, head)
         )
         return self.summary(loaded)
-
-    def _frames(self, context: Context) -> list[int]:
-        given = self.properties.is_property_set
-        names = ("frame_start", "frame_end")
-        return [getattr(self if given(name) else context.scene, name) for name in names]
 
 
 class FACEWRIGHT_OT_stabilize_scans(LongOperator):

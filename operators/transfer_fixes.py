@@ -8,7 +8,7 @@ from ..core.errors import FacewrightError
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.transfer_marks import fix_poses, transfer_mark
 from ..facial_addon.transfer_properties import transfer_options
-from .base import FacewrightOperator
+from .base import FacewrightOperator, select_only
 from .transfer import need_target
 
 
@@ -23,14 +23,6 @@ def _to_object_mode(context: Context) -> None:
     """Edit and Sculpt Mode hold changes that the mesh does not have yet."""
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-
-
-def _activate(context: Context, chosen: Object) -> None:
-    if chosen.visible_get():
-        for each in list(context.view_layer.objects.selected):
-            each.select_set(False)
-        chosen.select_set(True)
-        context.view_layer.objects.active = chosen
 
 
 class _FixOperator(FacewrightOperator):
@@ -50,7 +42,7 @@ class FACEWRIGHT_OT_sculpt_transfer_fix(_FixOperator):
         _to_object_mode(context)
         copy = start_fix(face)
         transfer_options(context).last_target = face
-        _activate(context, copy)
+        select_only(context, copy)
         return f"Sculpt or edit '{copy.name}', then press Keep Fix."
 
 
@@ -78,7 +70,7 @@ class FACEWRIGHT_OT_keep_transfer_fix(_FixOperator):
         _to_object_mode(context)
         name, count = add_fix(face, sculpted_targets(face, objects.get(self.sculpt)), self.name)
         discard_sculpt(face)
-        _activate(context, face)
+        select_only(context, face)
         return f"Kept '{name}', which reached {count} of the shapes."
 
 
@@ -94,7 +86,7 @@ class FACEWRIGHT_OT_discard_transfer_fix(_FixOperator):
         face = _need_transferred(context)
         _to_object_mode(context)
         discard_sculpt(face)
-        _activate(context, face)
+        select_only(context, face)
         return "Discarded the sculpt."
 
 

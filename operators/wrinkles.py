@@ -14,7 +14,7 @@ from ..facial_addon.scene.object_mode import leave_mode
 from ..facial_addon.scene.wrinkle_material import unwire_materials, wire_materials, wired
 from ..facial_addon.scene.wrinkle_stack import hide_masks, masks_shown, show_masks
 from ..facial_addon.wrinkle_properties import FACEWRIGHT_PG_wrinkles, wrinkle_head
-from .base import FacewrightOperator, FileOperator, LongOperator
+from .base import FacewrightOperator, FileOperator, LongOperator, select_only
 
 
 def _need_head(context: Context) -> Object:
@@ -31,13 +31,6 @@ def _need_masks(context: Context) -> Object:
 def _need_maps(context: Context) -> Object:
     records.need_maps(head := _need_head(context))
     return head
-
-
-def _select_only(context: Context, chosen: Object) -> None:
-    for each in list(context.view_layer.objects.selected):
-        each.select_set(False)
-    chosen.select_set(True)
-    context.view_layer.objects.active = chosen
 
 
 class FACEWRIGHT_OT_add_wrinkle_masks(FacewrightOperator):
@@ -81,7 +74,7 @@ class FACEWRIGHT_OT_edit_wrinkle_cage(FacewrightOperator):
         if not cage.visible_get():
             raise FacewrightError(f"The collection of '{cage.name}' is hidden. Show it first.")
         cage.show_in_front = True  # its flat faces dip under the skin
-        _select_only(context, cage)
+        select_only(context, cage)
         bpy.ops.object.mode_set(mode="EDIT")
         bpy.ops.mesh.select_all(action="DESELECT")
         return "Edit the cage, then press Rebind"
@@ -110,7 +103,7 @@ class FACEWRIGHT_OT_rebind_wrinkle_cage(FacewrightOperator):
             bpy.ops.object.mode_set(mode="OBJECT")
         rebind_masks(head, self.present_rest)
         if cage and cage == context.view_layer.objects.active and head.visible_get():
-            _select_only(context, head)
+            select_only(context, head)
             cage.hide_set(True)
         return f"The masks of '{head.name}' follow the cage"
 
@@ -245,7 +238,7 @@ class FACEWRIGHT_OT_add_sample_scans(FacewrightOperator):
         if context.mode != "OBJECT":
             raise FacewrightError("Go to Object Mode first.")
         head = build_scanned_head(scene_in(context))
-        _select_only(context, head)
+        select_only(context, head)
         return f"Added '{head.name}' with simulated scans"
 
 
