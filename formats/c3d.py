@@ -9,6 +9,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
+from ..core.spill import blocks_of, long_array
 from .c3d_layout import MAGIC, WORD_MAX, Layout, frame_count, point_rate, read_front
 from .c3d_parameters import BLOCK, MAX_DIMENSION, Parameters, Value, pack_parameters
 from .c3d_timecode import read_timecode, timecode_group
@@ -88,13 +89,13 @@ def _read_samples(
     file: BufferedReader, layout: Layout, frames: int, kept: list[int], meters: float
 ) -> tuple[Floats, Ints]:
     """Return positions and status, finishing each block while it is still in the cache."""
-    status = np.empty((frames, len(kept)), np.uint8)
-    positions = np.empty((frames, len(kept), 3), np.float32)
+    status = long_array((frames, len(kept)), np.uint8)
+    positions = long_array((frames, len(kept), 3), np.float32)
     step = block_frames(layout.frame_bytes // 16)
     buffer = memoryview(bytearray(min(step, frames) * layout.frame_bytes))
     file.seek(layout.start)
-    for start in range(0, frames, step):
-        block = positions[start : start + step]
+    for rows in blocks_of(positions, status, rows=step):
+        block = positions[rows]
         data = buffer[: len(block) * layout.frame_bytes]
         if file.readinto(data) < len(data):
             raise cut_off(Path(file.name).name, "it grew shorter while it was read")
@@ -105,7 +106,7 @@ def _read_samples(
         for axis in range(3):  # three long strided copies beat many copies of three numbers
             samples[:, axis] = stored[:, axis]
         hidden = stored[:, 3].copy() < 0  # faster on a copy
-        status[start : start + step] = settle_block(block, meters, hidden)
+        status[rows] = settle_block(block, meters, hidden)
     return positions, status
 
 
@@ -127,8 +128,8 @@ def write_c3d(path: Path | str, take: MarkerTake) -> None:
     with whole_file(path) as temporary, temporary.open("wb") as file:
         file.write(header.ljust(BLOCK, b"\0"))
         file.write(pack_parameters(_parameters_of(take, data_block)))
-        for start in range(0, take.frame_count, step):
-            block = take.positions[start : start + step]
+        for rows in blocks_of(take.positions, rows=step):
+            block = take.positions[rows]
             stored = np.zeros((len(block), markers, 4), "<f4")
             stored[..., :3] = block * np.float32(1 / MILLIMETER)
             stored[np.isnan(block[..., 0])] = (0, 0, 0, -1)

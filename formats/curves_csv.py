@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 from ..core.rig.curves import ControlCurves
+from ..core.spill import blocks_of
 from .curve_table import BLOCK_CELLS, SEPARATORS, TIME, check_rising, read_table
 from .number_table import format_rows
 from .output import whole_file
@@ -27,8 +28,7 @@ def write_curves(path: Path | str, curves: ControlCurves) -> None:
             file, lineterminator="\n", quoting=csv.QUOTE_ALL if fragile else csv.QUOTE_MINIMAL
         )
         writer.writerow(map(as_text, curves.names))
-        for start in range(0, len(times), step):
-            rows = slice(start, start + step)
+        for rows in blocks_of(curves.values, rows=step):
             columns = [(times[rows], _TIME_DECIMALS), (curves.values[rows], _VALUE_DECIMALS)]
             file.write(format_rows(columns, ","))
 

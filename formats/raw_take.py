@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Ints
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake, Sample
+from ..core.spill import blocks_of
 from .reading import check_take_size
 
 MILLIMETER = 0.001
@@ -155,7 +156,7 @@ def settled_take(
     start_timecode: float | None,
 ) -> MarkerTake:
     """Return the take of frames that have been through `settle_block`."""
-    if status.min() == Sample.MISSING:
+    if all(status[block].min() == Sample.MISSING for block in blocks_of(status)):
         raise FacewrightError(
             f"'{source}' has no valid points: every sample is marked as missing. "
             "Reconstruct and label the markers, then export again."

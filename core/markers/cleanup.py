@@ -26,7 +26,19 @@ class CleanTake:
     translations: Floats
     swapped: Ints  # (M,): frames in which the marker had another's label
     spikes: Ints  # (M,): samples rejected
-    blank_frames: int  # frames with too few markers, bridged in time
+    tracked: Bools  # (F,): the frame shows enough markers; the others are bridged in time
+
+    @property
+    def blank_frames(self) -> int:
+        return int((~self.tracked).sum())
+
+    def part(self, rows: slice) -> "CleanTake":
+        """Return a view of these rows, with the whole's counts of swaps and spikes."""
+        take = replace(
+            self.take, positions=self.take.positions[rows], status=self.take.status[rows]
+        )
+        pose = self.rotations[rows], self.translations[rows]
+        return CleanTake(take, *pose, self.swapped, self.spikes, self.tracked[rows])
 
 
 def clean_take(
@@ -40,9 +52,10 @@ def clean_take(
 
 
 def clean_take_steps(
-    take: MarkerTake, prior: ShapePrior, settings: CleanSettings
+    take: MarkerTake, prior: ShapePrior, settings: CleanSettings, frames: Ints | None = None
 ) -> Steps[CleanTake]:
-    """Do `clean_take` in short steps."""
+    """Do `clean_take` in short steps. `frames` (F,) number the rows if they skip any."""
+    frames = np.arange(take.frame_count) if frames is None else frames
     inference = Inference(prior)
     frame_count, marker_count = take.status.shape
     positions = np.empty(take.positions.shape, np.float32)
@@ -66,50 +79,53 @@ def clean_take_steps(
         )
     if not tracked.all():
         for values in (positions, rotations, translations):
-            _bridge(values, tracked)
+            _bridge(values, tracked, frames)
         rotations[~tracked] = nearest_rotations(rotations[~tracked])
-    _join_gaps(positions, measured, inference, take.rate)
+    _join_gaps(positions, measured, inference, frames, take.rate)
     if settings.model_trust < 1:
         for marker in np.flatnonzero(measured.any(axis=0)):
-            _bridge(positions[:, marker], measured[:, marker], 1 - settings.model_trust)
+            _bridge(positions[:, marker], measured[:, marker], frames, 1 - settings.model_trust)
 
     measured &= take.status != Sample.FILLED
     status = ~measured * np.uint8(Sample.FILLED)
     cleaned = replace(take, positions=positions, status=status)
-    return CleanTake(cleaned, rotations, translations, swapped, spikes, int((~tracked).sum()))
+    return CleanTake(cleaned, rotations, translations, swapped, spikes, tracked)
 
 
-def _join_gaps(positions: Floats, measured: Bools, inference: Inference, rate: float) -> None:
+def _join_gaps(
+    positions: Floats, measured: Bools, inference: Inference, frames: Ints, rate: float
+) -> None:
     """Carry the model's error at each end of a gap into it, in place, so that nothing pops."""
     ends = np.zeros_like(measured)
     ends[:-1] = measured[:-1] & ~measured[1:]
     ends[1:] |= measured[1:] & ~measured[:-1]
-    frames = np.flatnonzero(ends.any(axis=1))
-    if not len(frames):
+    rows = np.flatnonzero(ends.any(axis=1))
+    if not len(rows):
         return
     mean = inference.mean.astype(np.float32)
-    blocks = np.array_split(frames, 1 + len(frames) // 1000)
+    blocks = np.array_split(rows, 1 + len(rows) // 1000)
     errors = np.concatenate(
         [
             inference.differences(inference.surprises(positions[b] - mean)[1], ends[b])
             for b in blocks
         ]
     )
-    end_frames, end_markers = np.nonzero(ends)
+    end_rows, end_markers = np.nonzero(ends)
     for marker in np.unique(end_markers):
         own = end_markers == marker
         gaps = np.flatnonzero(~measured[:, marker])
-        place = np.interp(gaps, end_frames[own], np.arange(own.sum()))
+        gap_frames, end_frames = frames[gaps], frames[end_rows[own]]
+        place = np.interp(gap_frames, end_frames, np.arange(own.sum()))
         for side, share in ((np.floor, 1 - place % 1), (np.ceil, place % 1)):
             end = side(place).astype(int)
-            fading = share * np.exp(-np.abs(gaps - end_frames[own][end]) / (_ERROR_LASTS * rate))
+            fading = share * np.exp(-np.abs(gap_frames - end_frames[end]) / (_ERROR_LASTS * rate))
             positions[gaps, marker] += fading[:, None] * errors[own][end]
 
 
-def _bridge(values: Floats, known: Bools, share: float = 1.0) -> None:
+def _bridge(values: Floats, known: Bools, frames: Ints, share: float = 1.0) -> None:
     """Move unknown rows, in place, toward the straight line between the known ones."""
     rows, gaps = np.flatnonzero(known), np.flatnonzero(~known)
-    place = np.interp(gaps, rows, np.arange(len(rows)))
+    place = np.interp(frames[gaps], frames[rows], np.arange(len(rows)))
     before, after = rows[np.floor(place).astype(int)], rows[np.ceil(place).astype(int)]
     along = (place % 1).astype(values.dtype).reshape(-1, *[1] * (values.ndim - 1))
     line = values[before] + along * (values[after] - values[before])

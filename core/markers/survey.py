@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..errors import FacewrightError
 from ..geometry.rigid import fit_rigid_frames, move_frames, squared_lengths
+from ..spill import rows_of
 from .frame_repair import UNTRAINED_TOLERANCE, repair_frames
 from .prior import MM, Inference, ShapePrior
 from .take import MarkerTake, Sample
@@ -43,14 +44,14 @@ def surveyed_frames(take: MarkerTake) -> Ints:
 def survey_take(take: MarkerTake) -> Survey:
     """Return the survey of the markers that are seen often enough and on a head."""
     frames = surveyed_frames(take)
-    seen = (take.status[frames] == Sample.MEASURED).sum(axis=0)
+    seen = (rows_of(take.status, frames) == Sample.MEASURED).sum(axis=0)
     markers = np.flatnonzero(seen > _RARELY_SEEN * seen.max(initial=0))
     if not FEWEST_FACE_MARKERS <= len(markers) <= MOST_FACE_MARKERS:
         raise FacewrightError(
             f"'{take.name}' has {len(markers)} usable markers; a face take needs from "
             f"{FEWEST_FACE_MARKERS} to {MOST_FACE_MARKERS}."
         )
-    raw = take.positions[np.ix_(frames, markers)].astype(np.float64)
+    raw = rows_of(take.positions, frames).take(markers, axis=1).astype(np.float64)
     distances, wobble = pair_distances(raw)
     span = float(np.nanmax(distances, initial=0))
     on_head, unit_factor = _find_head(distances, wobble)
@@ -84,7 +85,7 @@ def _speeds(take: MarkerTake, frames: Ints, markers: Ints) -> Floats:
     reach = max(round(0.08 * take.rate), 1)
     first = np.clip(frames - reach, 0, max(take.frame_count - 1 - 2 * reach, 0))
     before, after = (
-        take.positions[np.ix_(np.minimum(first + step, take.frame_count - 1), markers)]
+        rows_of(take.positions, np.minimum(first + step, take.frame_count - 1)).take(markers, 1)
         for step in (0, 2 * reach)
     )
     both = np.isfinite(before[..., 0] + after[..., 0])

@@ -12,6 +12,7 @@ from ..markers.frame_repair import repair_frames
 from ..markers.prior import MM, Inference, ShapePrior
 from ..markers.survey import UNIT_MISTAKES, pair_distances, surveyed_frames
 from ..markers.take import MarkerTake, Sample
+from ..spill import blocks_of, long_array, rows_of
 from .bind.neutral import rest_pose
 from .binding import BindingGuide
 
@@ -40,12 +41,8 @@ def matched_take(take: MarkerTake, names: Sequence[str], neutral: Floats) -> Mar
             f"'{take.name}' lacks {len(absent)} of the {needed.sum()} bound markers, such as "
             f"'{absent[0]}'. It has another marker set, and needs a binding of its own."
         )
-    matched = replace(take.with_markers(found), names=tuple(names))
-    if (found < 0).any():
-        matched.positions[:, found < 0] = np.nan
-        matched.status[:, found < 0] = Sample.MISSING
-
-    recorded = pair_distances(matched.positions[surveyed_frames(matched)][:, needed])[0]
+    sample = _columns(rows_of(take.positions, surveyed_frames(take)), found, np.nan)
+    recorded = pair_distances(sample[:, needed])[0]
     expected = np.sqrt(squared_lengths(neutral[needed, None] - neutral[needed]))
     known = (recorded > 0) & (expected > 0)
     if not known.any():
@@ -57,7 +54,21 @@ def matched_take(take: MarkerTake, names: Sequence[str], neutral: Floats) -> Mar
             f"The markers of '{take.name}' have the bound names but not the bound layout. "
             "It may be another actor, or the labels may differ; it needs a binding of its own."
         )
-    return matched if factor == 1 else replace(matched, positions=matched.positions * factor)
+    if factor == 1 and np.array_equal(found, np.arange(len(take.names))):
+        return replace(take, names=tuple(names))
+    positions = long_array((take.frame_count, len(names), 3), take.positions.dtype)
+    status = long_array(positions.shape[:2], take.status.dtype)
+    for block in blocks_of(positions, status, take.positions, take.status):
+        positions[block] = _columns(take.positions[block], found, np.nan) * factor
+        status[block] = _columns(take.status[block], found, Sample.MISSING)
+    return replace(take, names=tuple(names), positions=positions, status=status)
+
+
+def _columns(frames: np.ndarray, found: Ints, absent: float) -> np.ndarray:
+    """Return the frames' columns in the order found, with `absent` for those that were not."""
+    picked = np.take(frames, found, axis=1)
+    picked[:, found < 0] = absent
+    return picked
 
 
 def chosen_neutral(
@@ -78,7 +89,7 @@ def chosen_neutral(
         )
     inference = Inference(prior)
     expected = np.where(inference.variances[:, None] < 1, prior.mean, np.nan)
-    raw = matched_take(source, names, expected).positions[frames]
+    raw = rows_of(matched_take(source, names, expected).positions, frames)
     repaired = repair_frames(raw, inference)
     tracked = repaired.measured.any(axis=1)
     if frame is None:

@@ -10,6 +10,7 @@ from ..markers.cleanup import CleanTake
 from ..markers.prior import MM
 from ..markers.take import MarkerTake, Sample
 from ..rig.curves import HeadMotion
+from ..spill import blocks_of, long_array
 from .binding import MarkerBinding
 from .marker_rig import MarkerRig
 
@@ -38,8 +39,7 @@ def restabilize(
 
 def remeasure(residuals: Floats, clean: CleanTake, markers: MarkerRig, values: Floats) -> None:
     """Update the residuals (F, M), in place, for other values. The head's pose stays."""
-    for first in range(0, len(values), _BLOCK_FRAMES):
-        block = slice(first, first + _BLOCK_FRAMES)
+    for block in blocks_of(residuals, clean.take.positions, rows=_BLOCK_FRAMES):
         misses = clean.take.positions[block] - markers.pose(values[block]) * np.float32(MM)
         measured = np.isfinite(residuals[block])
         residuals[block] = np.where(measured, np.sqrt(squared_lengths(misses)), np.nan)
@@ -50,15 +50,20 @@ def head_motion(
 ) -> HeadMotion:
     """Return the head's motion away from its resting pose, over the wanted frames."""
     # A rig point goes out to the stage by each frame's pose, and back by the resting one.
-    rotations = resting.rotation @ clean.rotations[wanted].transpose(0, 2, 1)
-    shifts = resting.translation - (rotations @ clean.translations[wanted, :, None])[..., 0]
-    return HeadMotion(times[wanted], rotations, scale * shifts)
+    turns, moves = clean.rotations[wanted], clean.translations[wanted]
+    rotations, shifts = long_array(turns.shape, float), long_array(moves.shape, float)
+    for block in blocks_of(rotations, shifts, turns, moves):
+        rotations[block] = resting.rotation @ turns[block].transpose(0, 2, 1)
+        back = resting.translation - (rotations[block] @ moves[block, :, None])[..., 0]
+        shifts[block] = scale * back
+    return HeadMotion(times[wanted], rotations, shifts)
 
 
 def in_rig_space(stabilized: MarkerTake, binding: MarkerBinding, wanted: slice) -> MarkerTake:
     """Return the wanted frames at the rig's size. To spare memory this reuses the take's arrays."""
     positions, status = stabilized.positions[wanted], stabilized.status[wanted]
-    positions *= binding.scale
     never_seen = np.isnan(binding.neutral[:, 0])
-    positions[:, never_seen], status[:, never_seen] = np.nan, Sample.MISSING
+    for block in blocks_of(positions, status):
+        positions[block] *= binding.scale
+        positions[block, never_seen], status[block, never_seen] = np.nan, Sample.MISSING
     return replace(stabilized, positions=positions, status=status)

@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Floats
 from ..markers.take import MarkerTake
 from ..rig.curves import ControlCurves, HeadMotion
+from ..spill import blocks_of
 from .binding import MarkerBinding
 
 ACTIVE_THRESHOLD = 0.02
@@ -29,13 +30,19 @@ class SolveResult:
     @property
     def mean_residual(self) -> float:
         """The mean marker distance in meters."""
-        measured = np.isfinite(self.residuals)
-        return float(self.residuals.sum(where=measured, dtype=np.float64) / max(measured.sum(), 1))
+        total, count = 0.0, 0
+        for block in blocks_of(self.residuals):
+            measured = np.isfinite(self.residuals[block])
+            total += float(self.residuals[block].sum(where=measured, dtype=np.float64))
+            count += int(np.count_nonzero(measured))
+        return total / max(count, 1)
 
     @property
     def mean_active_controls(self) -> float:
         """How many controls are away from rest in an average frame."""
-        return float((np.abs(self.curves.values) > ACTIVE_THRESHOLD).sum(axis=1).mean())
+        values = self.curves.values
+        active = (np.abs(values[block]) > ACTIVE_THRESHOLD for block in blocks_of(values))
+        return float(sum(map(np.count_nonzero, active)) / len(values))
 
     def cleaned_take(self) -> MarkerTake:
         """Return `markers` as a take of its own, whose timecode is that of its first frame."""

@@ -18,6 +18,7 @@ from ..markers.survey import FEWEST_FACE_MARKERS, surveyed_frames
 from ..markers.take import MarkerTake
 from ..rig.face_rig import FaceRig
 from ..rig.skin import stroke_controls
+from ..spill import rows_of
 from .actor import chosen_neutral, matched_take
 from .binding import BindingGuide, MarkerBinding, Role
 from .marker_rig import MarkerRig, Targets
@@ -51,11 +52,13 @@ def study_take(
         )
     take = matched_take(take, binding.names, layout)
     frames = surveyed_frames(take)
-    raw = take.positions[frames]
+    raw = rows_of(take.positions, frames)
     weights = binding.confidences * (used & np.isfinite(raw[..., 0]).any(axis=0))
 
     others = (matched_take(other, binding.names, layout) for other in training_takes)
-    lessons = np.concatenate([raw, *(other.positions[surveyed_frames(other)] for other in others)])
+    lessons = np.concatenate(
+        [raw, *(rows_of(other.positions, surveyed_frames(other)) for other in others)]
+    )
     prior = learn_prior(lessons, _rig_prior(MarkerRig(rig, binding, weights), binding), weights)
     if guide.has_neutral:
         neutral, frame, source = chosen_neutral(take, guide, binding.names, prior)

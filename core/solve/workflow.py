@@ -1,6 +1,6 @@
 """The whole marker solve: bind, clean, calibrate and solve. The panel and the command share it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..progress import Progress, Steps, finish, portion
 from ..rig.curves import ControlCurves
 from ..rig.face_rig import FaceRig
 from ..settings import did_you_mean
+from ..spill import blocks_of
 from .auto_bind import bind_markers_steps
 from .binding import BindingGuide, MarkerBinding, Role
 from .binding_edits import onto_rig, set_role
@@ -23,8 +24,9 @@ from .redundancy import redundant_controls
 from .result import SolveResult
 from .settings import SolveSettings
 from .sliders import Held, SliderSolver
-from .study import study_take
+from .study import Study, study_take
 from .teaching import Performance, taught_values
+from .windows import SolvedFrames, Window, solve_windows_steps
 
 _MARGIN = 0.5  # seconds solved on each side of a frame range, so that smoothing leaves no seam
 
@@ -81,23 +83,13 @@ def solve_take_steps(
     take, binding, markers = study.take, study.binding, study.markers
     margin = round(_MARGIN * take.rate)
     padded = slice(max(frames.start - margin, 0), frames.stop + margin)
-    part = replace(take, positions=take.positions[padded], status=take.status[padded])
-    clean = yield from portion(clean_take_steps(part, study.prior, settings.clean), 0.45, 0.7)
-
-    yield Progress(0.7, "Calibrating")
-    times, targets = take.times[padded], markers.targets(clean.take.positions)
-    sample_held = _held(rig, inputs.supplied, study.sample_times)
-    solver = SliderSolver(
-        markers, study.sample, sample_held, noise_level(targets.reachable), settings
-    )
-    held = _held(rig, inputs.supplied, times)
-    steps = solver.solve_steps(targets, held, take.rate)
-    values = yield from portion(steps, 0.75, 0.95)
-
-    yield Progress(0.95, "Measuring the fit")
-    residuals = restabilize(clean, markers, binding, values)
+    fitter, span = _Fitter(rig, study, settings, inputs.supplied), range(take.frame_count)[padded]
+    solved = yield from portion(solve_windows_steps(take, span, fitter.steps), 0.45, 0.96)
+    clean, values, residuals, solver = solved.clean, solved.values, solved.residuals, fitter.solver
+    times = take.times[padded]
     wanted = slice(frames.start - padded.start, frames.stop - padded.start)
-    if not np.isfinite(residuals[wanted]).any():
+    kept = residuals[wanted]
+    if not any(np.isfinite(kept[block]).any() for block in blocks_of(kept)):
         raise FacewrightError(
             f"The chosen frames of '{take.name}' show none of the face's markers."
         )
@@ -105,6 +97,7 @@ def solve_take_steps(
     doubts: list[str] = []
     if examples := [example for example in inputs.examples if not example.muted]:
         yield Progress(0.97, "Following the examples")
+        held = _held(rig, inputs.supplied, times)
 
         def solve_poses(positions: Floats, rows: Ints) -> Floats:
             alike = Held(held.controls, held.values[rows])
@@ -125,6 +118,34 @@ def solve_take_steps(
     )
     warnings = findings(result, clean, solver.range_map.compressed, markers.weights, skipped)
     return replace(result, warnings=(*warnings, *doubts), taught=taught)
+
+
+@dataclass(eq=False)
+class _Fitter:
+    """Solves the windows of a take alike, with one solver that is calibrated on the first."""
+
+    rig: FaceRig
+    study: Study
+    settings: SolveSettings
+    supplied: ControlCurves | None
+    solver: SliderSolver = field(init=False)
+
+    def steps(self, window: Window) -> Steps[SolvedFrames]:
+        study, markers, rate = self.study, self.study.markers, window.take.rate
+        cleaning = clean_take_steps(window.take, study.prior, self.settings.clean, window.frames)
+        clean = (yield from portion(cleaning, 0, 0.5)).part(window.inside)
+
+        yield Progress(0.5, "Calibrating")
+        targets = markers.targets(clean.take.positions)
+        if not hasattr(self, "solver"):
+            held = _held(self.rig, self.supplied, study.sample_times)
+            noise = noise_level(targets.reachable)
+            self.solver = SliderSolver(markers, study.sample, held, noise, self.settings)
+        held = _held(self.rig, self.supplied, window.frames[window.inside] / rate)
+        values = yield from portion(self.solver.solve_steps(targets, held, rate), 0.6, 0.98)
+
+        yield Progress(0.98, "Measuring the fit")
+        return SolvedFrames(clean, values, restabilize(clean, markers, study.binding, values))
 
 
 def skipped_controls(rig: FaceRig, settings: SolveSettings) -> tuple[str, ...]:
