@@ -21,6 +21,7 @@ COMMANDS = (
     "compress",
     "sync",
     "morph",
+    "track",
 )
 
 
