@@ -17,6 +17,7 @@ from .output import whole_file
 from .raw_take import (
     METERS_PER_UNIT,
     MILLIMETER,
+    TakeHeader,
     block_frames,
     settle_block,
     settled_take,
@@ -44,15 +45,7 @@ def read_c3d(path: Path | str, subject: str | None = None) -> MarkerTake:
                 "Export it again with the marker trajectories."
             )
         frames = frame_count(file, source, header, parameters, layout)
-        labels = (parameters.strings("POINT:LABELS") + [""] * layout.points)[: layout.points]
-        computed = {name for kind in _COMPUTED for name in parameters.strings(f"POINT:{kind}")}
-        kept = [index for index, label in enumerate(labels) if not label or label not in computed]
-        if not kept:
-            raise FacewrightError(
-                f"'{source}' has no markers, only angles and forces. "
-                "Export it again with the marker trajectories."
-            )
-        labels = _with_subjects(labels, parameters)
+        labels, kept = _markers(source, parameters, layout)
         if subject:
             chosen = subject_markers(source, [labels[index] for index in kept], subject)
             kept = [kept[index] for index in chosen]
@@ -64,6 +57,30 @@ def read_c3d(path: Path | str, subject: str | None = None) -> MarkerTake:
     start = read_timecode(parameters, int(layout.processor.words(header)[3]), rate)
     names = [labels[index] for index in kept]
     return settled_take(source, names, positions, status, rate, start)
+
+
+def read_c3d_header(path: Path) -> TakeHeader:
+    """Read the labels and the frame count, refusing a file that does not hold those frames."""
+    with checked_file(path), path.open("rb") as file:
+        header, parameters, layout = read_front(file, path.name)
+        if layout.points == 0:
+            read_c3d(path)  # which says what the file has instead
+        frames = frame_count(file, path.name, header, parameters, layout)
+    labels, kept = _markers(path.name, parameters, layout)
+    return TakeHeader([labels[index] for index in kept], frames)
+
+
+def _markers(source: str, parameters: Parameters, layout: Layout) -> tuple[list[str], list[int]]:
+    """Return every point's label, and which points are markers."""
+    labels = (parameters.strings("POINT:LABELS") + [""] * layout.points)[: layout.points]
+    computed = {name for kind in _COMPUTED for name in parameters.strings(f"POINT:{kind}")}
+    kept = [index for index, label in enumerate(labels) if not label or label not in computed]
+    if not kept:
+        raise FacewrightError(
+            f"'{source}' has no markers, only angles and forces. "
+            "Export it again with the marker trajectories."
+        )
+    return _with_subjects(labels, parameters), kept
 
 
 def _with_subjects(labels: list[str], parameters: Parameters) -> list[str]:

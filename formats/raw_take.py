@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,13 @@ _MIN_RATE, _MAX_RATE = 0.01, 100_000.0
 _FARTHEST = 1e6  # meters; some exporters mark a gap with a huge number
 _BLOCK_SAMPLES = 32_000
 _MOSTLY_DROPPED = 100  # frames for each row; past this a frame number is a slip, not a dropout
+
+
+class TakeHeader(NamedTuple):
+    """What a file says of its take, without its samples being read."""
+
+    labels: Sequence[str]  # with their subjects; empty if only the rows tell
+    frames: int | None  # only where the count is certain
 
 
 def is_rate(rate: float) -> bool:

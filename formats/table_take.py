@@ -15,7 +15,7 @@ from .marker_table import SEPARATORS, Layout, head_of, read_body
 from .motive_csv import is_motive, motive_layout
 from .plain_table import is_plain_table, plain_layout
 from .qualisys_tsv import is_qualisys, qualisys_layout
-from .raw_take import METERS_PER_UNIT, finish_take, with_dropped_frames
+from .raw_take import METERS_PER_UNIT, TakeHeader, finish_take, with_dropped_frames
 from .reading import checked_file
 from .table_clock import row_frames
 from .table_timecode import timecode_frames
@@ -48,6 +48,12 @@ def is_marker_table(path: Path) -> bool:
             return _layout_finder(path) is not None
     except FacewrightError:
         return False
+
+
+def read_table_header(path: Path) -> TakeHeader:
+    with checked_file(path):
+        find_layout = _layout_finder(path)
+        return TakeHeader(find_layout().labels if find_layout else [], None)
 
 
 def read_table(

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
-from .c3d import read_c3d, write_c3d
-from .raw_take import is_rate, subjects_in
-from .table_take import is_marker_table, read_table
-from .trc import read_trc, write_trc
+from .c3d import read_c3d, read_c3d_header, write_c3d
+from .raw_take import TakeHeader, is_rate, subjects_in
+from .table_take import is_marker_table, read_table, read_table_header
+from .trc import read_trc, read_trc_header, write_trc
 
 _READERS = {".c3d": read_c3d, ".trc": read_trc}
+_HEADER_READERS = {".c3d": read_c3d_header, ".trc": read_trc_header}
 _WRITERS = {".c3d": write_c3d, ".trc": write_trc}
 TAKE_EXTENSIONS = tuple(_READERS)  # always takes, and also written
 TABLE_EXTENSIONS = (".csv", ".tsv", ".txt")  # takes or something else, by content
@@ -47,6 +48,11 @@ def read_take(
     raise FacewrightError(
         f"'{path.name}' is not a marker take. Choose a .c3d, .trc, .csv, .tsv or .txt file."
     )
+
+
+def read_take_header(path: Path) -> TakeHeader:
+    """Read what a marker file says of itself, in a time that does not grow with its length."""
+    return _HEADER_READERS.get(path.suffix.lower(), read_table_header)(path)
 
 
 def subjects_of(take: MarkerTake) -> tuple[str, ...]:

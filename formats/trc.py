@@ -19,6 +19,7 @@ from .raw_take import (
     GAP_WORDS,
     METERS_PER_UNIT,
     MILLIMETER,
+    TakeHeader,
     block_frames,
     finish_take,
     is_rate,
@@ -30,6 +31,7 @@ from .spreadsheet_text import as_text, from_text
 _LEADING = 2  # the Frame# and Time columns
 _MAX_HEADER_ROWS = 50
 _MAX_LINE = 1_000_000
+_TAIL_BYTES = 65_536
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?\d')
 _AXIS_LABELS = re.compile(r'[\s"]*X', re.IGNORECASE)
 
@@ -75,6 +77,19 @@ def read_trc(path: Path | str, subject: str | None = None) -> MarkerTake:
     return finish_take(
         source, labels, positions, METERS_PER_UNIT[unit.lower()], rate, subject=subject
     )
+
+
+def read_trc_header(path: Path) -> TakeHeader:
+    """Read the labels. The rows are counted only if the last one suggests a cut."""
+    with checked_file(path), path.open("rb") as file:
+        header = _read_header(path)
+        file.seek(max(file.seek(0, 2) - _TAIL_BYTES, 0))
+        tail = file.read()
+        last_number = tail.rstrip().rpartition(b"\n")[2].split()[:1]
+        if tail.endswith(b"\n") and last_number == [b"%d" % header.number("numframes")]:
+            counted = len(header.labels) >= header.number("nummarkers")
+            return TakeHeader(header.labels if counted else [], None)
+        return TakeHeader(_measure(path, header)[1], None)
 
 
 def _rows(path: Path, after: int = 0) -> Iterator[Row]:

@@ -16,7 +16,7 @@ from ..spill import blocks_of, long_array, rows_of
 from .bind.neutral import rest_pose
 from .binding import BindingGuide
 
-_FEWEST_SHARED = 0.5  # of the bound markers
+FEWEST_SHARED = 0.5  # of the bound markers
 _LARGEST_LAYOUT_CHANGE = 0.08  # of the distances between markers
 
 
@@ -35,7 +35,7 @@ def matched_take(take: MarkerTake, names: Sequence[str], neutral: Floats) -> Mar
     """
     found = marker_columns(take, names)
     needed = np.isfinite(neutral[:, 0])
-    if (found[needed] >= 0).mean() < _FEWEST_SHARED:
+    if (found[needed] >= 0).mean() < FEWEST_SHARED:
         absent = [name for name, lacks in zip(names, needed & (found < 0), strict=True) if lacks]
         raise FacewrightError(
             f"'{take.name}' lacks {len(absent)} of the {needed.sum()} bound markers, such as "
