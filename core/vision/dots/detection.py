@@ -4,6 +4,7 @@ Both steps use ratios of brightness, so that changing light does not matter.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -25,9 +26,9 @@ _CORE = np.flatnonzero(np.linalg.norm(_DISC, axis=1) < 0.45)
 _ANGLES = np.arange(16) * np.pi / 8
 _RING = (1.75 * np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)).astype(np.float32)
 _OFFSETS = np.concatenate([_DISC, _RING])
-_MOMENTS = np.column_stack(
-    [np.ones(len(_DISC)), _DISC, _DISC**2, _DISC[:, 0] * _DISC[:, 1]]
-).astype(np.float32)
+_WINDOW = np.clip((1.75 - np.linalg.norm(_DISC, axis=1, keepdims=True)) / 0.5, 0, 1)
+_POWERS = np.column_stack([np.ones(len(_DISC)), _DISC, _DISC**2, _DISC.prod(axis=1)])
+_MOMENTS = (_WINDOW * _POWERS).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ class Spots(NamedTuple):
     centers: Floats  # (N, 2) pixels
     radii: Floats  # (N,) along the longer axis, which foreshortening leaves alone
     contrasts: Floats  # (N,)
-    clutter: Floats  # (N,): how uneven the surroundings are, as a share of the contrast
+    clutter: Floats  # (N,): how dark a crease or hair beside it is, as a share of the contrast
 
     def resemble(self, look: DotLook, strictly: bool = False) -> Bools:
         """Which of these could be paint. A new marker must pass `strictly`."""
         size, depth = self.radii / look.radius, self.contrasts / look.contrast
         if strictly:
-            return np.asarray((size > 0.65) & (size < 1.4) & (depth > 0.55) & (self.clutter < 0.4))
-        return np.asarray((size > 0.45) & (size < 1.65) & (depth > 0.3))
+            return np.asarray((size > 0.65) & (size < 1.4) & (depth > 0.4) & (self.clutter < 0.45))
+        return np.asarray((size > 0.45) & (size < 1.65) & (depth > 0.2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,17 @@ class Reduced:
     image: Ints
     corner: Floats  # (2,): where its first pixel's center is in the full picture
     factor: int
+    look: DotLook
+
+    @cached_property
+    def smooth(self) -> Ints:
+        return cv2.GaussianBlur(self.image, (3, 3), 0)
+
+    @cached_property
+    def skin(self) -> Ints:
+        """The image without its dots. Edges stay, so they do not pull a dot's center."""
+        width = 2 * round(1.35 * self.look.radius / self.factor + 0.4) + 1
+        return cv2.morphologyEx(self.smooth, cv2.MORPH_CLOSE, np.ones((width, width), np.uint8))
 
     def from_full(self, pixels: Floats) -> Floats:
         return ((pixels - self.corner) / self.factor).astype(np.float32)
@@ -78,18 +90,27 @@ def reduce(gray: Ints, look: DotLook, box: tuple[int, int, int, int] | None = No
     part = gray[top : top + height * factor, left : left + width * factor]
     if factor > 1:  # dots are wider than the step, so they need no averaging, which is slow
         part = cv2.resize(part, (width, height), interpolation=cv2.INTER_LINEAR)
-    image = cv2.LUT(part, _LOG if look.dark else 255 - _LOG)
-    return Reduced(image, np.array([left, top]) + (factor - 1) / 2, factor)
+    return Reduced(_levels(part, look), np.array([left, top]) + (factor - 1) / 2, factor, look)
 
 
-def find_peaks(reduced: Reduced, look: DotLook, share: float = 0.2) -> tuple[Floats, Floats]:
+def _levels(gray: Ints, look: DotLook) -> Ints:
+    return cv2.LUT(gray, _LOG if look.dark else 255 - _LOG)
+
+
+def _sampled(image: Ints, centers: Floats, offsets: Floats) -> Ints:
+    xs, ys = centers[:, :1] + offsets[:, 0], centers[:, 1:] + offsets[:, 1]
+    return cv2.remap(image, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def find_peaks(reduced: Reduced) -> tuple[Floats, Floats]:
     """Return rough centers (N, 2) in the full picture, and contrasts, of round dark places.
 
-    A place must be darker than both sides in every direction, which edges and creases are not.
+    A place must be darker than both sides in every direction, which a crease is not.
     """
+    look = reduced.look
     reach = 1.6 * look.radius / reduced.factor
     straight, slanted = max(round(reach), 2), max(round(reach / 2**0.5), 1)
-    smooth = cv2.GaussianBlur(reduced.image, (3, 3), 0)
+    smooth = cv2.subtract(reduced.skin, reduced.smooth)
     padded = cv2.copyMakeBorder(smooth, *(straight,) * 4, cv2.BORDER_REPLICATE)
     height, width = smooth.shape
 
@@ -100,10 +121,10 @@ def find_peaks(reduced: Reduced, look: DotLook, share: float = 0.2) -> tuple[Flo
         cv2.addWeighted(shifted(x, y), 0.5, shifted(-x, -y), 0.5, 0)
         for x, y in ((straight, 0), (0, straight), (slanted, slanted), (slanted, -slanted))
     ]
-    depth = cv2.subtract(cv2.min(cv2.min(*sides[:2]), cv2.min(*sides[2:])), smooth)
+    depth = cv2.subtract(smooth, cv2.max(cv2.max(*sides[:2]), cv2.max(*sides[2:])))
     depth = cv2.GaussianBlur(depth, (3, 3), 0)
     highest = cv2.dilate(depth, np.ones((5, 5), np.uint8))
-    least = max(share * look.contrast * _LEVELS, 3.0)
+    least = max(0.12 * look.contrast * _LEVELS, 3.0)
     places = np.flatnonzero((depth == highest) & (depth >= int(least)))
     depths = depth.ravel()[places] / _LEVELS
     if len(places) > _MOST_PEAKS:
@@ -117,34 +138,29 @@ def find_peaks(reduced: Reduced, look: DotLook, share: float = 0.2) -> tuple[Flo
     return reduced.to_full(pixels), depths
 
 
-def measure_spots(gray: Ints, pixels: Floats, look: DotLook, rounds: int = 2) -> Spots:
+def measure_spots(gray: Ints, reduced: Reduced, pixels: Floats, rounds: int = 2) -> Spots:
     """Return the dots near `pixels` (N, 2), each from the centroid of its small patch."""
-    centers = np.asarray(pixels, np.float32)
+    centers, look = np.asarray(pixels, np.float32), reduced.look
     if not len(centers):
         return Spots(centers.reshape(0, 2), *np.zeros((3, 0)))
     offsets = (look.radius * _OFFSETS).astype(np.float32)
     for _ in range(rounds):
-        xs, ys = centers[:, :1] + offsets[:, 0], centers[:, 1:] + offsets[:, 1]
-        patches = cv2.remap(gray, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        levels = (patches if look.dark else 255 - patches).astype(np.float32)
-        ring = np.sort(levels[:, len(_DISC) :], axis=1)
-        skin, paint = ring[:, 7], levels[:, _CORE].min(axis=1)
-        depth = np.maximum(skin - paint, 1)
-        # Only the edge's middle levels are graded, so shading and texture barely pull the center.
-        cover = (skin[:, None] - levels[:, : len(_DISC)]) * (2.5 / depth[:, None]) - 0.75
+        skin = _sampled(reduced.skin, reduced.from_full(centers), offsets / reduced.factor)
+        paint = cv2.subtract(skin, _levels(_sampled(gray, centers, offsets), look))
+        depth = np.maximum(paint[:, _CORE].max(axis=1), 1).astype(np.float32)
+        # Only the edge's middle levels are graded, so texture and noise barely pull the center.
+        cover = paint[:, : len(_DISC)] * (2.5 / depth[:, None]) - np.float32(0.6)
         sums = np.clip(cover, 0, 1, out=cover) @ _MOMENTS
         means = sums[:, 1:] / np.maximum(sums[:, :1], 1e-6)
         centers = centers + np.float32(look.radius) * means[:, :2]
     x, y, xx, yy, xy = means.T
     xx, yy, xy = xx - x * x, yy - y * y, xy - x * y
     longer = (xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)
-    if not look.dark:
-        skin, paint = 255 - paint, 255 - skin
     return Spots(
         centers.astype(float),
         2 * look.radius * np.sqrt(np.maximum(longer, 0)),
-        np.log((skin + _FLOOR) / (paint + _FLOOR)),
-        (ring[:, 14] - ring[:, 1]) / depth,
+        depth / _LEVELS,
+        np.sort(paint[:, len(_DISC) :], axis=1)[:, -2] / depth,
     )
 
 
@@ -154,9 +170,9 @@ def learn_look(gray: Ints, radius: float | None = None, dark: bool | None = None
     best, best_score = None, 0.0
     for shade in (True, False) if dark is None else (dark,):
         for size in radii:
-            trial = DotLook(float(size), shade, 0.4)
-            pixels, depths = find_peaks(reduce(gray, trial), trial)
-            spots = measure_spots(gray, pixels[np.argsort(-depths)[:400]], trial)
+            reduced = reduce(gray, DotLook(float(size), shade, 0.6))
+            pixels, depths = find_peaks(reduced)
+            spots = measure_spots(gray, reduced, pixels[np.argsort(-depths)[:400]])
             clear = (spots.clutter < 0.35) & (np.abs(spots.radii / size - 1) < 0.3)
             score = float(np.sum(spots.contrasts[clear] ** 2))
             if score > best_score:
@@ -169,7 +185,8 @@ def learn_look(gray: Ints, radius: float | None = None, dark: bool | None = None
 
 def find_dots(gray: Ints, look: DotLook, strictly: bool = True) -> Spots:
     """Return every dot of this look in the whole picture."""
-    spots = measure_spots(gray, find_peaks(reduce(gray, look), look)[0], look, rounds=3)
+    reduced = reduce(gray, look)
+    spots = measure_spots(gray, reduced, find_peaks(reduced)[0], rounds=3)
     kept = np.flatnonzero(spots.resemble(look, strictly))
     apart = np.linalg.norm(spots.centers[kept, None] - spots.centers[kept], axis=2)
     kept = kept[~np.tril(apart < look.radius, -1).any(axis=1)]
