@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import FacewrightError
 from ..core.vision.frame import Image
@@ -14,6 +16,7 @@ from .reading import checked_file
 
 IMAGE_EXTENSIONS = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
 _MAX_BYTES = 1_000_000_000
+_PROBES = 4  # images that show how many of 16 bits are in use
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)", re.ASCII | re.DOTALL)
 
 
@@ -25,8 +28,15 @@ class ImageSequence(Footage):
         stem = split_number(self.path)[0] if len(paths) > 1 else self.path.stem
         self.name = stem.rstrip(" ._-") or self.path.resolve().parent.name
         self.times = np.arange(len(paths)) / rate
-        self.size = read_image(self.path, gray=True).shape[1::-1]  # type: ignore[assignment]
+        first = _decode(self.path, gray=True)
+        self.size = first.shape[1], first.shape[0]
         check_frame_size(self.path.name, self.size)
+        self._white = 65535
+        if first.dtype == np.uint16:
+            # Machine-vision cameras put 10 or 12 bits at the low end of 16.
+            probes = paths[:: max(len(paths) // _PROBES, 1)]
+            peak = max(_decode(path, gray=False).max() for path in probes)
+            self._white = next((white for white in (1023, 4095) if 0 < peak <= white), 65535)
         numbers = np.array([split_number(path)[1] or 0 for path in paths], float)
         steps = np.diff(numbers)
         if len(steps) and steps.min() == 1 and steps.max() > 1:
@@ -38,31 +48,33 @@ class ImageSequence(Footage):
 
     def _images(self, wanted: range, gray: bool) -> Iterator[Image]:
         for index in wanted:
-            image = read_image(self.paths[index], gray)
+            image = _decode(self.paths[index], gray)
             if image.shape[1::-1] != self.size:
                 raise FacewrightError(
                     f"'{self.paths[index].name}' is {image.shape[1]} by {image.shape[0]} pixels, "
                     f"but '{self.path.name}' is {self.size[0]} by {self.size[1]}. "
                     "Use images of one size, held the same way up."
                 )
+            if image.dtype != np.uint8:
+                white = 1 if image.dtype.kind == "f" else self._white
+                image = cv2.convertScaleAbs(np.maximum(image, 0), alpha=255 / white)
             yield image
 
 
-def read_image(path: Path, gray: bool = False) -> Image:
-    """Return an image as 8-bit BGR or gray, turned as its EXIF orientation says."""
+def _decode(path: Path, gray: bool) -> NDArray[Any]:
+    """Return an image as BGR or gray at its own depth, turned as its EXIF orientation says."""
     # By way of bytes, since OpenCV cannot open a non-ASCII path on Windows.
     with checked_file(path, _MAX_BYTES):
         data = np.fromfile(path, np.uint8)
     try:
-        image = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE if gray else cv2.IMREAD_COLOR)
+        image = cv2.imdecode(data, cv2.IMREAD_ANYDEPTH | (0 if gray else cv2.IMREAD_COLOR))
     except cv2.error:
         image = None
     if image is None:
         raise FacewrightError(
-            f"'{path.name}' is cut off, damaged or not an 8- or 16-bit image. "
-            "Copy or export it again."
+            f"'{path.name}' is cut off, damaged or not an image. Copy or export it again."
         )
-    return np.asarray(image, np.uint8)
+    return image
 
 
 def split_number(path: Path) -> tuple[str, int | None, str]:

@@ -17,10 +17,11 @@ class Footage(ABC):
     name: str
     path: Path  # the movie, or the first image
     size: tuple[int, int]  # width and height, upright
-    rate: float  # frames a second; the mean, if it varies
+    rate: float  # frames a second; the mean, if it varies by more than dropped frames
     times: Floats  # (frames,) seconds from the first frame
     start_timecode: float | None = None  # seconds since midnight
-    warnings: tuple[str, ...] = ()
+    turns: int = 0  # quarter turns clockwise that a movie's stored pictures are given
+    warnings: tuple[str, ...] = ()  # damage that is met while reading is added
 
     @property
     def frame_count(self) -> int:
