@@ -46,7 +46,7 @@ class ImageSequence(Footage):
                 "consecutive frames, so later ones come early.",
             )
 
-    def _images(self, wanted: range, gray: bool) -> Iterator[Image]:
+    def _images(self, wanted: Sequence[int], gray: bool) -> Iterator[Image]:
         for index in wanted:
             image = _decode(self.paths[index], gray)
             if image.shape[1::-1] != self.size:

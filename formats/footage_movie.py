@@ -5,7 +5,7 @@ So the frames are listed from the packets' timestamps, which takes no decoding, 
 frame is known by its timestamp. Where packets and frames do not agree, all are decoded and counted.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import islice
@@ -64,7 +64,7 @@ class Movie(Footage):
                 f"{promised / rate:.1f} s. It was trimmed, or is cut off.",
             )
 
-    def _images(self, wanted: range, gray: bool) -> Iterator[Image]:
+    def _images(self, wanted: Sequence[int], gray: bool) -> Iterator[Image]:
         stamps, keys = self._index
         with _opened(self.path) as capture:
             decoded, at = self._numbered(_stamps(capture)), -1

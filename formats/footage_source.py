@@ -1,7 +1,7 @@
 """What a movie and an image sequence have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..core.arrays import Floats
@@ -34,12 +34,15 @@ class Footage(ABC):
         if start < 0 or step < 1:
             raise FacewrightError(f"Frames of '{self.name}' count from 0, in steps of 1 or more.")
         end = self.frame_count if stop is None else min(stop, self.frame_count)
-        wanted = range(start, end, step)
-        for index, image in zip(wanted, self._images(wanted, gray), strict=False):
+        return self.frames_at(range(start, end, step), gray)
+
+    def frames_at(self, indices: Sequence[int], gray: bool = False) -> Iterator[Frame]:
+        """Yield these frames, which must exist and be in order."""
+        for index, image in zip(indices, self._images(indices, gray), strict=False):
             yield Frame(index, float(self.times[index]), image)
 
     @abstractmethod
-    def _images(self, wanted: range, gray: bool) -> Iterator[Image]:
+    def _images(self, wanted: Sequence[int], gray: bool) -> Iterator[Image]:
         """Yield the pictures of these frames."""
 
 

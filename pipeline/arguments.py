@@ -21,6 +21,7 @@ COMMANDS = (
     "compress",
     "sync",
     "morph",
+    "calibrate",
     "track",
 )
 
