@@ -1,17 +1,19 @@
 """Progress on a terminal. Logs and pipes get none."""
 
 import sys
+from contextvars import ContextVar
 from typing import TypeVar
 
 from ..core.progress import Steps, finish
 
 T = TypeVar("T")
 _WIDTH = 60
+QUIET = ContextVar("quiet", default=False)  # set where a batch has the line for itself
 
 
 def finish_with_progress(steps: Steps[T]) -> T:
     """Run the work to its end, rewriting one line of stderr as it goes."""
-    if not (sys.stderr and sys.stderr.isatty()):
+    if QUIET.get() or not (sys.stderr and sys.stderr.isatty()):
         return finish(steps)
     try:
         while True:

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import replace
 
+from ..core.rig.capture import Capture
 from ..core.rig.curves import HeadMotion
 from ..core.solve.retarget import RetargetSettings, retarget_capture
 from ..formats.captured import read_capture
@@ -12,9 +13,11 @@ from .rigs import OpenRig
 from .solve_job import Solved, Solver, frame_range
 
 
-def prepare(arguments: Namespace) -> Solver:
-    """Read and check everything but the rig."""
-    capture = read_capture(arguments.take)
+def prepare(
+    arguments: Namespace, given: Capture | None = None, locked: tuple[str, ...] = ()
+) -> Solver:
+    """Read and check everything but the rig, and the capture if it is at hand."""
+    capture = given or read_capture(arguments.take)
     frames = frame_range(arguments.frames, len(capture.curves.times), capture.name)
     rows = slice(frames.start, frames.stop) if frames else slice(None)
     neutral = read_capture(arguments.neutral_take) if arguments.neutral_take else None
@@ -24,6 +27,7 @@ def prepare(arguments: Namespace) -> Solver:
         gains=dict(arguments.gain),
         neutral_frame=arguments.neutral_frame,
         method=arguments.method or "auto",
+        locked=locked,
     )
 
     def solve(opened: OpenRig) -> Solved:

@@ -26,22 +26,24 @@ from .solve_job import Solved, Solver, frame_range, solve_settings
 from .solve_outputs import needs_scene
 
 
-def prepare(arguments: Namespace) -> Solver:
-    """Read and check everything but the rig."""
+def prepare(
+    arguments: Namespace, given: MarkerTake | None = None, chosen: SolveSettings | None = None
+) -> Solver:
+    """Read and check everything but the rig, and any take and settings that are at hand."""
     reuse = arguments.binding is not None and arguments.binding.exists()
     if reuse and arguments.landmark and not arguments.refit:
         raise FacewrightError(
             f"'{arguments.binding}' already places every marker, so --landmark would have no "
             "effect. Add --refit."
         )
-    settings, takes = solve_settings(arguments), TakeReader(arguments)
+    settings, takes = chosen or solve_settings(arguments), TakeReader(arguments)
     binding = read_binding(arguments.binding) if reuse else None
     examples: tuple[Example, ...] = ()
     for path in [*([arguments.binding] if reuse else []), *arguments.examples]:
         examples = joined_examples(examples, read_examples(path))
     supplied = read_curves(arguments.supply) if arguments.supply else None
     previous = read_curves(arguments.previous) if arguments.previous else None
-    take = takes.read_one_subject(arguments.take)
+    take = given or takes.read_one_subject(arguments.take)
     frames = frame_range(arguments.frames, take.frame_count, take.name)
     neutral_take = takes.read(arguments.neutral_take) if arguments.neutral_take else None
     training_takes = tuple(takes.read(path) for path in arguments.training_take)

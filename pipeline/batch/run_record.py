@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from .tasks import Plan, Problem, TakePlan
 
+FailureKind = Literal["input", "refused", "bug", "crash", "disk full", "memory"]
+
 
 @dataclass(frozen=True)
 class NodeRecord:
@@ -29,8 +31,9 @@ class NodeRecord:
 class Failure:
     node: str | None  # None if preflight refused the take
     message: str
-    kind: Literal["input", "refused", "bug", "crash", "disk full", "memory"] = "input"
+    kind: FailureKind = "input"
     folder: Path | None = None  # what `facewright replay` takes
+    traceback: str = ""
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Problem:
-    """What preflight found. A fatal one keeps its take, or with no take every take, from running."""
+    """What preflight found. A fatal one stops its take, or with no take the whole run."""
 
     take: str | None
     message: str

@@ -28,7 +28,7 @@ SCENE_FORMATS = frozenset(_SCENES)
 FORMATS_OF: Mapping[str, tuple[str, ...]] = {
     "curves": ("csv", "live_link", "head_motion", "c3d", "trc", "binding", "pc2", *_SCENES),
     "markers": ("c3d", "trc"),
-    "meshes": ("pc2",),
+    "meshes": ("pc2", "head_motion", "c3d", "trc", *_SCENES),
     "rig": ("npz", "blend"),
 }
 
@@ -93,7 +93,19 @@ class Stage:
 
 SEVERAL_FILES = frozenset({"training_take", "examples", "code", "files"})
 STAGES: Mapping[str, Stage] = {
-    "track": Stage(("video",), "markers", {"frames": _FRAMES, "chunk": _number(1, 1e9)}),
+    "track": Stage(
+        ("video",),
+        "markers",
+        {
+            "method": _one_of("clip", "dots", "eyes", "depth"),
+            "rate": _READING["rate"],
+            "face": Option("a face, counted from 1", lambda value: _is_index(value) and value > 0),
+            "frames": _FRAMES,
+            "chunk": Option("a number of frames", lambda value: _is_index(value) and value > 0),
+            "settings": Option("a table", lambda value: isinstance(value, Mapping)),
+        },
+        ("cameras", "rig", "models", "model"),
+    ),
     "clean": Stage(
         ("markers",),
         "markers",
