@@ -3,6 +3,7 @@
 import json
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import FacewrightError
 from ..core.solve.settings import SolveSettings
@@ -13,6 +14,11 @@ _VERSION = 1
 
 def read_settings(path: Path | str) -> SolveSettings:
     """Read settings; those that the file leaves out keep their defaults."""
+    return SolveSettings.from_mapping(read_settings_tables(path))
+
+
+def read_settings_tables(path: Path | str) -> dict[str, Any]:
+    """Return only what the file sets, checked, to lay over other settings."""
     with checked_file(path, MAX_JSON_BYTES) as path, open_text(path) as file:
         text = file.read()
     syntax = path.suffix.lstrip(".").upper()
@@ -28,6 +34,7 @@ def read_settings(path: Path | str) -> SolveSettings:
         )
     check_version(path.name, tables.pop("version", _VERSION), _VERSION)
     try:
-        return SolveSettings.from_mapping(tables)
+        SolveSettings.from_mapping(tables)
     except FacewrightError as error:
         raise FacewrightError(f"In '{path.name}': {error}") from None
+    return tables

@@ -19,8 +19,10 @@ COMMANDS = (
     "creature",
     "personalize",
     "compress",
+    "batch",
     "sync",
     "morph",
+    "replay",
     "calibrate",
     "track",
 )

@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = importlib.import_module(f".{arguments.command}_command", __package__)
             report: Report = command.run(arguments)
         _show(report, as_json=getattr(arguments, "json", False))
-        return _DONE
+        return _FAILED if report.failed else _DONE
     except FacewrightError as error:
         message = str(error)
     except BrokenPipeError:  # the reader has seen enough, as with `| head`

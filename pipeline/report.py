@@ -11,3 +11,4 @@ class Report:
     lines: list[str]
     figures: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    failed: bool = False  # in part, so that there is still something to say

@@ -1,0 +1,341 @@
+"""From the levels that apply to a take to its graph of stages, with each stage's settings."""
+
+import copy
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import FacewrightError
+from ...core.settings import did_you_mean
+from .recipe_levels import Level, Library, Recipe, as_texts, last_value, located, setting_hint
+from .recipe_levels import shared_levels as levels_of
+from .stages import FORMATS_OF, SEVERAL_FILES, STAGES, Kind, check_options, is_custom
+
+SOURCE = "take"  # what `needs` calls the take's own file
+MAX_NODES = 200
+_FOR_MARKERS = {"binding", "refit", "landmark", "training_take", "supply", "subject", "examples"}
+_UNUSED_BY: Mapping[str, set[str]] = {
+    "markers": {"mirror", "gain", "name_map", "method"},
+    "curves": {*_FOR_MARKERS, "bind", "clean", "range", "rate"},
+    "meshes": {*_FOR_MARKERS, "mirror", "gain", "name_map", "method", "neutral_take"},
+}
+_ONCE = ("frames", "subject", "rate")  # applied twice, these would cut or look again
+_MARKER_FORMATS = ("c3d", "trc", "binding")
+_OPTIONAL = ("track", "clean", "upres")  # a take that has no use for them passes by
+
+PathTexts = tuple[Path, tuple[str, ...]]  # a folder, and paths from it that may hold {actor}
+
+
+@dataclass
+class Node:
+    """A task, before a take's own words are put in its paths."""
+
+    name: str
+    stage: str
+    makes: Kind
+    reads: "Node | None" = None  # None for the take's own file
+    rig: "Node | None" = None
+    others: "list[Node]" = field(default_factory=list)  # further arguments of a user's function
+    options: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, PathTexts] = field(default_factory=dict)
+
+    def upstream(self) -> Iterator["Node"]:
+        if self.reads:
+            yield self.reads
+            yield from self.reads.upstream()
+
+    @property
+    def is_solved(self) -> bool:
+        return any(node.stage == "solve" for node in (self, *self.upstream()))
+
+
+class GraphBuilder:
+    """Builds one take's graph for one character, and notes in `used` what had an effect."""
+
+    def __init__(
+        self, kind: Kind, labels: Mapping[str, str], library: Library, used: set[tuple[Level, str]]
+    ) -> None:
+        self._kind, self._labels, self._library, self._used = kind, labels, library, used
+        self._nodes: dict[str, Node] = {}
+
+    def build(self, levels: Sequence[Level], within: tuple[Path, ...]) -> list[Node]:
+        """Return the nodes, each after those it needs. `within` are the recipes that led here."""
+        names = last_value(levels, "stages") or _default_stages(levels)
+        if self._kind == "video" and not any(self._tracks(name, levels) for name in names):
+            names = ("track", *names)
+        self._add_stages(names, levels, levels, "", within)
+        if not self._nodes:
+            raise FacewrightError(
+                f"None of the stages {', '.join(names)} reads {self._kind}. Add 'solve' to stages."
+            )
+        return list(self._nodes.values())
+
+    @staticmethod
+    def _tracks(name: str, levels: Sequence[Level]) -> bool:
+        return bool(last_value(_tables(levels, name), "use", name) == "track")
+
+    def _add_stages(
+        self,
+        names: Sequence[str],
+        listing: Sequence[Level],
+        levels: Sequence[Level],
+        prefix: str,
+        within: tuple[Path, ...],
+    ) -> None:
+        """Add the stages that the last of `listing` to have any names."""
+        home = next((level for level in reversed(listing) if "stages" in level.own), levels[0])
+        for entry in names:
+            name = Path(entry).stem if entry.endswith(".toml") else entry.rpartition(":")[2]
+            tables = _tables(levels, name)
+            self._used.update((table, "") for table in tables)
+            naming = next((table for table in reversed(tables) if "use" in table.own), None)
+            stage, folder = (naming.own["use"], naming.folder) if naming else (entry, home.folder)
+            where = (naming or home).where
+            if name == SOURCE or not name.replace("-", "_").isidentifier():
+                raise FacewrightError(
+                    f"In {where}, '{name}' cannot name a stage. List a name of letters, digits, "
+                    "'_' and '-' other than 'take', and give it a [stage.NAME] with use = \"…\"."
+                )
+            if prefix + name in self._nodes or len(self._nodes) >= MAX_NODES:
+                raise FacewrightError(
+                    f"In {where}, the stage '{name}' is listed twice. Name the second one "
+                    f'differently, with a [stage.NAME] that has use = "{stage}".'
+                    if len(self._nodes) < MAX_NODES
+                    else f"A take can have up to {MAX_NODES} stages. Split the recipe."
+                )
+            if stage.endswith(".toml"):
+                self._add_recipe(located(folder, stage), name, levels, prefix, within)
+            elif stage in STAGES or is_custom(stage):
+                self._add_node(name, stage, folder, levels, prefix)
+            else:
+                known = [*STAGES, *(key for level in levels for key in level.below("stage"))]
+                raise FacewrightError(
+                    f"In {where}, there is no stage '{stage}'."
+                    + (
+                        did_you_mean(stage, set(known) - {stage})
+                        or f' Use {", ".join(STAGES)}, "file.py:function" or "recipe.toml".'
+                    )
+                )
+
+    def _add_recipe(
+        self, path: Path, name: str, outer: Sequence[Level], prefix: str, within: tuple[Path, ...]
+    ) -> None:
+        """Add another recipe's stages. Its settings are defaults, which the outer ones override."""
+        chain: Sequence[Recipe] = self._library.chain(path, within)
+        inner = levels_of(chain, self._labels)
+        if error := next((error for level in inner for error in level.errors), None):
+            raise FacewrightError(error)
+        if not (names := last_value(inner, "stages")):
+            raise FacewrightError(f"'{path.name}' is used as a stage, so it needs stages = […].")
+        levels = list(inner)
+        for level in outer:
+            levels += [_Outside(level), *_tables([level], name)]
+        for table in _tables(outer, name):
+            for key in table.settings:
+                if not any(key in _accepted(stage) for stage in STAGES):
+                    hint = setting_hint(key, ())
+                    raise FacewrightError(f"In {table.where}, there is no setting '{key}'.{hint}")
+        self._add_stages(names, inner, levels, f"{prefix}{name}.", (*within, path.resolve()))
+
+    def _add_node(
+        self, name: str, stage: str, folder: Path, levels: Sequence[Level], prefix: str
+    ) -> None:
+        node = Node(prefix + name, stage, "rig")
+        if not self._connect(node, _tables(levels, name), prefix):
+            return
+        kind = node.reads.makes if node.reads else self._kind
+        node.makes = kind if is_custom(stage) else STAGES[stage].makes
+        for level in levels:
+            if not is_custom(stage):
+                self._apply(node, kind, level, shared=True)
+            for table in _tables([level], name):
+                self._apply(node, kind, table, shared=False)
+        if is_custom(stage):
+            file, _, function = stage.rpartition(":")
+            node.stage = f"{Path(file).name}:{function}"
+            node.files["code"] = (folder, (file,))
+        else:
+            self._complete(node, kind)
+        self._nodes[node.name] = node
+
+    def _connect(self, node: Node, tables: Sequence[Level], prefix: str) -> bool:
+        """Find what the stage reads, and return whether this take has a use for it."""
+        stage, earlier = node.stage, list(self._nodes.values())[::-1]
+        reads = ("markers", "curves") if is_custom(stage) else STAGES[stage].reads
+        rigs = [each for each in earlier if each.makes == "rig"]
+        inputs: list[Node | None] = [
+            each
+            for each in earlier
+            # A second solve is another version, not a solve of the first one's curves.
+            if each.makes in reads and not (stage == "solve" and each.is_solved)
+        ]
+        if self._kind in reads and stage not in ("export", "report"):
+            inputs.append(None)
+        needs = last_value(tables, "needs", ())
+        found = [self._needed(need, prefix, node.name) for need in needs]
+        if is_custom(stage) and found and None not in found:  # a function can be given anything
+            node.reads, *node.others = filter(None, found)
+            return True
+        if sum(not (each and each.makes == "rig") for each in found) > 1:
+            raise FacewrightError(
+                f"The stage '{node.name}' cannot read {' and '.join(needs)} at once. Choose one."
+            )
+        for need, needed in zip(needs, found, strict=True):
+            kind = needed.makes if needed else self._kind
+            if needed and kind == "rig" and stage in ("solve", "clean"):
+                rigs = [needed]
+            elif kind in reads and (needed or None in inputs):
+                inputs = [needed]
+            else:
+                raise FacewrightError(
+                    f"The stage '{node.name}' cannot read the {kind} of '{need}'. "
+                    "Change what it needs."
+                )
+        if reads and not inputs:
+            if stage in _OPTIONAL:
+                return False
+            raise FacewrightError(
+                f"The stage '{node.name}' reads {' or '.join(reads)}, and no stage before it makes "
+                "any. Put it later in stages."
+            )
+        node.reads = inputs[0] if inputs else None
+        node.rig = rigs[0] if rigs and stage in ("solve", "clean") else None
+        return True
+
+    def _needed(self, need: str, prefix: str, by: str) -> Node | None:
+        if need == SOURCE:
+            return None
+        for name in (prefix + need, need):
+            inside = [node for node in self._nodes.values() if node.name.startswith(f"{name}.")]
+            made = [node for node in inside if node.makes not in ("deliveries", "figures")]
+            if found := self._nodes.get(name) or (made[-1] if made else None):
+                return found
+        if need in _OPTIONAL:
+            return None
+        hint = did_you_mean(need, self._nodes) or " A stage needs only those before it in stages."
+        raise FacewrightError(f"The stage '{by}' needs '{need}', which is no earlier stage.{hint}")
+
+    def _apply(self, node: Node, kind: Kind, level: Level, shared: bool) -> None:
+        """Lay a level's settings over the node's. `shared` ones may be meant for other stages."""
+        for key, value in level.settings.items():
+            if shared and not self._takes_shared(node, key):
+                continue
+            if node.stage == "solve" and key in _UNUSED_BY[kind]:
+                continue
+            self._used.add((getattr(level, "real", level), key))
+            try:
+                _set(node, key, value, level.folder)
+                if key == "formats" and node.stage == "export" and value:
+                    node.options[key] = self._formats(node, kind, value, shared)
+            except FacewrightError as error:
+                raise FacewrightError(f"In {level.where}: {error}") from None
+
+    @staticmethod
+    def _takes_shared(node: Node, key: str) -> bool:
+        if key in _ONCE and any(key in _accepted(each.stage) for each in node.upstream()):
+            return False
+        return key in _accepted(node.stage) and (key, node.stage) != ("method", "transfer")
+
+    def _formats(self, node: Node, kind: Kind, formats: list[str], shared: bool) -> list[str]:
+        """Return the formats that this export can write; a shared list also serves others."""
+        unfit = [name for name in formats if name not in FORMATS_OF[kind]]
+        if unfit and (not shared or (len(unfit) == len(formats) and node.name == "export")):
+            raise FacewrightError(
+                f"'{node.name}' has {kind}, which cannot be written as {unfit[0]}. "
+                f"Choose from {', '.join(FORMATS_OF[kind])}."
+            )
+        if self._kind == "curves":
+            unfit += _MARKER_FORMATS
+        return [name for name in formats if name not in unfit] or [FORMATS_OF[kind][0]]
+
+    @staticmethod
+    def _complete(node: Node, kind: Kind) -> None:
+        if node.stage == "export":
+            node.options.setdefault("formats", [FORMATS_OF[kind][0]])
+        if node.rig:  # these describe the rig that was transferred
+            node.options.pop("control", None)
+            node.files = {k: v for k, v in node.files.items() if k not in ("rig", "rig_table")}
+        for key in STAGES[node.stage].required:
+            if key not in node.files and not (key == "rig" and node.rig):
+                flag = "--rig RIG, or " if key == "rig" else ""
+                raise FacewrightError(
+                    f"The stage '{node.name}' has no {key}. Give {flag}{key} = \"…\" in the recipe."
+                )
+        if node.options.get("refit") and "binding" not in node.files:
+            raise FacewrightError("'refit' needs a binding to fit again. Give one, or remove it.")
+        if node.options.get("landmark") and "binding" in node.files and "refit" not in node.options:
+            raise FacewrightError(
+                "The binding already places every marker, so 'landmark' would have no effect. "
+                "Add refit = true."
+            )
+
+
+class _Outside(Level):
+    """A level as a nested recipe sees it: without the tables of the outer recipe's stages."""
+
+    def __init__(self, level: Level) -> None:
+        super().__init__(level.where, level.folder, level.settings)
+        self.real: Level = getattr(level, "real", level)
+
+
+def _tables(levels: Sequence[Level], name: str) -> list[Level]:
+    return [level.below("stage")[name] for level in levels if name in level.below("stage")]
+
+
+def _accepted(stage: str) -> tuple[str, ...]:
+    known = STAGES.get(stage)
+    return (*known.options, *known.files, *known.tables) if known else ()
+
+
+def _default_stages(levels: Sequence[Level]) -> tuple[str, ...]:
+    """Return the stages that the given files call for."""
+
+    def has(stage: str, key: str) -> bool:
+        tables = [table for level in levels for table in (level, *_tables([level], stage))]
+        return bool(next((t.settings[key] for t in reversed(tables) if key in t.settings), None))
+
+    first = [stage for stage, key in (("transfer", "to"), ("upres", "model")) if has(stage, key)]
+    if first == ["upres"] and not has("solve", "rig"):
+        return ("upres", "export")
+    return (*first, "solve", "export", "report")
+
+
+def _set(node: Node, key: str, value: Any, folder: Path) -> None:
+    """Set one setting. `false` takes back one that an earlier level gave."""
+    known = STAGES.get(node.stage)
+    if known and value is False and key in _accepted(node.stage):
+        node.files.pop(key, None)
+        node.options.pop(key, None)
+    elif known and key in known.files:
+        node.files[key] = (folder, _paths(key, value, key in SEVERAL_FILES))
+    elif key == "files" and not known:
+        if not isinstance(value, dict) or "code" in value:
+            raise FacewrightError("'files' must name its arguments, like {table = \"gains.json\"}.")
+        node.files |= {role: (folder, _paths(role, each, True)) for role, each in value.items()}
+    else:
+        if known and key not in _accepted(node.stage):
+            hint = setting_hint(key, (), _accepted(node.stage))
+            raise FacewrightError(f"The stage '{node.stage}' has no setting '{key}'.{hint}")
+        if known:
+            check_options(node.stage, {key: value})
+        try:
+            json.dumps(value, allow_nan=False)
+        except (TypeError, ValueError):
+            raise FacewrightError(f"'{key}' cannot be {value}. Put it in quotes.") from None
+        node.options[key] = _merged(node.options.get(key), value)
+
+
+def _paths(key: str, value: Any, several: bool) -> tuple[str, ...]:
+    if (texts := as_texts(value)) is None or (len(texts) != 1 and not several):
+        expected = "a path or a list of paths" if several else "one path"
+        raise FacewrightError(f"'{key}' must be {expected} in quotes, not {value!r}.")
+    return texts
+
+
+def _merged(earlier: Any, later: Any) -> Any:
+    """Tables merge key by key; anything else, lists too, is replaced."""
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return copy.deepcopy(later)
+    return earlier | {key: _merged(earlier.get(key), value) for key, value in later.items()}
