@@ -6,7 +6,7 @@ from ..markers.take import MarkerTake
 from ..rig.curves import ControlCurves
 from ..rig.face_rig import FaceRig
 from .diagnostics_capture import measure_capture, measure_freeze
-from .diagnostics_curves import actor_lip_opening, measure_controls, measure_lips
+from .diagnostics_curves import actor_lip_opening, measure_jitter, measure_lips, measure_saturation
 from .diagnostics_face import face_gauge
 from .diagnostics_fit import measure_residuals, measure_stabilization
 from .diagnostics_record import Diagnostics, Recorder
@@ -23,9 +23,10 @@ def diagnose(rig: FaceRig, take: MarkerTake, result: SolveResult) -> Diagnostics
     measure_residuals(recorder, stages)
     measure_capture(recorder, stages)
     measure_stabilization(recorder, stages)
-    measure_controls(recorder, rig, gauge, values)
+    measure_saturation(recorder, rig, values)
+    measure_jitter(recorder, rig, gauge, values)
     measure_lips(recorder, gauge.lip_opening(rig, values), actor_lip_opening(stages, gauge))
-    recorder.figure("binding_confidence", result.binding.fit_confidence)
+    recorder.figure("binding_doubt", 1 - result.binding.fit_confidence)
     return recorder.record
 
 
@@ -40,12 +41,13 @@ def diagnose_curves(
     values = curves.values
     if curves.names != rig.control_names:
         values = curves.resampled(rig.control_names, curves.times)
-    measure_controls(recorder, rig, gauge, values)
+    measure_saturation(recorder, rig, values)
+    measure_jitter(recorder, rig, gauge, values)
     measure_lips(recorder, gauge.lip_opening(rig, values), None)
 
     # A tracker that loses the face holds its last values, or writes no rows.
     source = captured.values if captured and len(captured.times) == len(values) else values
-    measure_freeze(recorder, (source[1:] == source[:-1]).all(axis=1))
+    measure_freeze(recorder, np.concatenate([[False], (source[1:] == source[:-1]).all(axis=1)]))
     waits = np.diff(curves.times, append=curves.times[-1]) - recorder.period
     row = int(waits.argmax())
     lost = waits[row] if waits[row] > recorder.period / 2 else 0

@@ -2,90 +2,107 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..geometry.rigid import squared_lengths
-from .diagnostics_record import Recorder, longest_run, plain, roughness
+from .diagnostics_record import Recorder, blocks, longest_run, per_frame, plain, roughness
 from .diagnostics_stages import MarkerStages
 
-_BLOCK_FRAMES = 256
-_RELABELED = 1.5  # millimeters between a recorded sample and the one kept under its label
 _NOISE_MARKERS = 24
 _MEDIAN_LENGTH = 1.538  # of a 3D vector of unit noise
 
 
+class _Flags:
+    """A flag for each sample, added a block of frames at a time and kept as bits."""
+
+    def __init__(self, frames: int, markers: int) -> None:
+        self.by_frame, self.by_marker = np.zeros(frames, np.int32), np.zeros(markers, int)
+        self._bits = np.zeros((frames, -(-markers // 8)), np.uint8)
+
+    def add(self, block: slice, flags: Bools) -> None:
+        if flags.any():
+            self.by_frame[block] = flags.sum(axis=1, dtype=np.int32)
+            self.by_marker += flags.sum(axis=0, dtype=np.int32)
+            self._bits[block] = np.packbits(flags, axis=1)
+
+    def longest(self, markers: Ints) -> range:
+        """Return the longest stretch of frames in which any of these markers is flagged."""
+        return longest_run((self._bits[:, markers // 8] & (128 >> markers % 8)).any(axis=1))
+
+
 def measure_capture(recorder: Recorder, stages: MarkerStages) -> None:
     names, face = np.array(stages.result.binding.names), stages.on_face
-    missing = ~stages.recorded & face
-    swapped = _relabeled(stages) & face
-    # A frame with too few markers loses them all, through no fault of theirs.
-    rejected = stages.recorded & ~stages.kept & face & stages.kept.any(axis=1, keepdims=True)
-    table = recorder.record.markers
-    for name, flags in (("missing", missing), ("swapped", swapped), ("rejected", rejected)):
-        by_marker = np.count_nonzero(flags, axis=0)
-        table[f"{name}_percent"] = plain(100 * by_marker[face] / len(flags), 1)
-        by_frame = np.count_nonzero(flags, axis=1)
-        recorder.series(f"{name}_markers", by_frame)
-        worst = np.argsort(-by_marker, kind="stable")[:4]
-        worst = worst[by_marker[worst] > 0.3 * by_marker[worst[0]]]
-        frames = longest_run(flags[:, worst].any(axis=1))
-        if name == "swapped":
-            seconds = np.count_nonzero(by_frame) * recorder.period
-            recorder.figure("swapped_seconds", seconds, frames, names[worst])
-        else:
-            share = 100 * by_marker.sum() / (len(flags) * face.sum())
-            recorder.figure(f"{name}_percent", share, frames, names[worst])
+    missing, swapped, rejected = (_Flags(stages.count, len(names)) for _ in range(3))
+    in_sight = np.empty(stages.count, int)
+    for block in blocks(stages.count):
+        recorded, kept = stages.recorded(block), stages.kept(block)
+        in_sight[block] = np.count_nonzero(kept & face, axis=1)
+        missing.add(block, ~recorded & face)
+        swapped.add(block, stages.relabeled(block) & face)
+        # A frame with too few markers loses them all, through no fault of theirs.
+        rejected.add(block, recorded & ~kept & face & (in_sight[block, None] > 0))
 
-    seen = stages.recorded.any(axis=0)
-    recorder.figure("unseen_markers", (face & ~seen).sum(), names=names[face & ~seen])
-    _longest(recorder, "longest_gap_seconds", missing & seen, names)
-    _longest(recorder, "longest_rejection_seconds", rejected, names)
-    blind = np.count_nonzero(stages.kept & face, axis=1) < 0.5 * (face & seen).sum()
-    frames = longest_run(blind)
+    for name, flags in (("missing", missing), ("swapped", swapped), ("rejected", rejected)):
+        shares = 100 * flags.by_marker / stages.count
+        recorder.record.markers[f"{name}_percent"] = plain(shares[face], 1)
+        recorder.series(f"{name}_markers", flags.by_frame)
+        worst = np.argsort(-shares, kind="stable")[:3]
+        worst = worst[shares[worst] > 0.3 * shares.max()]
+        if flags is swapped:
+            seconds = np.count_nonzero(flags.by_frame) * recorder.period
+            recorder.figure("swapped_seconds", seconds, flags.longest(worst), names[worst])
+        else:
+            # Only a fault that is mostly in one place has a time.
+            frames = flags.longest(worst)
+            is_local = flags.by_frame[frames.start : frames.stop].sum() > flags.by_frame.sum() / 2
+            place = frames if is_local else None
+            recorder.figure(f"{name}_percent", shares[face].mean(), place, names[worst])
+
+    unseen = missing.by_marker == stages.count
+    recorder.figure("unseen_markers", unseen.sum(), names=names[unseen])
+    _longest(recorder, "longest_gap_seconds", missing, ~unseen, names)
+    _longest(recorder, "longest_rejection_seconds", rejected, face, names)
+    frames = longest_run(in_sight < 0.5 * (face & ~unseen).sum())
     recorder.figure("dropout_seconds", len(frames) * recorder.period, frames)
     _measure_noise(recorder, stages)
 
 
-def _relabeled(stages: MarkerStages) -> Bools:
-    """Return the samples (F, M) that cleanup took from another label."""
-    swapped = stages.kept.copy()
-    limit = (_RELABELED / stages.millimeters) ** 2
-    for first in range(0, len(swapped), _BLOCK_FRAMES):
-        block = slice(first, first + _BLOCK_FRAMES)
-        swapped[block] &= ~(squared_lengths(stages.raw(block) - stages.cleaned(block)) < limit)
-    return swapped
-
-
-def _longest(recorder: Recorder, figure: str, flags: Bools, names: np.ndarray) -> None:
-    found = {marker: longest_run(flags[:, marker]) for marker in np.flatnonzero(flags.any(axis=0))}
-    frames = max(found.values(), key=len, default=range(0))
-    alike = [marker for marker, run in found.items() if run == frames]
+def _longest(
+    recorder: Recorder, figure: str, flags: _Flags, among: Bools, names: np.ndarray
+) -> None:
+    frames, alike = range(0), []
+    for marker in np.argsort(-flags.by_marker * among, kind="stable"):
+        if not among[marker] or flags.by_marker[marker] < max(len(frames), 1):
+            break
+        run = flags.longest(marker[None])
+        if len(run) > len(frames):
+            frames, alike = run, []
+        alike += [marker] * (run == frames)
     recorder.figure(figure, len(frames) * recorder.period, frames, names[alike])
 
 
 def _measure_noise(recorder: Recorder, stages: MarkerStages) -> None:
     """Measure the noise that most markers share, which quick lips and lids do not raise."""
-    candidates = np.flatnonzero(stages.on_face & (stages.kept.mean(axis=0) > 0.25))
+    shares = stages.kept_share * stages.on_face
+    candidates = np.flatnonzero(shares > 0.5 * shares.max())
     chosen = candidates[:: 1 + len(candidates) // _NOISE_MARKERS]
-    if not len(chosen):
-        return
-    positions = np.take(stages.result.markers.positions, chosen, axis=1)
-    sizes = np.sqrt(squared_lengths(roughness(positions)))
-    noise: Floats = _middle(sizes) * stages.millimeters / _MEDIAN_LENGTH
-    recorder.series("noise_mm", noise)
-    recorder.figure("noise_mm", *recorder.worst_moment(noise, 1.0))
 
-    # No camera gives the same numbers twice.
-    raw = np.take(stages.take.positions, stages.columns[chosen], axis=1)[stages.rows]
-    steps = squared_lengths(np.diff(raw, axis=0))
-    frozen = (steps == 0).any(axis=1) & ~(steps > 0).any(axis=1)
-    measure_freeze(recorder, frozen)
+    def typical(rows: slice) -> Floats:
+        squares = squared_lengths(roughness(np.take(stages.cleaned(rows), chosen, axis=1)))
+        return np.sqrt(np.sort(squares, axis=1)[:, len(chosen) // 2])
+
+    noise = per_frame(stages.count, typical) * stages.millimeters / _MEDIAN_LENGTH
+    recorder.series("noise_mm", noise)
+    recorder.figure("noise_mm", *recorder.worst_lasting(noise))
+
+    def repeats(rows: slice) -> Bools:
+        """No camera gives the same numbers twice."""
+        steps = squared_lengths(np.diff(stages.as_recorded(rows, chosen), axis=0))
+        return np.concatenate([[False], (steps == 0).any(axis=1) & ~(steps > 0).any(axis=1)])
+
+    measure_freeze(recorder, per_frame(stages.count, repeats))
 
 
 def measure_freeze(recorder: Recorder, repeats: Bools) -> None:
-    """Record the longest stretch of frames that repeat the one before, (F - 1,)."""
-    frames = longest_run(np.concatenate([[False], repeats]))
+    """Record the longest stretch of frames (F,) that repeat the one before."""
+    frames = longest_run(repeats)
     recorder.figure("frozen_seconds", len(frames) * recorder.period, frames)
-
-
-def _middle(values: Floats) -> Floats:
-    return np.sort(values, axis=1)[:, values.shape[1] // 2]

@@ -7,49 +7,62 @@ from ..geometry.rigid import squared_lengths
 from ..rig.face_rig import FaceRig
 from ..rig.names import is_blink, is_gaze, named_region
 from .diagnostics_face import FaceGauge
-from .diagnostics_record import Recorder, longest_run, plain, roughness, runs
+from .diagnostics_record import Recorder, blocks, longest_run, per_frame, plain, roughness, runs
 from .diagnostics_stages import MarkerStages
 
 _AT_LIMIT = 0.95  # of a limit: a compressed range comes close to it without touching
 _LISTED_CONTROLS = 8
+_ROUGHNESS_OF_POP = 6 / 70**0.5
+_LEAST_MOTION = 0.5  # millimeters
 # Millimeters of opening, from rest.
 _ACTOR_SHUT, _ACTOR_OPEN, _RIG_OPEN = 0.5, 3.0, 2.5
 _LIP_MARKER_REACH = 22.0
 
 
-def measure_controls(recorder: Recorder, rig: FaceRig, gauge: FaceGauge, values: Floats) -> None:
+def measure_saturation(recorder: Recorder, rig: FaceRig, values: Floats) -> None:
     names, (lower, upper) = np.array(rig.control_names), rig.limits
-    # Lids and eyes are meant to reach their limits, and to get there in a frame or two.
-    steady = np.array([not (is_blink(n) or is_gaze(n) or named_region(n) == "eyes") for n in names])
-    pinned = values >= np.where(upper > 0, _AT_LIMIT * upper, np.inf).astype(np.float32)
-    pinned |= values <= np.where(lower < 0, _AT_LIMIT * lower, -np.inf).astype(np.float32)
-    pinned &= np.array([not is_blink(name) for name in names])
-    shares = 100 * np.count_nonzero(pinned, axis=0) / len(values)
+    counted = np.array([not is_blink(name) for name in names])  # a blink is meant to pin
+    top = np.where(counted & (upper > 0), _AT_LIMIT * upper, np.inf).astype(np.float32)
+    bottom = np.where(counted & (lower < 0), _AT_LIMIT * lower, -np.inf).astype(np.float32)
+    by_frame, shares = np.empty(len(values), int), np.zeros(len(names))
+    for block in blocks(len(values)):
+        pinned = (values[block] >= top) | (values[block] <= bottom)
+        by_frame[block] = np.count_nonzero(pinned, axis=1)
+        shares += 100 * np.count_nonzero(pinned, axis=0) / len(values)
     order = np.argsort(-shares, kind="stable")[:_LISTED_CONTROLS]
-    order = order[shares[order] > 0]
-    recorder.series("saturated_controls", np.count_nonzero(pinned, axis=1))
+    order, worst = order[shares[order] > 0], shares.argmax()
+    recorder.series("saturated_controls", by_frame)
     recorder.record.controls.update(
         names=names[order].tolist(), saturated_percent=plain(shares[order], 1)
     )
-    frames = longest_run(pinned[:, shares.argmax()])
-    worst = order[shares[order] > 0.5 * shares.max()]
-    recorder.figure("saturated_percent", shares.max(), frames, names[worst])
+    frames = longest_run((values[:, worst] >= top[worst]) | (values[:, worst] <= bottom[worst]))
+    culprits = names[order[shares[order] > 0.5 * shares[worst]]]
+    recorder.figure("saturated_percent", shares[worst], frames, culprits)
 
-    travel = values.astype(np.float32) * gauge.reach.astype(np.float32)
-    recorder.figure("motion_mm", np.ptp(travel, axis=0).max())
-    rough = np.abs(roughness(travel * steady))
-    by_frame = rough.max(axis=1)
-    recorder.series("jitter_mm", by_frame)
-    # Jitter lasts, where a consonant is over in a few frames: take each second's median.
-    size = recorder.frames_in(1.0)
-    whole = len(by_frame) // size * size
-    seconds = np.median(by_frame[:whole].reshape(-1, size), axis=1)
-    jitter, frames = recorder.worst_moment(np.repeat(seconds, size)[:whole], 1.0)
-    culprit = rough[frames.start : frames.stop].sum(axis=0).argmax()
+
+def measure_jitter(recorder: Recorder, rig: FaceRig, gauge: FaceGauge, values: Floats) -> None:
+    """Measure each control by how far it moves the skin."""
+    names = np.array(rig.control_names)
+    motion = (np.ptp(values, axis=0) * gauge.reach).max()
+    recorder.figure("motion_mm", motion)
+    recorder.figure("stillness", motion < _LEAST_MOTION)
+    # Lids and eyes are meant to get there in a frame or two.
+    darting = [is_blink(n) or is_gaze(n) or named_region(n) == "eyes" for n in rig.control_names]
+    reach = np.where(darting, 0, gauge.reach).astype(np.float32)
+
+    def roughest(rows: slice) -> Floats:
+        rough = np.abs(roughness(values[rows] * reach))
+        return np.column_stack([rough.max(axis=1), rough.argmax(axis=1)])
+
+    sizes, controls = per_frame(len(values), roughest).T
+    recorder.series("jitter_mm", sizes)
+    jitter, frames = recorder.worst_lasting(sizes)
+    during = slice(frames.start, frames.stop)
+    culprit = np.bincount(controls[during].astype(int), sizes[during]).argmax()
     recorder.figure("jitter_mm", jitter, frames, names[[culprit]])
-    frame = int(by_frame.argmax())
-    pop = by_frame[frame] / 0.717  # what a one-frame pop leaves in the roughness
-    recorder.figure("pop_mm", pop, range(frame, frame + 1), names[[rough[frame].argmax()]])
+    frame = int(sizes.argmax())
+    pop = sizes[frame] / _ROUGHNESS_OF_POP
+    recorder.figure("pop_mm", pop, range(frame, frame + 1), names[[int(controls[frame])]])
 
 
 def measure_lips(recorder: Recorder, opening: Floats | None, actor: Floats | None) -> None:
@@ -88,7 +101,7 @@ def actor_lip_opening(stages: MarkerStages, gauge: FaceGauge) -> Floats | None:
     binding = stages.result.binding
     places = gauge.to_face.apply(binding.anchors)
     distances = np.sqrt(squared_lengths(places * [1, 1, 0.3]))
-    near = stages.on_face & stages.kept.any(axis=0) & (distances < _LIP_MARKER_REACH)
+    near = stages.on_face & (stages.kept_share > 0) & (distances < _LIP_MARKER_REACH)
     # The lower lip is the one that goes with the jaw; a marker's height alone can mislead.
     drops = -gauge.to_face.turn(stages.deltas[gauge.parting.argmax()])[:, 1]
     is_lower = drops > 0.4 * gauge.parting.max()
@@ -97,9 +110,11 @@ def actor_lip_opening(stages: MarkerStages, gauge: FaceGauge) -> Floats | None:
     upper, lower = (
         np.where(near & lip, distances, np.inf).argmin() for lip in (~is_lower, is_lower)
     )
-    positions, up = stages.result.markers.positions, gauge.to_face.rotation[1]
-    apart = (
-        positions[:, upper] - positions[:, lower] - binding.neutral[upper] + binding.neutral[lower]
-    )
-    measured = stages.kept[:, upper] & stages.kept[:, lower]
-    return np.where(measured, apart @ up * gauge.to_face.scale, np.nan)
+    up = gauge.to_face.scale * gauge.to_face.rotation[1]
+
+    def opening(rows: slice) -> Floats:
+        heights = (stages.cleaned(rows)[:, [upper, lower]] - binding.neutral[[upper, lower]]) @ up
+        measured = stages.kept(rows)[:, [upper, lower]].all(axis=1)
+        return np.where(measured, heights[:, 0] - heights[:, 1], np.nan)
+
+    return per_frame(stages.count, opening)

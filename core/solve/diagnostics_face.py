@@ -13,6 +13,7 @@ from ..rig.finishing.lips import find_seam
 from ..rig.finishing.survey import Survey
 from ..rig.rules import shape_weights
 from ..rig.skin import stroke_controls
+from .diagnostics_record import per_frame
 
 _FACE_HEIGHT = 250.0  # millimeters, for a rig in which no face is found
 _SAMPLED_VERTICES = 4000
@@ -28,11 +29,13 @@ class FaceGauge:
 
     def lip_opening(self, rig: FaceRig, values: Floats) -> Floats | None:
         """Return how much farther apart than at rest control values (F, C) put the lips."""
-        if self.parting is None:
+        if (parting := self.parting) is None:
             return None
-        rest = shape_weights(rig.rules, np.zeros(len(rig.controls))) @ self.parting
-        blocks = np.array_split(values, 1 + len(values) // 4096)
-        return np.concatenate([shape_weights(rig.rules, b) @ self.parting - rest for b in blocks])
+        rest = shape_weights(rig.rules, np.zeros(len(rig.controls))) @ parting
+        partings = per_frame(
+            len(values), lambda rows: shape_weights(rig.rules, values[rows]) @ parting
+        )
+        return np.asarray(partings - rest)
 
 
 # Finding the face takes longer than solving a take, and a batch has many takes for each rig.

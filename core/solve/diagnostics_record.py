@@ -1,5 +1,6 @@
 """What was measured on one solved take, small enough to keep for thousands."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,8 @@ from ..arrays import Bools, Floats, Ints
 
 SERIES_LENGTH = 100
 MOMENT = 0.5  # seconds: the stretch over which a take's worst is measured
+_BLOCK_FRAMES = 2048  # at a time, so that a long take is never in memory whole
+_MARGIN = 2  # frames that `roughness` needs on each side
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,12 +84,36 @@ class Recorder:
             return float(means[peak]), range(peak, peak + size)
         return float(means[peak]), range(run.start + size // 2, run.stop + size // 2)
 
+    def worst_lasting(self, values: Floats) -> tuple[float, range]:
+        """Return the worst second's median, which a consonant or one bad frame does not raise."""
+        size = self.frames_in(1.0)
+        seconds = np.median(values[: len(values) // size * size].reshape(-1, size), axis=1)
+        peak = int(seconds.argmax())
+        run = run_around(seconds >= (seconds[peak] + seconds.min()) / 2, peak)
+        return float(seconds[peak]), range(size * run.start, size * run.stop)
+
 
 def plain(values: Any, decimals: int = 2) -> Any:
     """Return a number or an array as strict JSON: rounded, and None where it is not finite."""
     rounded = np.round(np.asarray(values, np.float64), decimals) + 0.0
     finite = np.isfinite(rounded)
     return (rounded if finite.all() else np.where(finite, rounded, np.array(None))).tolist()
+
+
+def blocks(count: int, multiple: int = 1) -> list[slice]:
+    """Return slices that cover `count` frames, each starting at a multiple of `multiple`."""
+    size = max(_BLOCK_FRAMES // multiple, 1) * multiple
+    return [slice(first, min(first + size, count)) for first in range(0, count, size)]
+
+
+def per_frame(count: int, measure: Callable[[slice], np.ndarray]) -> np.ndarray:
+    """Return `measure` of all frames, taken in blocks that overlap enough to leave no seam."""
+    parts = []
+    for block in blocks(count):
+        first = max(block.start - _MARGIN, 0)
+        rows = measure(slice(first, min(block.stop + _MARGIN, count)))
+        parts.append(rows[block.start - first : block.stop - first])
+    return np.concatenate(parts)
 
 
 def runs(flags: Bools) -> tuple[Ints, Ints]:

@@ -1,0 +1,14 @@
+"""The options of `facewright compare`."""
+
+import argparse
+from pathlib import Path
+
+SUMMARY = "Set two batch runs side by side, with the worst regressions first"
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("before", type=Path, metavar="RUN_A", help="the earlier run's folder, or its report.json")
+    add("after", type=Path, metavar="RUN_B", help="the later run's")
+    add("-o", "--out", type=Path, metavar="FILE.html", help="also write a page with charts")
+    add("--json", action="store_true", help="print one JSON object, with every take")

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages of ranked entries, with charts and pictures."""
