@@ -25,6 +25,8 @@ from .binding import BindingGuide, MarkerBinding, Role
 from .binding_edits import onto_rig, placed_exactly
 from .range_map import motion_scale
 from .settings import BindSettings
+from .standard_binding import standard_binding
+from .standard_face import is_standard
 
 # Places weighed for each marker in each round of each phase; the search narrows as it settles.
 _BREADTHS = ((160, 160, 120, 120), (120, 80, 80), (80, 60, 60))
@@ -52,6 +54,9 @@ def bind_markers_steps(
         if name not in take.names:
             hint = did_you_mean(name, take.names)
             raise FacewrightError(f"'{take.name}' has no marker '{name}'.{hint}")
+    if settings.use_labels and is_standard(take):
+        yield Progress(0.0, "Finding the face")
+        return standard_binding(rig, take, settings, guide)
     if guide.previous:
         guide = replace(guide, previous=onto_rig(guide.previous, rig))
     yield Progress(0.0, "Surveying the take")

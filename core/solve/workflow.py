@@ -24,6 +24,8 @@ from .redundancy import redundant_controls
 from .result import SolveResult
 from .settings import SolveSettings
 from .sliders import Held, SliderSolver
+from .standard_face import is_standard
+from .standard_solve import sealed, standard_settings, with_eyes
 from .study import Study, study_take
 from .teaching import Performance, taught_values
 from .windows import SolvedFrames, Window, solve_windows_steps
@@ -77,13 +79,17 @@ def solve_take_steps(
         binding, guide = onto_rig(inputs.binding, rig), inputs.guide
         for name in settings.bind.excluded:
             binding = set_role(binding, name, Role.EXCLUDED)
+    if standard := is_standard(take):
+        binding, supplied = with_eyes(rig, take, binding, inputs.supplied, locked)
+        inputs, settings = replace(inputs, supplied=supplied), standard_settings(settings)
 
     yield Progress(0.4, "Learning the actor's motion")
     study = study_take(rig, take, binding, guide, inputs.training_takes, settings.clean)
     take, binding, markers = study.take, study.binding, study.markers
     margin = round(_MARGIN * take.rate)
     padded = slice(max(frames.start - margin, 0), frames.stop + margin)
-    fitter, span = _Fitter(rig, study, settings, inputs.supplied), range(take.frame_count)[padded]
+    fitter = _Fitter(rig, study, settings, inputs.supplied, standard)
+    span = range(take.frame_count)[padded]
     solved = yield from portion(solve_windows_steps(take, span, fitter.steps), 0.45, 0.96)
     clean, values, residuals, solver = solved.clean, solved.values, solved.residuals, fitter.solver
     times = take.times[padded]
@@ -128,6 +134,7 @@ class _Fitter:
     study: Study
     settings: SolveSettings
     supplied: ControlCurves | None
+    standard: bool  # a take from ordinary video
     solver: SliderSolver = field(init=False)
 
     def steps(self, window: Window) -> Steps[SolvedFrames]:
@@ -143,6 +150,8 @@ class _Fitter:
             self.solver = SliderSolver(markers, study.sample, held, noise, self.settings)
         held = _held(self.rig, self.supplied, window.frames[window.inside] / rate)
         values = yield from portion(self.solver.solve_steps(targets, held, rate), 0.6, 0.98)
+        if self.standard:
+            values = sealed(markers, window.take, window.inside, values, ~held.controls)
 
         yield Progress(0.98, "Measuring the fit")
         return SolvedFrames(clean, values, restabilize(clean, markers, study.binding, values))
