@@ -20,6 +20,7 @@ COMMANDS = (
     "personalize",
     "compress",
     "batch",
+    "compare",
     "sync",
     "morph",
     "replay",

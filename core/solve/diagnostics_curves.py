@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats
 from ..geometry.rigid import squared_lengths
 from ..rig.face_rig import FaceRig
-from ..rig.names import is_blink, is_gaze, named_region
+from ..rig.names import is_blink, is_gaze, name_words, named_region
 from .diagnostics_face import FaceGauge
 from .diagnostics_record import Recorder, blocks, longest_run, per_frame, plain, roughness, runs
 from .diagnostics_stages import MarkerStages
@@ -46,8 +46,7 @@ def measure_jitter(recorder: Recorder, rig: FaceRig, gauge: FaceGauge, values: F
     motion = (np.ptp(values, axis=0) * gauge.reach).max()
     recorder.figure("motion_mm", motion)
     recorder.figure("stillness", motion < _LEAST_MOTION)
-    # Lids and eyes are meant to get there in a frame or two.
-    darting = [is_blink(n) or is_gaze(n) or named_region(n) == "eyes" for n in rig.control_names]
+    darting = [_darts(name) for name in rig.control_names]
     reach = np.where(darting, 0, gauge.reach).astype(np.float32)
 
     def roughest(rows: slice) -> Floats:
@@ -63,6 +62,17 @@ def measure_jitter(recorder: Recorder, rig: FaceRig, gauge: FaceGauge, values: F
     frame = int(sizes.argmax())
     pop = sizes[frame] / _ROUGHNESS_OF_POP
     recorder.figure("pop_mm", pop, range(frame, frame + 1), names[[int(controls[frame])]])
+
+
+def _darts(control: str) -> bool:
+    """Lids, eyes and tongues are meant to get there in a frame or two."""
+    words = name_words(control)
+    return (
+        is_blink(control)
+        or is_gaze(control)
+        or named_region(control) == "eyes"
+        or "tongue" in words
+    )
 
 
 def measure_lips(recorder: Recorder, opening: Floats | None, actor: Floats | None) -> None:
