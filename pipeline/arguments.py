@@ -24,6 +24,7 @@ COMMANDS = (
     "sync",
     "morph",
     "replay",
+    "job",
     "calibrate",
     "track",
 )
