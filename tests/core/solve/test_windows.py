@@ -9,7 +9,9 @@ from facewright.core.markers.settings import CleanSettings
 from facewright.core.markers.take import MarkerTake
 from facewright.core.rig.curves import ControlCurves
 from facewright.core.solve import windows, workflow
+from facewright.core.solve.diagnostics import diagnose
 from facewright.core.solve.settings import SolveSettings
+from facewright.core.solve.window_diagnostics import diagnose_in_windows
 from facewright.core.solve.workflow import SolveInputs, solve_take
 from facewright.formats.c3d import read_c3d, write_c3d
 from facewright.formats.scratch_arrays import spilling_to
@@ -48,9 +50,7 @@ def take():
 
 
 @pytest.mark.parametrize("frames, trust", [(None, 1.0), (range(250, 1700), 0.5)])
-def test_windows_match_the_whole_solve_at_the_joins(
-    rig, binding, take, monkeypatch, frames, trust
-):
+def test_windows_match_the_whole_solve_at_the_joins(rig, binding, take, monkeypatch, frames, trust):
     # A real first window holds all the frames that noise is measured on; these small ones do not.
     monkeypatch.setattr(workflow, "noise_level", lambda signals: 0.1)
     ramp = ControlCurves(rig.control_names[:1], np.array([0.0, 50.0]), np.array([[0.0], [1.0]]))
@@ -109,3 +109,18 @@ def test_spilling_changes_no_result(rig, binding, take, tmp_path, monkeypatch):
     np.testing.assert_array_equal(spilled.curves.values, plain.curves.values)
     np.testing.assert_array_equal(spilled.markers.positions, plain.markers.positions)
     np.testing.assert_array_equal(spilled.head.rotations, plain.head.rotations)
+
+
+def test_figures_of_stretches_agree_with_those_of_the_whole(rig, binding, take, monkeypatch):
+    result = solve_take(rig, take, inputs=SolveInputs(binding))
+    whole = diagnose(rig, take, result)
+    monkeypatch.setattr(windows, "WINDOW_FRAMES", 600)  # so one stretch is blank
+    joined = diagnose_in_windows(rig, take, result)
+    assert (joined.frames, joined.start, joined.end) == (whole.frames, whole.start, whole.end)
+    assert joined.figures.keys() == whole.figures.keys()
+    for name in ("residual_mm", "missing_percent", "swapped_seconds", "unseen_markers", "pop_mm"):
+        assert joined.figures[name] == pytest.approx(whole.figures[name], rel=0.05), name
+    assert joined.series["missing_markers"] == whole.series["missing_markers"]
+    assert joined.markers["missing_percent"] == pytest.approx(
+        whole.markers["missing_percent"], abs=0.1
+    )
