@@ -92,7 +92,6 @@ def _local_cluster(workers: int) -> LocalCluster:
         dashboard_address=f"{_LOOPBACK}:0",
         worker_dashboard_address=f"{_LOOPBACK}:0",
         scheduler_kwargs={"dashboard": False},
-        dashboard=False,
         silence_logs=logging.CRITICAL,
         memory_limit=0,  # workers hold no results, so Dask has nothing to spill
         preload=[_PRELOAD.format(init=str(init))],

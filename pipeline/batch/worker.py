@@ -186,4 +186,4 @@ def _run_step(job: Job, step: Step, folder: Path, held: "dict[object, Product]")
             for path in made.delivered
         },
     )
-    store.commit(entry, folder, step.is_forced)
+    store.commit(entry, folder, replace_other_runs=step.is_forced or bool(made.delivered))

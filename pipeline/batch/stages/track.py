@@ -19,7 +19,7 @@ _FILE = "chunk.npz"
 def with_chunks(take: TakePlan, step: Step) -> Step:
     """Return the step with its chunks as parts. They are the same for any number of workers."""
     options = step.task.options
-    count = min(open_footage(source).frame_count for source in take.sources)
+    count = min(open_footage(source, options.get("rate")).frame_count for source in take.sources)
     frames = frame_range(options.get("frames"), count, take.name) or range(count)
     chunks = round(len(frames) / options.get("chunk", _CHUNK_FRAMES))
     if chunks < 2 and "frames" not in options:
