@@ -27,6 +27,7 @@ COMMANDS = (
     "job",
     "calibrate",
     "track",
+    "dots",
 )
 
 

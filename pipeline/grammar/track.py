@@ -5,12 +5,13 @@ import re
 from pathlib import Path
 from types import ModuleType
 
+from . import track_dots
 from .shared import RIG, _rate
 
 SUMMARY = "Track a face in video into a marker take"
 # Methods other than ordinary video. Each module has `add_options(parser)`, `wanted(arguments)`
 # and perhaps `conflict(arguments)`; `pipeline/track_<method>.py` has `run(arguments)`.
-_METHODS: dict[str, ModuleType] = {}
+_METHODS: dict[str, ModuleType] = {"dots": track_dots}
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +46,10 @@ def conflict(arguments: argparse.Namespace) -> str | None:
         found: str | None = getattr(_METHODS[chosen], "conflict", lambda _: None)(arguments)
         return found
     if arguments.cameras or arguments.rig:
-        return "ordinary video needs no --cameras or --rig; give the rig to 'facewright solve'"
+        return (
+            "--cameras and --rig are for head-camera footage: add --dots for a dotted face. "
+            "For ordinary video, give the rig to 'facewright solve'"
+        )
     return None
 
 

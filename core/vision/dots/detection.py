@@ -46,7 +46,7 @@ class Spots(NamedTuple):
     centers: Floats  # (N, 2) pixels
     radii: Floats  # (N,) along the longer axis, which foreshortening leaves alone
     contrasts: Floats  # (N,)
-    clutter: Floats  # (N,): how dark a crease or hair beside it is, as a share of the contrast
+    clutter: Floats  # (N,): how dark any speck beside it is, as a share of the contrast
 
     def resemble(self, look: DotLook, strictly: bool = False) -> Bools:
         """Which of these could be paint. A new marker must pass `strictly`."""
@@ -71,9 +71,15 @@ class Reduced:
 
     @cached_property
     def skin(self) -> Ints:
-        """The image without its dots. Edges stay, so they do not pull a dot's center."""
-        width = 2 * round(1.35 * self.look.radius / self.factor + 0.4) + 1
-        return cv2.morphologyEx(self.smooth, cv2.MORPH_CLOSE, np.ones((width, width), np.uint8))
+        """The image without its dots. Edges and brows stay, so they do not pull a dot's center."""
+        half = int(np.ceil(1.45 * self.look.radius / self.factor))
+        level = np.ones((1, 2 * half + 1), np.uint8)
+        slanted = np.eye(2 * round(0.75 * half) + 1, dtype=np.uint8)
+        first, second, third, fourth = (
+            cv2.morphologyEx(self.smooth, cv2.MORPH_CLOSE, np.ascontiguousarray(line))
+            for line in (level, level.T, slanted, slanted[::-1])
+        )
+        return cv2.min(cv2.min(first, second), cv2.min(third, fourth))
 
     def from_full(self, pixels: Floats) -> Floats:
         return ((pixels - self.corner) / self.factor).astype(np.float32)
@@ -162,6 +168,21 @@ def measure_spots(gray: Ints, reduced: Reduced, pixels: Floats, rounds: int = 2)
         depth / _LEVELS,
         np.sort(paint[:, len(_DISC) :], axis=1)[:, -2] / depth,
     )
+
+
+def oddness(reduced: Reduced, spots: Spots) -> Floats:
+    """Return how unlike paint on open skin each spot (N,) is: below 0.5 for most dots.
+
+    The corners of the eyes and mouth, and tufts of brow, have a dark line running from them.
+    """
+    if not len(spots.centers):
+        return np.zeros(0)
+    look, radius = reduced.look, reduced.look.radius / reduced.factor
+    square = np.ones((2 * int(np.ceil(1.8 * radius)) + 1,) * 2, np.uint8)
+    lines = cv2.morphologyEx(reduced.smooth, cv2.MORPH_BLACKHAT, square)
+    ring = _sampled(lines, reduced.from_full(spots.centers), np.float32(radius) * _RING)
+    crease = np.sort(ring, axis=1)[:, -3] / (_LEVELS * spots.contrasts)
+    return np.asarray(crease + np.abs(spots.radii / look.radius - 1))
 
 
 def learn_look(gray: Ints, radius: float | None = None, dark: bool | None = None) -> DotLook | None:

@@ -30,6 +30,21 @@ class DotModel:
     facing: Bools  # (C, M): false where a dot is on the side of the face that a camera never sees
     cascades: Floats | None = None  # (C, stages, features + 1, K); None while it is being trained
 
+    def seen_by(self, chosen: Sequence[int], sizes: Sequence[tuple[int, int]]) -> "DotModel":
+        """Return the model for some of its cameras, whose footage may be scaled to other sizes."""
+        cameras = [self.cameras[k].resized(size) for k, size in zip(chosen, sizes, strict=True)]
+        looks = [
+            replace(self.looks[k], radius=self.looks[k].radius * size[0] / self.cameras[k].size[0])
+            for k, size in zip(chosen, sizes, strict=True)
+        ]
+        return replace(
+            self,
+            cameras=tuple(cameras),
+            looks=tuple(looks),
+            facing=self.facing[list(chosen)],
+            cascades=None if self.cascades is None else self.cascades[list(chosen)],
+        )
+
 
 class DotState(IntEnum):
     """How well one marker is known in one frame."""

@@ -16,6 +16,7 @@ from scipy.spatial.distance import cdist
 
 from ...arrays import Bools, Floats, Ints
 from .cascade import predict_weights
+from .detection import oddness
 from .model import DotFix, DotModel, DotState
 from .prior import MM, ViewFit, pixels_per_meter
 from .views import View, face_box
@@ -26,7 +27,7 @@ _GATE = 4.0  # standard deviations from a prediction to its dot
 _LEASH = 5.0  # slacks that a marker may stray from the prior; it is doubtful from `_DOUBT` on
 _DOUBT = 3.5
 _MEMORY = 0.85  # how much of its straying a marker is expected to keep in the next frame
-_RAY_GAP = 0.3 * MM  # between the cameras' rays, if the calibration is good
+_RAY_GAP = 0.4 * MM  # between the cameras' rays, if the calibration is good
 _CHECK_EVERY, _RETRY_EVERY = 30, 3  # frames between cascades: as a rule, and after a loss
 _FEWEST = 0.2  # of the markers; fewer are chance matches on something that hides the face
 
@@ -70,6 +71,13 @@ class DotTracker:
     def weights(self) -> Floats:
         """The prior's weights in the last frame."""
         return self._last.weights if self._last else np.zeros(len(self._prior.modes))
+
+    @property
+    def oddness(self) -> Floats:
+        """How unlike paint each marker (M,) was in the last frame's best view; NaN if unseen."""
+        dots = self._last.dots if self._last else np.full(self._shape, -1)
+        odd = [np.append(oddness(view.picture, view.spots), np.nan) for view in self.views]
+        return np.asarray(np.fmin.reduce([each[row] for each, row in zip(odd, dots, strict=True)]))
 
     def step(
         self, images: Sequence[Ints], fixes: Sequence[DotFix] = (), known: Floats | None = None
@@ -143,9 +151,9 @@ class DotTracker:
         for fix in fixes:
             view, place = self.views[fix.camera], np.array(fix[3:]) / self._scales[fix.camera]
             distances = np.linalg.norm(view.places - place, axis=1)
-            if distances.min(initial=np.inf) > _FIX_SNAP:  # too faint to detect: take their word
-                view.places = np.vstack([view.places, place])
-                view.clear, distances = np.append(view.clear, False), np.append(distances, 0)
+            if distances.min(initial=np.inf) > _FIX_SNAP:  # too faint to detect
+                view.add(place)
+                distances = np.append(distances, 0)
             dots[fix.camera, dots[fix.camera] == distances.argmin()] = -1
             dots[~self._held[:, fix.marker], fix.marker] = -1
             dots[fix.camera, fix.marker] = distances.argmin()

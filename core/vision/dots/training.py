@@ -70,6 +70,7 @@ class _Study:
     positions: Floats  # (F, M, 3); NaN unless tracked
     sightings: Floats  # (N, 3): unlabeled dots, at rest
     share: float  # of the studied frames
+    painted: Ints  # the markers that look and behave like paint
 
     def with_dots(self, kept: Ints, added: int) -> "_Study":
         unknown = np.full((len(self.frames), added, 3), np.nan)
@@ -99,7 +100,9 @@ def train_dots_steps(
         resting = replace(earlier.prior, mean=earlier.rest)
         move = match_layouts(resting, move, rest)[0]
 
-    study = _Study(np.array([settings.rest_frame]), rest[None], np.zeros((0, 3)), 1.0)
+    study = _Study(
+        np.array([settings.rest_frame]), rest[None], np.zeros((0, 3)), 1.0, np.arange(len(rest))
+    )
     facing = np.ones((len(cameras), len(rest)), bool)
     bounds = np.linspace(0.1, 1, 2 * _ROUNDS + 2)
     for round_ in range(_ROUNDS + 1):
@@ -120,8 +123,7 @@ def train_dots_steps(
         end = bounds[2 * round_ + 2]
         steps_ = _study(model, recording, settings.rest_frame)
         study = yield from portion(steps_, middle, end - 0.03)
-        shares = np.isfinite(study.positions[..., 0]).mean(axis=0)
-        kept = np.flatnonzero(shares > np.where(facing.all(axis=0), _RARE, 0.6))
+        kept = study.painted
         added, sides = np.zeros((0, 3)), facing[:, :0]
         if round_ < _ROUNDS - 1 and len(cameras) > 1:
             skin = fit.to_world.apply(find_skin(rig).positions) if round_ else None
@@ -228,6 +230,7 @@ def _study(model: DotModel, recording: Recording, rest_frame: int) -> Steps[_Stu
     step = -(-recording.frame_count // _STUDIED_FRAMES)
     frames = range(rest_frame % step, recording.frame_count, step)
     tracker, positions, sightings = DotTracker(model, thorough=True), [], []
+    oddness = []
     paired = model.facing.all(axis=0)
     usual = np.where(paired, DotState.TRACKED, DotState.ONE_VIEW)
     for number, images in enumerate(recording.read(frames)):
@@ -239,6 +242,7 @@ def _study(model: DotModel, recording: Recording, rest_frame: int) -> Steps[_Stu
         if len(model.cameras) > 1 and tracked.any():
             found = unlabeled_dots(model.cameras, tracker.views, frame, model.rest)
         sightings.append(found)
+        oddness.append(tracker.oddness)
     counts = np.isfinite(np.array(positions)[..., 0]).sum(axis=1)
     if counts.max() < _FEWEST_DOTS:
         raise FacewrightError(
@@ -251,7 +255,19 @@ def _study(model: DotModel, recording: Recording, rest_frame: int) -> Steps[_Stu
         np.array(positions)[good],
         np.concatenate([sightings[number] for number in good]),
         len(good) / len(frames),
+        _painted(model.rest, np.array(positions)[good], np.array(oddness)[good]),
     )
+
+
+def _painted(rest: Floats, positions: Floats, oddness: Floats) -> Ints:
+    """Return the markers that are no eye's corner or tuft of brow, unless one that holds well."""
+    seen, tracked = np.isfinite(oddness).mean(axis=0), np.isfinite(positions[..., 0]).mean(axis=0)
+    odd = np.nan_to_num(oddness).mean(axis=0) / np.maximum(seen, 1e-9)
+    apart = cdist(rest, rest)
+    spacing = np.median(np.sort(apart, axis=1)[:, 1])
+    crowding = ((apart < 0.6 * spacing) & (odd < odd[:, None])).any(axis=1)
+    steady = (tracked > 0.85) & ~crowding
+    return np.flatnonzero((seen > 0.2) & (odd < np.where(steady, 1.2, 0.55)))
 
 
 def _further_dots(

@@ -6,7 +6,7 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...errors import FacewrightError
 from ..camera import Camera
-from .detection import DotLook, find_peaks, measure_spots, reduce
+from .detection import DotLook, Spots, find_peaks, measure_spots, reduce
 from .prior import pixels_per_meter
 
 _MARGIN = 0.03  # meters around the dots at rest, for the jaw and a helmet put on anew
@@ -49,6 +49,12 @@ class View:
         kept = kept[single]
         self.places = spots.centers[kept] / scale
         self.clear = spots.resemble(look, strictly=True)[kept]
+        self.spots = Spots(*(values[kept] for values in spots))
+
+    def add(self, place: Floats) -> None:
+        """Take the user's word that there is a dot."""
+        self.places = np.vstack([self.places, place])
+        self.clear = np.append(self.clear, False)
 
     def flow_from(self, earlier: "View", places: Floats) -> Floats:
         """Return where the earlier picture's places (N, 2) have moved to; NaN if unknown."""

@@ -1,0 +1,50 @@
+"""A frame of the footage with its tracks drawn on, for checking."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ..frame import Image
+from .model import DotModel, DotState, DotTracks
+
+_HEIGHT = 960
+_SHIFT = 4  # OpenCV draws at sixteenths of a pixel
+_COLORS = {  # blue, green, red
+    DotState.TRACKED: (80, 255, 80),
+    DotState.ONE_VIEW: (255, 200, 60),
+    DotState.DOUBTFUL: (0, 150, 255),
+    DotState.HIDDEN: (80, 80, 255),
+}
+
+
+def overlay(model: DotModel, tracks: DotTracks, row: int, images: Sequence[Image]) -> Image:
+    """Return the cameras side by side: a ring on each labeled dot, a cross on each hidden one."""
+    panes = []
+    for number, (camera, image) in enumerate(zip(model.cameras, images, strict=True)):
+        scale = _HEIGHT / image.shape[0]
+        small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        pane = cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
+        pixels, states = tracks.pixels[row, number], tracks.states[row]
+        hidden = (states == DotState.HIDDEN) & model.facing[number]
+        pixels = np.where(hidden[:, None], camera.project(tracks.positions[row]), pixels)
+        radius = round(1.8 * model.looks[number].radius * scale)
+        for marker in np.flatnonzero((np.abs(pixels) < 1e5).all(axis=1)):
+            place, color = (pixels[marker] + 0.5) * scale - 0.5, _COLORS[states[marker]]
+            x, y = place.round().astype(int).tolist()
+            if hidden[marker]:
+                cv2.drawMarker(pane, (x, y), color, cv2.MARKER_TILTED_CROSS, radius)
+            else:
+                center = (place * 2**_SHIFT).round().astype(int).tolist()
+                cv2.circle(pane, center, radius << _SHIFT, color, 1, cv2.LINE_AA, _SHIFT)
+            _write(pane, tracks.names[marker].removeprefix("Dot"), x + radius, y - 4, 0.3, color)
+        _write(pane, f"{camera.name}  {tracks.first_frame + row}", 10, 24, 0.6, (255, 255, 255))
+        panes.append(pane)
+    for state, color in _COLORS.items():
+        label = state.name.lower().replace("_", " ")
+        _write(panes[0], label, 10, _HEIGHT - 70 + 18 * state, 0.5, color)
+    return np.hstack(panes)
+
+
+def _write(pane: np.ndarray, text: str, x: int, y: int, size: float, color: Sequence[int]) -> None:
+    cv2.putText(pane, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, size, color, 1, cv2.LINE_AA)
