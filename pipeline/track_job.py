@@ -8,6 +8,7 @@ import importlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -72,7 +73,7 @@ def join_tracked(chunks: Sequence[Tracked]) -> Tracked:
 def end_to_end(chunks: Sequence[Tracked]) -> Tracked:
     """Return the chunks' samples as one, with the first chunk's figures."""
     first, takes = chunks[0], [chunk.take for chunk in chunks]
-    for before, after in zip(chunks, chunks[1:], strict=False):
+    for before, after in pairwise(chunks):
         if before.first_frame + before.take.frame_count != after.first_frame:
             raise FacewrightError(
                 f"The chunks of '{first.take.name}' do not meet at frame {after.first_frame}. "

@@ -13,6 +13,7 @@ from ..rig.rules import shape_weights
 from .binding import MarkerBinding
 from .control_fit import ControlFit
 from .head_free import HeadFreeSpace
+from .standard_face import flattening
 
 _RIDGE = 0.05  # square millimeters a span: only enough to make the answer unique
 _BLOCK_FRAMES = 2048
@@ -42,7 +43,8 @@ class MarkerRig:
         self.space = HeadFreeSpace(neutral, weights)
         rest = shape_weights(rig.rules, np.zeros(len(rig.controls)))
         self._origin = (neutral - np.tensordot(rest, deltas, axes=1)).astype(np.float32)
-        basis = self.space.project(deltas)
+        self._flatten = flattening(binding)
+        basis = self.space.project(self._counted(deltas))
         _, sizes, axes = np.linalg.svd(basis, full_matrices=False)
         self._axes = axes[: max((sizes > 1e-6 * sizes[0]).sum(), 1)].T
         self._basis = basis @ self._axes
@@ -72,7 +74,8 @@ class MarkerRig:
         remainder = np.empty(len(positions), np.float32)
         for first in range(0, len(positions), _BLOCK_FRAMES):
             block = slice(first, first + _BLOCK_FRAMES)
-            rows = self.space.project(positions[block] * np.float32(1 / MM) - self._origin)
+            motion = positions[block] * np.float32(1 / MM) - self._origin
+            rows = self.space.project(self._counted(motion))
             reachable[block] = rows @ axes
             remainder[block] = np.einsum("fd,fd->f", rows, rows)
         remainder -= np.einsum("fd,fd->f", reachable, reachable)
@@ -86,6 +89,9 @@ class MarkerRig:
     def travel(self, values: Floats) -> Floats:
         """Return how far each pose (F, C) moves each marker from rest, (F, M)."""
         return np.sqrt(squared_lengths(self.pose(values) - self.pose(0 * values[:1])))
+
+    def _counted(self, motion: Floats) -> Floats:
+        return motion if self._flatten is None else motion @ self._flatten
 
 
 def resting_places(binding: MarkerBinding) -> Floats:

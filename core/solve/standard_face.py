@@ -9,11 +9,12 @@ sample head.
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..geometry.rigid import Similarity, fit_rigid_frames, move_frames
+from ..geometry.rigid import Similarity, fit_rigid_frames, fit_similarity, move_frames
 from ..markers.prior import MM
 from ..markers.take import MarkerTake
 from ..rig.anatomy import Anatomy
 from .actor import marker_columns
+from .binding import MarkerBinding
 
 _MIDLINE = {
     "Forehead": (106, -7), "Glabella": (85, -4), "NoseBridge": (69, -7), "NoseTip": (32, 13),
@@ -40,6 +41,7 @@ MARKERS = tuple(_PLACES)
 REST = np.array(list(_PLACES.values()), float)
 ANATOMY = Anatomy(Similarity(np.eye(3), np.zeros(3)), 30.2, 20.8, 28.1)
 EYEBALL_RADIUS = 12.0
+_DEPTH_TRUST = 0.25
 
 
 def markers(*names: str) -> Ints:
@@ -64,6 +66,28 @@ def is_standard(take: MarkerTake) -> bool:
     skull = take.positions[seen[0], columns[SKULL]] / MM
     reaches = [np.linalg.norm(each - each[0], axis=1) for each in (skull, REST[SKULL])]
     return bool(np.allclose(*reaches, atol=0.5))
+
+
+def bound_columns(binding: MarkerBinding) -> Ints | None:
+    """Return where each standard marker is in the binding, or None if it has other markers."""
+    names = [name.rpartition(":")[2] for name in binding.names]
+    return np.array([*map(names.index, MARKERS)]) if sorted(names) == sorted(MARKERS) else None
+
+
+def bound_axes(binding: MarkerBinding) -> Floats | None:
+    """Return the standard face's left, up and forward (3, 3) on the rig, if it is bound."""
+    columns = bound_columns(binding)
+    if columns is None or np.isnan(skull := binding.neutral[columns[SKULL]]).any():
+        return None
+    return fit_similarity(skull, REST[SKULL]).rotation
+
+
+def flattening(binding: MarkerBinding) -> Floats | None:
+    """Return the matrix that makes little of motion in depth, which one camera only guessed."""
+    axes = bound_axes(binding)
+    if axes is None:
+        return None
+    return (np.eye(3) - (1 - _DEPTH_TRUST) * np.outer(axes[2], axes[2])).astype(np.float32)
 
 
 def pose_eyes(positions: Floats, closures: Floats, gaze: Floats) -> None:

@@ -18,14 +18,23 @@ from ..rig.face_rig import FaceRig
 from ..rig.name_matching import match_names
 from ..rig.names import is_gaze
 from ..rig.skin import stroke_controls
-from .actor import marker_columns
 from .binding import MarkerBinding, Role
 from .exclusions import Exclusions
 from .marker_rig import MarkerRig
 from .settings import SolveSettings
-from .standard_face import LOWER_LIDS, MARKERS, REST, UPPER_LIDS, in_face_frame, lip_gaps, read_eyes
+from .standard_face import (
+    LOWER_LIDS,
+    REST,
+    UPPER_LIDS,
+    bound_axes,
+    bound_columns,
+    in_face_frame,
+    lip_gaps,
+    read_eyes,
+)
 
 _BLINKS, _WIDES = ("eyeBlinkLeft", "eyeBlinkRight"), ("eyeWideLeft", "eyeWideRight")
+_UNSEEN = ("jawForward", "cheekPuff", "tongueOut", "noseSneerLeft", "noseSneerRight")
 _WIDEST = 0.3  # of the way that a blink goes
 _REST_AFTER = 0.15  # seconds into a gap, the eyes are at rest
 _NEAR = (2.0, 6.0)  # millimeters between the lips, over which their gap ceases to be exact
@@ -51,9 +60,9 @@ def with_eyes(
     signals = np.hstack([closures.clip(0), (-closures / _WIDEST).clip(0), weights])
     mapping = _eye_mapping(rig, channels)
     held = mapping.any(axis=0) | [is_gaze(name) for name in rig.control_names]
-    if mapping[:2].any():
-        lids = _columns(binding)[np.concatenate([UPPER_LIDS, LOWER_LIDS])]
-        lids = lids[lids >= 0]
+    held |= match_names(_UNSEEN, rig.control_names).weights.any(axis=0)
+    if mapping[:2].any() and (columns := bound_columns(binding)) is not None:
+        lids = columns[np.concatenate([UPPER_LIDS, LOWER_LIDS])]
         held |= _moves_only(rig, binding, lids)
         confidences = binding.confidences.copy()
         confidences[lids] = 0
@@ -68,26 +77,28 @@ def with_eyes(
 
 
 def sealed(
-    markers: MarkerRig, take: MarkerTake, frames: slice, values: Floats, free: Bools
+    markers: MarkerRig,
+    binding: MarkerBinding,
+    take: MarkerTake,
+    frames: slice,
+    values: Floats,
+    free: Bools,
 ) -> Floats:
     """Return the frames' values (F, C), changed least so that lips which are near are exact.
 
     Only free controls that are on already change, each in proportion to its value.
     """
-    columns = marker_columns(take, MARKERS)
-    if (columns < 0).any():
+    columns, axes = bound_columns(binding), bound_axes(binding)
+    if columns is None or axes is None:
         return values
     actor = in_face_frame(take, frames)
     wanted = lip_gaps(actor - REST)
     shares = np.nan_to_num(np.interp(wanted, _NEAR, [1, 0]))
     near = np.flatnonzero(shares)
-    # The standard face's up, in the rig's axes.
-    up = np.linalg.lstsq(REST - REST.mean(axis=0), markers.neutral[columns], rcond=None)[0][1]
     at_rest = markers.pose(0 * values[:1])
 
     def gaps(poses: Floats) -> Floats:
-        heights = (markers.pose(poses) - at_rest)[:, columns] @ (up / np.linalg.norm(up))
-        return lip_gaps(np.broadcast_to(heights[..., None], (*heights.shape, 3)))
+        return lip_gaps((markers.pose(poses) - at_rest)[:, columns] @ axes.T)
 
     values, (lower, upper) = values.copy(), markers.rig.limits
     steps = 0.25 * np.where(upper > 0, upper, lower)
@@ -106,11 +117,6 @@ def sealed(
             poses = np.where(free, moved, poses)
         values[block] = poses
     return values
-
-
-def _columns(binding: MarkerBinding) -> np.ndarray:
-    nothing = np.empty((0, len(binding.names), 3))
-    return marker_columns(MarkerTake.measured(binding.names, nothing, 1), MARKERS)
 
 
 def _eye_mapping(rig: FaceRig, channels: tuple[str, ...]) -> Floats:

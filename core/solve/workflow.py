@@ -151,7 +151,8 @@ class _Fitter:
         held = _held(self.rig, self.supplied, window.frames[window.inside] / rate)
         values = yield from portion(self.solver.solve_steps(targets, held, rate), 0.6, 0.98)
         if self.standard:
-            values = sealed(markers, window.take, window.inside, values, ~held.controls)
+            free = ~held.controls
+            values = sealed(markers, study.binding, window.take, window.inside, values, free)
 
         yield Progress(0.98, "Measuring the fit")
         return SolvedFrames(clean, values, restabilize(clean, markers, study.binding, values))

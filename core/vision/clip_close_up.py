@@ -19,7 +19,7 @@ from .frame import Image
 
 _WORKING_WIDTH = 320
 _LEAST_OPENING = 0.22  # of the eye's width
-_MOST_IRIS_DRIFT = 0.06  # of the eye's width, under nudges of a quarter of it
+_MOST_DRIFT = 0.12  # of the eye's width, under nudges of a quarter of it
 _DARKEST_WHITE = 1.3  # over the iris
 _NUDGES = 0.08 * np.array([[1, 1], [-1, 1], [1, -1], [-1, -1]])
 
@@ -35,17 +35,15 @@ def find_lone_eye(models: FaceModels, image: Image) -> tuple[float, Crop] | None
         cv2.resize(image, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
     )
     height, width = small.shape[:2]
-    best, least = None, np.inf
+    best, least = None, _MOST_DRIFT
     for share in (1.5, 0.8):
         for left in (False, True):
             crop = Crop(width / 2, height / 2, share * width, 0.0, left)
             for _ in range(4):
                 eye = eye_in(models, small, crop)
                 crop = framing(eye, left)
-            if _looks_open(small, eye):
-                lids, iris = _drift(models, small, crop)
-                if iris < _MOST_IRIS_DRIFT and lids < least:
-                    best, least = crop, lids
+            if _looks_open(small, eye) and (drift := _drift(models, small, crop)) < least:
+                best, least = crop, drift
     if best is None:
         return None
     x, y = (shrink * (np.array([best.x, best.y]) + 0.5) - 0.5).tolist()
@@ -84,7 +82,7 @@ def _looks_open(image: Image, eye: EyeLandmarks) -> bool:
     return bool(np.quantile(white, 0.75) > _DARKEST_WHITE * np.median(dark) + 5)
 
 
-def _drift(models: FaceModels, image: Image, crop: Crop) -> tuple[float, float]:
+def _drift(models: FaceModels, image: Image, crop: Crop) -> float:
     """Return how far, in eye widths, the lids and the iris follow a crop that is nudged."""
     eye = eye_in(models, image, crop)
     ways = []
@@ -93,4 +91,4 @@ def _drift(models: FaceModels, image: Image, crop: Crop) -> tuple[float, float]:
         moved = np.vstack([nudged.contour - eye.contour, nudged.iris[0] - eye.iris[0]])
         ways.append(np.linalg.norm(moved, axis=1) / _width(eye))
     mean = np.mean(ways, axis=0)
-    return float(mean[:-1].mean()), float(mean[-1])
+    return float(mean[:-1].mean() + mean[-1]) / 2

@@ -20,11 +20,11 @@ from .clip_signals import Timeline
 
 # What the model can see, as ARKit's shapes, with the millimeters of motion that each must exceed.
 _SHAPES = {
-    "jawOpen": 0.0, "jawOpen mouthClose": 1.0, "mouthPucker": 0.3, "mouthFunnel": 1.0,
-    "mouthShrugUpper": 1.0, "mouthShrugLower": 1.5, "mouthRollLower": 1.0, "mouthRollUpper": 1.0,
+    "jawOpen": 0.0, "jawOpen mouthClose": 2.0, "mouthPucker": 0.6, "mouthFunnel": 1.0,
+    "mouthShrugUpper": 1.0, "mouthShrugLower": 1.5, "mouthRollLower": 1.0, "mouthRollUpper": 2.0,
     "mouthLeft": 2.0, "mouthRight": 2.0, "jawLeft": 3.0, "jawRight": 3.0, "browInnerUp": 1.0,
     "mouthSmile*": 0.7, "mouthFrown*": 1.0, "mouthStretch*": 0.7, "mouthUpperUp*": 0.5,
-    "mouthLowerDown*": 0.3, "browOuterUp*": 0.8, "browDown*": 1.0,
+    "mouthLowerDown*": 0.8, "browOuterUp*": 0.8, "browDown*": 1.0,
 }  # fmt: skip
 _THRESHOLDS = {
     name.replace("*", side): least for name, least in _SHAPES.items() for side in ("Left", "Right")
@@ -34,11 +34,13 @@ _STANDARD = np.array([standard_face.MARKERS.index(name) for name in NAMES])
 _LIPS = rows("UpperLip", "UpperLipInner", "LowerLipInner", "LowerLip", "MouthCorner")
 _BROWS = rows("BrowInner", "BrowMid", "BrowOuter")
 _UPPER_FACE = np.concatenate([_BROWS, rows("Forehead", "Glabella")])
+_LOWER_FACE = np.concatenate([_LIPS, rows("Chin", "ChinUpper", "ChinSide", "CheekLower")])
 _UPPER, _LOWER = rows("UpperLipInner")[0], rows("LowerLipInner")[0]
 _GAP_WEIGHT = 5.0
 _RIDGE = 1.5  # square millimeters for a whole shape
+_FALSE_SINKING = 0.7
 _NARROWING = 1.8  # the model shows about half of a pucker
-_MOUTH_WIDTHS = (44.0, 57.0)  # millimeters, of faces at rest
+_WIDEST_MOUTH = 57.0  # millimeters, of a face at rest
 
 
 def reference_shapes(reference: FaceRig) -> Floats:
@@ -59,16 +61,21 @@ def expression(
     landmarks: Floats, head: Head, closures: Floats, shapes: Floats, timeline: Timeline
 ) -> Floats:
     """Return the standard markers' motion (F, M, 3) for landmarks (F, K, 3) in the face's frame."""
-    gaps = _lip_gaps(landmarks[:, _UPPER, 1] - landmarks[:, _LOWER, 1], timeline)
     flat = without_turns(landmarks, head, timeline.rate)
+    # Allowing for the head's turns may close the lips, but never parts them.
+    apart = np.minimum(*(each[:, _UPPER, 1] - each[:, _LOWER, 1] for each in (landmarks, flat)))
+    gaps = _lip_gaps(apart, timeline)
     flat[:, _UPPER_FACE] = _without_blinks(flat[:, _UPPER_FACE], closures)
     basis = shapes[:, _STANDARD, :2]
     motion = evened(flat - _neutral(flat, gaps, basis, timeline), head)
     motion[:, _UPPER_FACE] = timeline.blurred(motion[:, _UPPER_FACE], 0.07)
     motion = timeline.blurred(timeline.steadied(motion, 0.35), 0.015)
 
+    # The model stretches the whole face as the jaw drops, and so the upper lip seems to sink.
+    sinking = motion[:, rows("UpperLip", "UpperLipInner"), 1].mean(axis=1).clip(max=0)
+    motion[:, _LOWER_FACE, 1] -= _FALSE_SINKING * sinking[:, None]
     left, right = rows("MouthCorner")
-    narrowing = (motion[:, right, 0] - motion[:, left, 0]).clip(0) / 2
+    narrowing = (motion[:, right, 0] - motion[:, left, 0] - 2).clip(0) / 2
     motion[:, _LIPS, 0] -= (
         (_NARROWING - 1) * narrowing[:, None] * standard_face.REST[_STANDARD[_LIPS], 0] / 24
     )
@@ -105,7 +112,7 @@ def _lip_gaps(measured: Floats, timeline: Timeline) -> Floats:
         dips: Floats = np.minimum(rises.mean(axis=0), 4 * rises.min(axis=0))
         return dips
 
-    closed = min(float(np.quantile(measured, 0.05)), 1.8) + 0.7
+    closed = float(np.clip(np.quantile(measured, 0.05), 0.4, 1.8)) + 0.7
     closed = np.minimum(closed + 0.25 * timeline.each_visit(surroundings, measured), 3.3)
     return np.interp(measured - closed, [0, 2.5, 15, 80], [0, 4, 17, 82])
 
@@ -133,7 +140,7 @@ def _neutral(flat: Floats, gaps: Floats, basis: Floats, timeline: Timeline) -> F
     neutral: Floats = np.median(flat[calm], axis=0)
 
     smile = basis[_SMILES].sum(axis=0)
-    excess = max(np.median(widths[calm]) - _MOUTH_WIDTHS[1], 0)
+    excess = max(np.median(widths[calm]) - _WIDEST_MOUTH, 0)
     neutral -= smile * min(1.5 * excess / (smile[left, 0] - smile[right, 0]), 0.7)
     jaw = basis[_JAW]
     neutral -= jaw * np.median(gaps[calm]) / (jaw[_UPPER, 1] - jaw[_LOWER, 1])
@@ -144,11 +151,14 @@ def _neutral(flat: Floats, gaps: Floats, basis: Floats, timeline: Timeline) -> F
 def _fit(motion: Floats, gaps: Floats, basis: Floats, partings: Floats) -> Floats:
     """Return the shapes' weights (F, S) that best make the motion (F, K, 2) and the gaps."""
     trust = np.full((len(NAMES), 1), 0.4)
-    trust[_LIPS] = trust[_BROWS] = trust[rows("Chin", "ChinUpper")] = 1
+    trust[_LIPS] = trust[_BROWS] = 1
+    trust[rows("Chin", "ChinUpper")] = 0.6
     trust[rows("MouthCorner")] = 1.5
     columns = (basis * trust).reshape(len(basis), -1)
     costs = np.array(list(_THRESHOLDS.values())) * np.linalg.norm(columns, axis=1)
     columns = np.column_stack([columns, _GAP_WEIGHT * partings])
     targets = np.column_stack([(motion * trust).reshape(len(motion), -1), _GAP_WEIGHT * gaps])
-    solver = BoxQP(columns @ columns.T + _RIDGE * np.eye(len(basis)))
+    # The model shows less of the chin's fall than the lip's, so the jaw comes first.
+    ridges = [_RIDGE * (4 if "LowerDown" in name else 1) for name in _THRESHOLDS]
+    solver = BoxQP(columns @ columns.T + np.diag(ridges))
     return solver.solve(targets, np.zeros(len(basis)), np.ones(len(basis)), costs, basis=columns)

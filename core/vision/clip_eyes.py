@@ -14,7 +14,8 @@ _FLUTTER = 0.12  # of a blink; less is the model's noise
 _WHOLE_BLINK = (0.5, 0.75)  # a quick dip this deep was a full blink between two frames
 _BLINK_SECONDS = 0.25
 # In eye widths: the eyeball's radius at the iris, and its center behind and above the corners.
-_RADIUS, _DEPTH, _RISE = 0.42, 0.22, 0.09
+# The model's corners slide with the iris, so they count as further forward than they are.
+_RADIUS, _DEPTH, _RISE = 0.42, 0.38, 0.09
 _LARGEST_BIAS = np.radians(12)  # of where an actor's eyes seem to point when they look ahead
 _LID_FOLLOWING = 0.8  # of a blink, for each radian that the eye looks down
 
@@ -58,7 +59,7 @@ def _closures(openings: Floats, trust: Floats, timeline: Timeline) -> Floats:
     both = (most + least) / 2 + ramp(most, 0.3, 0.7) * (most - least) / 2
     closures = timeline.steadied(both + wink * (closures - both), 0.04)
     closures = timeline.each_visit(lambda part: _completed(part, timeline.rate), closures)
-    return np.interp(closures, [-0.5, -1.5 * _FLUTTER, _FLUTTER, 0.9], [-0.3, 0, 0, 1])
+    return np.interp(closures, [-0.35, -_FLUTTER, _FLUTTER, 0.9], [-0.3, 0, 0, 1])
 
 
 def _completed(closures: Floats, rate: float) -> Floats:
@@ -76,6 +77,9 @@ def _gaze(
 ) -> Floats:
     """Return one yaw and pitch (F, 2) for both eyes, from the irises' offsets (F, 2, 2)."""
     center = (head.rotations @ [0, _RISE, -_DEPTH])[:, :2]
+    # Neither eye may bring a squint of its own when the other goes out of sight.
+    squint = np.median(offsets[:, 0] - offsets[:, 1], axis=0) / 2
+    offsets = offsets - [squint, -squint]
     weights = (trust * (1 - ramp(closures, 0.4, 0.7)) + 1e-6)[..., None]
     flat = ((offsets * weights).sum(axis=1) / weights.sum(axis=1) - center) / _RADIUS
     toward = np.sqrt((1 - np.square(flat).sum(axis=1)).clip(0.1))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Floats
-from ..solve.standard_face import IRISES, MARKERS
+from ..solve.standard_face import IRISES, MARKERS, markers
 from .clip_landmarks import EYE_ROWS
 from .frame import Image
 
@@ -24,9 +24,10 @@ _OUTLINES = [
     for side in ("Left", "Right")
 ]
 _MOUTH = [
-    MARKERS.index(name)
-    for name in "LeftMouthCorner LeftUpperLipInner UpperLipInner RightUpperLipInner "
-    "RightMouthCorner RightLowerLipInner LowerLipInner LeftLowerLipInner".split()
+    *markers("UpperLipInner")[[1, 0, 2]],
+    markers("MouthCorner")[1],
+    *markers("LowerLipInner")[[2, 0, 1]],
+    markers("MouthCorner")[0],
 ]
 
 

@@ -1,6 +1,7 @@
 """Even timing, gaps and smoothing for the signals of a clip."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -43,7 +44,7 @@ class Timeline:
             if run.stop - run.start < min(_SHORTEST_VISIT * rate, len(seen) / 2):
                 self.seen[run] = False
         ends = np.cumsum([0, *(run.stop - run.start for run in runs(self.seen))]).tolist()
-        self._visits = [slice(*pair) for pair in zip(ends, ends[1:], strict=False)]
+        self._visits = [slice(*pair) for pair in pairwise(ends)]
 
     def each_visit(self, change: Callable[[Floats], Floats], signals: Floats) -> Floats:
         return np.concatenate([change(signals[visit]) for visit in self._visits])
