@@ -1,0 +1,1 @@
+"""Eyelids and gaze from footage."""

@@ -1,0 +1,252 @@
+"""Lids and gaze in each frame, once a few frames from all over the take have placed the eyeballs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from ...arrays import Floats
+from ...errors import FacewrightError
+from ...geometry.rigid import Similarity
+from ...progress import Progress, Steps, portion
+from ...rig.face_rig import FaceRig
+from ..camera import Camera
+from ..clip_close_up import find_lone_eye
+from ..dot_removal import painted_look, remove_dots
+from ..dots.detection import DotLook
+from ..face_landmarks import EYE_CONTOURS, eye_crop, eye_in, face_in, find_face
+from ..face_networks import Crop, FaceModels
+from ..frame import Image
+from ..triangulation import triangulate
+from .eyeballs import IRIS_DEPTH, Eyeballs, Rays, fit_eyeballs, fit_gaze, onto_sphere
+from .head import HeadTracker, Sight, landmarks_in_space, skin_in_space
+from .likeness import CORNERS, best_likeness
+from .picture import EyePicture, examine_eye, outline
+
+# The upper lid's outer, middle and inner point, then the lower's.
+_LID_POINTS = [10, 12, 14, 2, 4, 6]
+_LID_THICKNESS = 0.0015
+_WORKING_EYE = 100  # pixels from corner to corner; larger footage is reduced to this
+_EYE_WIDTH = 0.027
+
+Pictures = list[list[EyePicture | None]]  # by camera, then by eye
+
+
+@dataclass(frozen=True, eq=False)
+class EyeFrame:
+    """One frame's measurements. Without a face, `pose` is None and the numbers are NaN."""
+
+    pose: Similarity | None  # from the head to the world
+    gaze: Floats  # (2, 2) in the head
+    support: Floats  # (2,): how many edges' worth of each iris was seen, for each camera
+    lids: Floats  # (2, 6, 3) in the head
+    pictures: Pictures
+
+
+class EyeTracker:
+    """Call `calibrate`, then `track` for any frames in any order."""
+
+    head: HeadTracker | None = None  # an eye that fills the picture has none
+    eyeballs: Eyeballs
+
+    def __init__(
+        self, models: FaceModels, cameras: Sequence[Camera], rigs: Sequence[FaceRig], name: str
+    ) -> None:
+        """Of the `rigs`, the one most like the actor tells how a face moves."""
+        self._models, self._rigs, self._name = models, rigs, name
+        self.cameras = list(cameras)  # at the working size, once calibrated
+        self.looks: list[DotLook | None] = [None] * len(cameras)
+        self._crops: list[Crop | None] = [None] * len(cameras)
+        self._lone: tuple[Crop, Similarity] | None = None
+
+    def calibrate(self, samples: Iterable[Sequence[Image]], count: int) -> Steps[None]:
+        """Learn the head and its eyeballs from `count` frames, each a gray picture per camera."""
+        frames: list[tuple[list[Floats], Pictures]] = []
+        lone_tries = 3 * (len(self.cameras) == 1)
+        for done, images in enumerate(samples):
+            yield Progress(0.75 * done / count, "Studying the eyes")
+            if not (self.head or self._lone or self._meet_face(images)):
+                lone_tries -= 1
+                if lone_tries < 0 or not self._meet_lone_eye(images[0]):
+                    continue
+            self._crops = [None] * len(images)  # the samples are far apart
+            sights = self.sights(images)
+            matches = self.head.match(sights) if self.head else []
+            if pose := self._pose(matches):
+                frames.append((matches, self._pictures(sights, pose)))
+        if not frames:
+            raise FacewrightError(
+                f"No frame of '{self._name}' shows a face to every camera, or one open eye close "
+                "up. Check the footage."
+            )
+        if self.head:
+            self.head.learn([matches for matches, _ in frames])
+        posed = [(pose, seen) for matches, seen in frames if (pose := self._pose(matches))]
+        rays = [self._rays(pose, seen) for pose, seen in posed]
+        self.eyeballs = yield from portion(fit_eyeballs(self._rough_eyeballs(posed), rays), 0.75, 1)
+        self._crops = [None] * len(self.cameras)
+
+    def sights(self, images: Sequence[Image]) -> list[Sight]:
+        """Return the pictures at the working size, each with its face if it shows one."""
+        sights = []
+        for index, (camera, image) in enumerate(zip(self.cameras, images, strict=True)):
+            gray, crop, face = _resized(image, camera.size), self._crops[index], None
+            if self._lone is None:
+                face = crop and face_in(self._models, gray, crop)
+                face = face or find_face(self._models, gray)
+                self._crops[index] = face.crop if face else None
+            sights.append(Sight(gray, face))
+        return sights
+
+    def track(self, sights: Sequence[Sight]) -> EyeFrame:
+        pose, lids = self._pose(self.head.match(sights) if self.head else []), np.zeros((2, 6, 3))
+        if pose is None:
+            nothing: Pictures = [[None, None] for _ in sights]
+            return EyeFrame(None, np.full((2, 2), np.nan), np.zeros(2), lids * np.nan, nothing)
+        pictures = self._pictures(sights, pose)
+        gaze, support = fit_gaze(self.eyeballs, self._rays(pose, pictures))
+        radius = self.eyeballs.radius + _LID_THICKNESS
+        for eye, center in enumerate(self.eyeballs.centers):
+            hits = [
+                onto_sphere(camera.center, camera.rays(seen.contour[_LID_POINTS]), center, radius)
+                for camera, seen in self._views(pose, pictures, eye)
+            ]
+            lids[eye] = np.mean(hits, axis=0) if hits else np.nan
+            support[eye] /= max(len(hits), 1)
+        return EyeFrame(pose, gaze, support, lids, pictures)
+
+    def _meet_face(self, images: Sequence[Image]) -> bool:
+        sights = self.sights(images)
+        if not all(sight.face for sight in sights):
+            return False
+        self.cameras = [
+            _reduced(camera, np.linalg.norm(np.diff(face.points[CORNERS], axis=1), axis=2).max())
+            for camera, (_, face) in zip(self.cameras, sights, strict=True)
+            if face
+        ]
+        self._crops = [None] * len(images)
+        sights = self.sights(images)
+        faces = [face for _, face in sights if face]
+        if len(faces) < len(sights):
+            return False
+        world = landmarks_in_space(self.cameras, faces)
+        width = np.linalg.norm(np.diff(world[CORNERS], axis=1), axis=2).mean()
+        misses = np.linalg.norm(self.cameras[0].project(world) - faces[0].points[:, :2], axis=1)
+        if not (0.4 < width / _EYE_WIDTH < 2.5 and np.median(misses) < 0.08 * _WORKING_EYE):
+            raise FacewrightError(
+                f"The cameras do not agree on where the face of '{self._name}' is, or make it far "
+                "from life size. Give the videos in the calibration's order, and check that the "
+                "calibration is this shoot's and its square size in meters."
+            )
+        lost = ~np.isfinite(world[:, 0])
+        world[lost] = world[~lost].mean(axis=0)
+        likeness = best_likeness(self._rigs, world, skin_in_space(self.cameras, sights, world))
+        self.head = HeadTracker(self.cameras, sights, world, likeness)
+        self.looks = [painted_look(gray) for gray, _ in sights]
+        return True
+
+    def _meet_lone_eye(self, image: Image) -> bool:
+        """Take a close-up's camera to be fixed to the head, and the eye to be an adult's."""
+        if not (crop := find_lone_eye(self._models, _resized(image, self.cameras[0].size))):
+            return False
+        whole = self.cameras[0]
+        corners = eye_in(self._models, _resized(image, whole.size), crop).contour[[0, 8]]
+        self.cameras = [camera := _reduced(whole, np.linalg.norm(corners[0] - corners[1]))]
+        scale = camera.size[0] / whole.size[0]
+        rays = whole.rays(corners)
+        ends = camera.center + rays * _EYE_WIDTH / np.linalg.norm(rays[0] - rays[1])
+        left = (ends[0] - ends[1]) / _EYE_WIDTH * (1 if crop.mirrored else -1)
+        forward = -rays.sum(axis=0) / np.linalg.norm(rays.sum(axis=0))
+        pose = Similarity(np.column_stack([left, np.cross(forward, left), forward]), ends.mean(0))
+        self._lone = replace(crop, x=crop.x * scale, y=crop.y * scale, size=crop.size * scale), pose
+        return True
+
+    def _pose(self, matches: Sequence[Floats]) -> Similarity | None:
+        return self.head.pose(matches) if self.head else self._lone and self._lone[1]
+
+    def _pictures(self, sights: Sequence[Sight], pose: Similarity) -> Pictures:
+        pictures: Pictures = [[None, None] for _ in sights]
+        for camera, look, (gray, face), seen in zip(
+            self.cameras, self.looks, sights, pictures, strict=True
+        ):
+            crops = {int(not self._lone[0].mirrored): self._lone[0]} if self._lone else {}
+            if self.head and face:
+                # Framed by the skull, since the landmarks' own corners wander in a blink.
+                corners = pose.apply(self.head.landmarks[CORNERS])
+                crops = {
+                    eye: eye_crop(*camera.project(corners[eye]), left=eye == 0)
+                    for eye in range(2)
+                    if camera.sees(corners[eye]).all()
+                }
+            for eye, crop in crops.items():
+                bare = gray
+                if look and face:
+                    bare = _without_dots(gray, look, crop, face.points[EYE_CONTOURS[eye], :2])
+                seen[eye] = examine_eye(bare, crop, eye_in(self._models, bare, crop))
+        return pictures
+
+    def _views(
+        self, pose: Similarity, pictures: Pictures, eye: int
+    ) -> list[tuple[Camera, EyePicture]]:
+        """Return the cameras that see the eye, in the head's frame, with their pictures."""
+        back = pose.inverse()
+        return [
+            (camera.moved(back.rotation, back.translation), picture)
+            for camera, seen in zip(self.cameras, pictures, strict=True)
+            if (picture := seen[eye])
+        ]
+
+    def _rays(self, pose: Similarity, pictures: Pictures) -> list[Rays]:
+        found = []
+        for eye in range(2):
+            rows, guesses = [np.zeros((0, 10))], []
+            for camera, seen in self._views(pose, pictures, eye):
+                rays = camera.rays(np.vstack([seen.edges, seen.edges + seen.brighter, seen.iris]))
+                ways, beside = np.split(rays[:-1], 2)
+                steps = beside - ways * (beside * ways).sum(axis=1, keepdims=True)
+                steps /= np.linalg.norm(steps, axis=1, keepdims=True)
+                origins = np.broadcast_to(camera.center, ways.shape)
+                rows.append(np.column_stack([origins, ways, steps, seen.strengths]))
+                guesses.append([camera.center, rays[-1]])
+            table = np.vstack(rows)
+            table = table[np.isfinite(table).all(axis=1)]
+            found.append(Rays(*np.split(table[:, :9], 3, axis=1), table[:, 9], np.array(guesses)))
+        return found
+
+    def _rough_eyeballs(self, frames: Sequence[tuple[Similarity, Pictures]]) -> Eyeballs:
+        """Return eyeballs behind the eyes' corners, as deep as the irises are seen to be."""
+        centers = np.zeros((2, 3))
+        if self.head:
+            centers = self.head.landmarks[CORNERS].mean(axis=1)
+        centers = centers + [0, 0.002, 0.003 - IRIS_DEPTH]
+        for eye in range(2):
+            depths = [
+                triangulate([camera for camera, _ in views], [seen.iris for _, seen in views])[0][2]
+                for pose, pictures in frames
+                if len(views := self._views(pose, pictures, eye)) > 1
+            ]
+            if np.isfinite(depths).any():
+                centers[eye, 2] = np.nanmedian(depths) - IRIS_DEPTH
+        return Eyeballs(centers)
+
+
+def _reduced(camera: Camera, eye_width: float) -> Camera:
+    scale = _WORKING_EYE / eye_width
+    width, height = (round(side * scale) for side in camera.size)
+    return camera.resized((width, height)) if scale < 0.7 else camera
+
+
+def _resized(image: Image, size: tuple[int, int]) -> Image:
+    if image.shape[::-1] == size:
+        return image
+    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _without_dots(gray: Image, look: DotLook, crop: Crop, contour: Floats) -> Image:
+    """Return the picture with the dots painted out of the eye's crop."""
+    corner = np.maximum(np.array([crop.x, crop.y]) - 0.55 * crop.size, 0).astype(int)
+    (left, top), side = corner, int(1.1 * crop.size)
+    bare, box = gray.copy(), np.s_[top : top + side, left : left + side]
+    bare[box] = remove_dots(gray[box], look, [outline(contour) - corner])
+    return bare
