@@ -1,5 +1,6 @@
 """A small shoot of simulated takes, and plans for it that need no recipe."""
 
+import json
 import shutil
 from dataclasses import replace
 
@@ -33,6 +34,10 @@ class Shoot:
         """Return a task of the function `stage` in this code."""
         (file := self.folder / "mine.py").write_text(code)
         return Task("mine", "mine.py:stage", needs, options, {"code": (file,)})
+
+    def saved(self, plan):
+        (file := self.folder / "plan.json").write_text(json.dumps(plan.to_json()))
+        return file
 
     def plan(self, sources, *tasks, **fields):
         tasks = tasks or (self.solve(), export())

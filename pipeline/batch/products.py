@@ -26,6 +26,8 @@ from ...core.solve.result import SolveResult
 from ...formats.captured import read_capture
 from ...formats.obj_sequence import is_obj_sequence, read_obj_sequence
 from ...formats.rig_file import read_rig
+from ...formats.scratch_arrays import read_arrays, write_arrays
+from ...formats.takes import TAKE_EXTENSIONS
 from ..blender_access import require_bpy
 from ..inputs import TakeReader, kind_of
 from ..paths import extension
@@ -89,7 +91,7 @@ def save_product(folder: Path, product: Product) -> None:
         return value.item() if isinstance(value, np.generic) else value
 
     description = np.frombuffer(json.dumps(described(product)).encode(), np.uint8)
-    np.savez(folder / PRODUCT, **arrays, **{_DESCRIPTION: description})
+    write_arrays(folder / PRODUCT, arrays | {_DESCRIPTION: description})
 
 
 def load_product(folder: Path) -> Product:
@@ -106,8 +108,7 @@ def load_product(folder: Path) -> Product:
         return _TYPES[value["type"]](**parts) if "type" in value else parts
 
     try:
-        with (folder / PRODUCT).open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            arrays = dict(archive)
+        arrays = read_arrays(folder / PRODUCT)
         product: Product = built(json.loads(arrays[_DESCRIPTION].tobytes()))
     except (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise FacewrightError(
@@ -134,7 +135,7 @@ def read_source(path: Path, options: Mapping[str, Any]) -> Product:
         assumed = f"OBJs carry no time, so {_USUAL_RATE:g} a second is assumed. Set 'rate'."
         sequence = read_obj_sequence(path, rate or _USUAL_RATE)
         return Product("meshes", sequence=sequence, warnings=() if rate else (assumed,))
-    kind = kind_of(path)
+    kind = "markers" if extension(path) in TAKE_EXTENSIONS else kind_of(path)
     if kind == "curves":
         capture = read_capture(path)
         return Product("curves", curves=capture.curves, capture=capture)

@@ -1,12 +1,10 @@
 """Running a plan: what is not in the cache goes to workers, and every take gets a record."""
 
-import json
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.errors import FacewrightError
@@ -23,7 +21,6 @@ from .worker import Job, one_thread, run_take
 if TYPE_CHECKING:
     from .cluster import Remote
 
-PLAN_FILE = "plan.json"
 _ROOM_TO_GO_ON = 20_000_000  # bytes; with more, only that take's files were too large
 
 
@@ -46,7 +43,6 @@ def run_plan(
         log = ProgressLog(store, name, len(plan.takes), on_progress, is_kept=True)
         try:
             log.write("running")
-            save_plan(plan)
             record = _Run(plan, store, name, log, keeps_failures=True).go(
                 refused, scheduler, workers
             )
@@ -58,22 +54,10 @@ def run_plan(
 
 
 def run_alone(plan: Plan, store: Store, keeps_failures: bool) -> RunRecord:
-    """Run in this process, beside any others, and leave the whole run's plan and progress be."""
+    """Run in this process, beside any others, and leave the whole run's progress be."""
     with new_run(store) as name:
         log = ProgressLog(store, name, len(plan.takes), None, is_kept=False)
         return _Run(plan, store, name, log, keeps_failures).go((), None, 0)
-
-
-def save_plan(plan: Plan) -> Path:
-    """Write the plan into its output folder, for `facewright replay`, and return the file."""
-    store = Store.of(plan.out)
-    with new_run(store) as name:
-        temporary = store.scratch(name) / PLAN_FILE
-        try:
-            temporary.write_text(json.dumps(plan.to_json()))
-            return temporary.replace(store.state / PLAN_FILE)
-        except OSError as error:
-            raise FacewrightError(f"Cannot write in '{plan.out}': {error.strerror}.") from error
 
 
 class _InProcess:

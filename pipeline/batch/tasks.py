@@ -8,7 +8,7 @@ from typing import Any, Self
 from ...core.errors import FacewrightError
 
 PLAN_VERSION = 1
-STATE_FOLDER = ".facewright"  # in the output folder: the cache, the plan and the progress
+STATE_FOLDER = ".facewright"  # in the output folder: the cache and the progress
 FAILURES_FOLDER = "failures"
 
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ... import __version__
 from ...core.errors import FacewrightError
+from ...formats.scratch_arrays import spilling_to
 from ..progress_line import QUIET
 from .cache_digests import file_digest, stamp, written
 from .cache_keys import CHUNK, Step, full_settings
@@ -139,7 +140,8 @@ def _attempt(job: Job, step: Step, held: "dict[object, Product]") -> Fault | Non
             file.write(b".")
         folder = Path(tempfile.mkdtemp(dir=scratch)) / "result"
         folder.mkdir()  # with the usual permissions, for other users of the farm
-        _run_step(job, step, folder, held)
+        with spilling_to(scratch):
+            _run_step(job, step, folder, held)
     except (Exception, SystemExit) as error:
         return fault_of(node, error, job.store.state)
     finally:

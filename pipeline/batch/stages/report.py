@@ -1,6 +1,7 @@
 """The report stage: measuring a solve for faults. The run's page is made from these figures."""
 
-from ....core.solve.diagnostics import diagnose, diagnose_curves
+from ....core.solve.diagnostics import diagnose_curves
+from ....core.solve.window_diagnostics import diagnose_in_windows
 from .call import Call, Made
 
 
@@ -10,7 +11,7 @@ def run(call: Call) -> Made:
     given = call.solved_from()
     if solved.result:
         take = (given and given.markers) or solved.result.markers
-        return Made(figures=diagnose(rig, take, solved.result).to_json())
+        return Made(figures=diagnose_in_windows(rig, take, solved.result).to_json())
     captured = given.curves if given else None
     if captured and len(captured.times) != len(solved.curves.times):
         captured = None

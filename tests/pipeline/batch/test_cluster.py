@@ -14,7 +14,7 @@ from facewright.core.errors import FacewrightError
 from facewright.pipeline.batch import cluster, cluster_size
 from facewright.pipeline.batch.cache_keys import Planner
 from facewright.pipeline.batch.cache_store import Store
-from facewright.pipeline.batch.run import run_plan, save_plan
+from facewright.pipeline.batch.run import run_plan
 from facewright.pipeline.batch.worker import Job
 from facewright.tests.engine_fixtures import export, ran, shoot, tables  # noqa: F401
 
@@ -107,7 +107,7 @@ def test_a_killed_run_takes_its_workers_along_and_is_resumed(shoot, start):
         "import json, sys; from facewright.pipeline.batch import run, tasks;"
         "run.run_plan(tasks.Plan.from_json(json.load(open(sys.argv[1]))), workers=1)"
     )
-    process = start("-c", script, save_plan(plan))
+    process = start("-c", script, shoot.saved(plan))
     worker = psutil.Process(int(text_of(shoot.folder / "held")))
     process.kill()
     process.wait()

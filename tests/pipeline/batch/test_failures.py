@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from facewright.core.errors import FacewrightError
-from facewright.pipeline.batch.run import run_plan, save_plan
+from facewright.pipeline.batch.run import run_plan
 from facewright.pipeline.batch.stages import export as export_stage
 from facewright.pipeline.batch.tasks import Problem
 from facewright.tests.engine_fixtures import export, ran, shoot, tables  # noqa: F401
@@ -90,15 +90,9 @@ def test_a_full_disk_is_called_that_and_stops_the_run(shoot, monkeypatch):
     assert ran(run_plan(plan)) == [["export"], ["export"]]
 
 
-def test_one_take_of_a_saved_plan_runs_alone(shoot, facewright):
-    plan = shoot.plan(shoot.takes(2))
-    file = save_plan(plan)
-    assert facewright("replay", file, "--take", "t1").status == 0
-    assert ran(run_plan(plan)) == [["solve", "export"], []]
-    for arguments, message in (
-        ((file, "--take", "t11"), "Did you mean 't1'"),
-        ((file,), "--take NAME"),
-        ((shoot.binding, "--take", "t1"), "not a saved plan"),
-    ):
-        refused = facewright("replay", *arguments)
+def test_replay_refuses_what_is_not_a_failure(tmp_path, facewright):
+    for record, message in ((None, "not a take's"), ("{", "damaged"), ('{"version": 9}', "newer")):
+        if record:
+            (tmp_path / "failure.json").write_text(record)
+        refused = facewright("replay", tmp_path)
         assert refused.status == 1 and message in refused.err

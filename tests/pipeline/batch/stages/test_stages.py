@@ -102,8 +102,6 @@ def test_a_transfer_is_shared_by_its_takes(shoot, rig, solved, monkeypatch):
 def test_a_scene_rig_is_solved_and_delivered_in_its_scene(shoot, python):
     """On workers, where Blender runs in a thread, from a process that has loaded Blender."""
     pytest.importorskip("bpy")
-    from facewright.pipeline.batch.run import save_plan
-
     rig, shoot.rig = shoot.rig, shoot.folder / "rig.blend"
     plan = shoot.plan(shoot.takes(1), shoot.solve(), export(formats=["blend", "csv"]))
     script = (
@@ -114,7 +112,7 @@ def test_a_scene_rig_is_solved_and_delivered_in_its_scene(shoot, python):
         "import bpy; bpy.ops.wm.open_mainfile(filepath=os.path.abspath('out/t0.blend'));"
         "print(len(bpy.data.actions), record.failed, flush=True); os._exit(0)"
     )
-    done = python("-c", script, save_plan(plan), rig)
+    done = python("-c", script, shoot.saved(plan), rig)
     assert done.out.strip().endswith("()") and int(done.out.split()[-2]) > 0, done
 
 
