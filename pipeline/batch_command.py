@@ -114,7 +114,7 @@ def _write_template(plan: Draft, arguments: Namespace, refused: set[str | None])
     plan.out.mkdir(parents=True, exist_ok=True)
     inputs = (*plan.protected, *files)
     check_output(arguments.openjd, "a job template", (".json", ".yaml", ".yml"), inputs)
-    write_job_template(good, arguments.openjd)
+    write_job_template(good, arguments.openjd, arguments.pictures)
     line = f"Wrote {arguments.openjd}, a job of {counted(len(good.takes), 'take')}"
     figures = {"template": str(arguments.openjd), "takes": [take.name for take in good.takes]}
     return Report([line], figures, failed=bool(refused))

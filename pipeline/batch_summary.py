@@ -59,7 +59,7 @@ class ProgressLine:
 
 def summary(record: RunRecord, worst: Sequence[str]) -> Report:
     """`worst` has a line on each take to look at first."""
-    counts = Counter(take.status for take in record.takes)
+    counts = Counter[str](take.status for take in record.takes)
     words = {"done": "done", "reused": "up to date", "failed": "failed"}
     tally = ", ".join(
         f"{counts[status]:,} {word}" for status, word in words.items() if counts[status]

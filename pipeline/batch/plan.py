@@ -10,6 +10,7 @@ from typing import Any
 
 from ...core.errors import FacewrightError
 from ...core.settings import did_you_mean
+from .plan_text import counted, listed
 from .recipe_levels import Library, Recipe, located
 from .recipe_takes import Take, gather_takes
 from .recipe_tasks import TaskMaker
@@ -50,12 +51,11 @@ def draft_plan(
     within: tuple[Path, ...],
 ) -> Draft:
     """Plan the takes of the chain's last recipe. `overrides` outranks every level."""
-    found, problems = gather_takes(chain, library, out, within, overrides)
+    found, others = gather_takes(chain, library, out, within, overrides)
     takes = [take for take in found if not take.skipped]
     if not takes:
         raise FacewrightError(
             f"There are no takes in {chain[-1].title}. "
-            + " ".join(map(str, problems[:1]))
             + (
                 "Skip fewer."
                 if found
@@ -64,7 +64,7 @@ def draft_plan(
         )
     _refuse_namesakes(takes)
     maker = TaskMaker(library, overrides.show if overrides else None, within)
-    plans = []
+    plans, problems = [], []
     for take in takes:
         tasks: tuple[Task, ...] = ()
         try:
@@ -76,8 +76,18 @@ def draft_plan(
         plans.append(TakePlan(take.name, tuple(take.sources), take.labels, tasks))
     used = maker.used if all(plan.tasks for plan in plans) else None
     problems += unused_tables(found, used, overrides)
-    protected = (*library.recipes, *(path for take in found for path in take.sources))
+    problems += _left_out(others, plans)
+    protected = (*library.recipes, *others, *(path for take in found for path in take.sources))
     return Draft(out, tuple(plans), name=name, problems=tuple(problems), protected=protected)
+
+
+def _left_out(others: Sequence[Path], takes: Sequence[TakePlan]) -> list[Problem]:
+    used = {p for take in takes for task in take.tasks for v in task.files.values() for p in v}
+    if not (strays := [path for path in others if path not in used]):
+        return []
+    names = listed([f"'{name}'" for name in dict.fromkeys(path.name for path in strays)], 4)
+    message = f"Left out {counted(len(strays), 'file')} that did not read as a take: {names}."
+    return [Problem(None, message, "'facewright info FILE' says why.", fatal=False)]
 
 
 def folded(name: str) -> str:
@@ -94,7 +104,7 @@ def _refuse_namesakes(takes: Sequence[Take]) -> None:
     for group in (group for group in by_name.values() if len(group) > 1):
         name, count = group[0].name, 0
         why = "" if len({take.name for take in group}) == 1 else " on disks that ignore case"
-        remedy = "Rename one."
+        remedy = "Rename one, or leave one out with a pattern like '*.c3d'."
         if len({take.sources[0].parent.name for take in group}) == len(group):
             remedy = (
                 "Rename one, or name takes after their folders too: --take-name "

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .cache_keys import reads_sources
 from .stages import delivery_names
 from .tasks import Plan, TakePlan, Task
 
@@ -45,7 +46,7 @@ def plan_lines(plan: Plan, reasons: _Reasons) -> list[str]:
 
 
 def _row(plan: Plan, take: TakePlan, task: Task, reasons: Mapping[str, str]) -> tuple[str, ...]:
-    reads = ", ".join(task.needs) or ("" if task.stage == "transfer" else "take")
+    reads = ", ".join(["take", *task.needs] if reads_sources(take, task) else task.needs)
     if task.stage == "export":
         paths = delivery_names(take, task).values()
         uses = [(p.parent / p.name.replace(take.name, "*", 1)).as_posix() for p in paths]
@@ -60,7 +61,9 @@ def _row(plan: Plan, take: TakePlan, task: Task, reasons: Mapping[str, str]) -> 
 
 def plan_figures(plan: Plan, reasons: _Reasons) -> list[dict[str, Any]]:
     """Return each take with its tasks in full, and for each why it would run, or null."""
-    takes = [take.to_json() | {"refused": take.name not in reasons} for take in plan.takes]
+    takes: list[dict[str, Any]] = [
+        take.to_json() | {"refused": take.name not in reasons} for take in plan.takes
+    ]
     for take in takes:
         for task in take["tasks"]:
             task["run"] = reasons.get(take["name"], {}).get(task["node"])

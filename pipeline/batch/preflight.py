@@ -1,14 +1,14 @@
 """What would go wrong in a run, found from headers and names before anything is solved."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
 from .plan import Draft
 from .preflight_files import SharedFiles
 from .preflight_outputs import output_problems
 from .preflight_takes import Glance, glance_at, odd_marker_sets, take_problems
-from .tasks import Plan, Problem
+from .tasks import Plan, Problem, TakePlan
 
 
 def preflight(plan: Plan, remote: bool = False) -> list[Problem]:
@@ -24,6 +24,7 @@ def preflight(plan: Plan, remote: bool = False) -> list[Problem]:
     for take in plan.takes:
         if take.name in refused and not take.tasks:
             continue
+        take = _as_asked(take, plan.run)
         for problem in files.problems(take):
             shared.add(problem.message)
             problems.append(replace(problem, take=take.name))
@@ -43,6 +44,16 @@ def preflight(plan: Plan, remote: bool = False) -> list[Problem]:
         everywhere = group[0].message in shared and len(group) == len(plan.takes)
         found += [replace(group[0], take=None)] if everywhere else group
     return found
+
+
+def _as_asked(take: TakePlan, run: Set[str] | None) -> TakePlan:
+    """Drop the tasks that come after the part to run, whose files need not be there yet."""
+    if run is None:
+        return take
+    wanted = set(run)
+    for task in reversed(take.tasks):
+        wanted.update(task.needs if task.node in wanted else ())
+    return replace(take, tasks=tuple(task for task in take.tasks if task.node in wanted))
 
 
 def grouped(problems: Iterable[Problem]) -> list[Sequence[Problem]]:

@@ -47,18 +47,15 @@ class SharedFiles:
 
     def facts(self, task: Task, role: str) -> Any:
         """Return what the task's file in this role holds, or None if that is not known."""
-        if not task.files.get(role) or is_custom(task.stage) != (role == "code"):
-            return None
-        found = self._look(role, task.files[role][0])
+        paths = task.files.get(role)
+        found = self._look(_sort_of(task, role), paths[0]) if paths else None
         return None if isinstance(found, Problem) else found
 
     def problems(self, take: TakePlan) -> Iterator[Problem]:
         for task in take.tasks:
             for role, paths in task.files.items():
                 for path in paths:
-                    # The roles of a function's files are its own words.
-                    known = role if role == "code" or not is_custom(task.stage) else "file"
-                    if isinstance(found := self._look(known, path), Problem):
+                    if isinstance(found := self._look(_sort_of(task, role), path), Problem):
                         yield found
             try:
                 if is_custom(task.stage) and (module := self.facts(task, "code")):
@@ -109,6 +106,12 @@ class SharedFiles:
             require_bpy(purpose)  # which says what to install
 
 
+def _sort_of(task: Task, role: str) -> str:
+    """A function names its files as it likes, and a tracker's model is no deformer."""
+    is_other = role != "code" if is_custom(task.stage) else (task.stage, role) == ("track", "model")
+    return "file" if is_other else role
+
+
 def _check_readable(path: Path) -> None:
     if path.is_dir():
         os.listdir(path)
@@ -132,10 +135,10 @@ def _rig(path: Path) -> RigFacts | None:
     return RigFacts(rig.control_names, len(rig.neutral.positions))
 
 
-def _model(path: Path) -> tuple[str, ...]:
+def _model(path: Path) -> None:
     from ...formats.model_file import read_model  # which loads SciPy
 
-    return tuple(read_model(path).deformer.marker_names)
+    read_model(path)
 
 
 def _other_take(path: Path) -> str:

@@ -10,6 +10,7 @@ from .deliveries import sidecar_of
 from .plan import Draft, folded
 from .preflight_files import SharedFiles
 from .preflight_takes import Glance
+from .report import FIGURES, PAGE
 from .stages import SCENE_FORMATS, delivery_names, export_formats
 from .tasks import FAILURES_FOLDER, Plan, Problem, TakePlan
 
@@ -31,8 +32,8 @@ def output_problems(
         yield Problem(None, f"Cannot write into '{existing}': it is read-only.", _ELSEWHERE)
         return
     inputs = _inputs(plan)
-    for name in ("report.html", "report.json"):
-        if source := inputs.get(_identity(plan.out / name)):
+    for page in (PAGE, FIGURES):
+        if source := inputs.get(_identity(plan.out / page)):
             yield Problem(None, f"The report would replace the input '{source}'.", _ELSEWHERE)
 
     writers: dict[str, list[tuple[str, str, Path]]] = defaultdict(list)
@@ -46,15 +47,15 @@ def output_problems(
                 delivered &= os.path.exists(plan.out / name)
         needed += 0 if delivered else _bytes_needed(take, glances[take.name], files)
     for group in (group for group in writers.values() if len(group) > 1):
-        for index, (name, node, path) in enumerate(group):
+        for index, (writer, node, path) in enumerate(group):
             other, other_node, _ = group[index - 1]
-            if other == name:
+            if other == writer:
                 first, second = sorted((node, other_node))
                 message = f"The stages '{first}' and '{second}' would write the same {path.suffix}."
-                yield Problem(name, message, "Give one a suffix or a folder.")
+                yield Problem(writer, message, "Give one a suffix or a folder.")
             else:
                 message = f"The take '{other}' would also write '{path}'."
-                yield Problem(name, message, "Rename one, or give it a folder.")
+                yield Problem(writer, message, "Rename one, or give it a folder.")
     yield from _disk_problems(existing, needed)
 
 

@@ -71,16 +71,13 @@ def _glance(take: TakePlan) -> Glance:
 
 
 def take_problems(take: TakePlan, glance: Glance, files: SharedFiles) -> Iterator[Problem]:
-    as_recorded = {None}  # a user's stage may rename markers or cut frames
+    rig_makers = {task.node for task in take.tasks if task.stage == "transfer"}
     for task in take.tasks:
-        if is_custom(task.stage):
+        if is_custom(task.stage) or task.stage == "transfer":
             continue
         rig, binding = files.facts(task, "rig"), files.facts(task, "binding")
-        if task.stage == "transfer":
-            as_recorded.add(task.node)
-            continue
         problems = list(_against_rig(task, rig, binding)) if rig else []
-        if as_recorded.issuperset(task.needs):
+        if rig_makers.issuperset(task.needs):  # after another stage, the take may be anything
             problems += _against_source(task, glance, binding, files)
         for message, remedy, fatal in problems:
             yield Problem(take.name, message, remedy.strip(), fatal)

@@ -1,54 +1,26 @@
-"""From the levels that apply to a take to its graph of stages, with each stage's settings."""
+"""From the levels that apply to a take to its graph of stages."""
 
-import copy
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from ...core.errors import FacewrightError
 from ...core.settings import did_you_mean
-from .recipe_levels import Level, Library, Recipe, as_texts, last_value, located, setting_hint
-from .recipe_levels import shared_levels as levels_of
-from .stages import FORMATS_OF, SEVERAL_FILES, STAGES, Kind, check_options, is_custom
+from .recipe_levels import (
+    SETTINGS,
+    Level,
+    Library,
+    Recipe,
+    last_value,
+    located,
+    setting_hint,
+    shared_levels,
+)
+from .recipe_node import Node, apply_level, complete
+from .stages import STAGES, Kind, is_custom
 
 SOURCE = "take"  # what `needs` calls the take's own file
 MAX_NODES = 200
-_FOR_MARKERS = {"binding", "refit", "landmark", "training_take", "supply", "subject", "examples"}
-_UNUSED_BY: Mapping[str, set[str]] = {
-    "markers": {"mirror", "gain", "name_map", "method"},
-    "curves": {*_FOR_MARKERS, "bind", "clean", "range", "rate"},
-    "meshes": {*_FOR_MARKERS, "mirror", "gain", "name_map", "method", "neutral_take"},
-}
-_ONCE = ("frames", "subject", "rate")  # applied twice, these would cut or look again
-_MARKER_FORMATS = ("c3d", "trc", "binding")
 _OPTIONAL = ("track", "clean", "upres")  # a take that has no use for them passes by
-
-PathTexts = tuple[Path, tuple[str, ...]]  # a folder, and paths from it that may hold {actor}
-
-
-@dataclass
-class Node:
-    """A task, before a take's own words are put in its paths."""
-
-    name: str
-    stage: str
-    makes: Kind
-    reads: "Node | None" = None  # None for the take's own file
-    rig: "Node | None" = None
-    others: "list[Node]" = field(default_factory=list)  # further arguments of a user's function
-    options: dict[str, Any] = field(default_factory=dict)
-    files: dict[str, PathTexts] = field(default_factory=dict)
-
-    def upstream(self) -> Iterator["Node"]:
-        if self.reads:
-            yield self.reads
-            yield from self.reads.upstream()
-
-    @property
-    def is_solved(self) -> bool:
-        return any(node.stage == "solve" for node in (self, *self.upstream()))
 
 
 class GraphBuilder:
@@ -124,7 +96,7 @@ class GraphBuilder:
     ) -> None:
         """Add another recipe's stages. Its settings are defaults, which the outer ones override."""
         chain: Sequence[Recipe] = self._library.chain(path, within)
-        inner = levels_of(chain, self._labels)
+        inner = shared_levels(chain, self._labels)
         if error := next((error for level in inner for error in level.errors), None):
             raise FacewrightError(error)
         if not (names := last_value(inner, "stages")):
@@ -134,7 +106,7 @@ class GraphBuilder:
             levels += [_Outside(level), *_tables([level], name)]
         for table in _tables(outer, name):
             for key in table.settings:
-                if not any(key in _accepted(stage) for stage in STAGES):
+                if key not in SETTINGS:
                     hint = setting_hint(key, ())
                     raise FacewrightError(f"In {table.where}, there is no setting '{key}'.{hint}")
         self._add_stages(names, inner, levels, f"{prefix}{name}.", (*within, path.resolve()))
@@ -149,16 +121,20 @@ class GraphBuilder:
         node.makes = kind if is_custom(stage) else STAGES[stage].makes
         for level in levels:
             if not is_custom(stage):
-                self._apply(node, kind, level, shared=True)
+                self._apply(node, level, shared=True)
             for table in _tables([level], name):
-                self._apply(node, kind, table, shared=False)
+                self._apply(node, table, shared=False)
         if is_custom(stage):
             file, _, function = stage.rpartition(":")
             node.stage = f"{Path(file).name}:{function}"
             node.files["code"] = (folder, (file,))
         else:
-            self._complete(node, kind)
+            complete(node, self._kind)
         self._nodes[node.name] = node
+
+    def _apply(self, node: Node, level: Level, shared: bool) -> None:
+        real = level.real if isinstance(level, _Outside) else level
+        self._used.update((real, key) for key in apply_level(node, self._kind, level, shared))
 
     def _connect(self, node: Node, tables: Sequence[Level], prefix: str) -> bool:
         """Find what the stage reads, and return whether this take has a use for it."""
@@ -217,76 +193,17 @@ class GraphBuilder:
         hint = did_you_mean(need, self._nodes) or " A stage needs only those before it in stages."
         raise FacewrightError(f"The stage '{by}' needs '{need}', which is no earlier stage.{hint}")
 
-    def _apply(self, node: Node, kind: Kind, level: Level, shared: bool) -> None:
-        """Lay a level's settings over the node's. `shared` ones may be meant for other stages."""
-        for key, value in level.settings.items():
-            if shared and not self._takes_shared(node, key):
-                continue
-            if node.stage == "solve" and key in _UNUSED_BY[kind]:
-                continue
-            self._used.add((getattr(level, "real", level), key))
-            try:
-                _set(node, key, value, level.folder)
-                if key == "formats" and node.stage == "export" and value:
-                    node.options[key] = self._formats(node, kind, value, shared)
-            except FacewrightError as error:
-                raise FacewrightError(f"In {level.where}: {error}") from None
-
-    @staticmethod
-    def _takes_shared(node: Node, key: str) -> bool:
-        if key in _ONCE and any(key in _accepted(each.stage) for each in node.upstream()):
-            return False
-        return key in _accepted(node.stage) and (key, node.stage) != ("method", "transfer")
-
-    def _formats(self, node: Node, kind: Kind, formats: list[str], shared: bool) -> list[str]:
-        """Return the formats that this export can write; a shared list also serves others."""
-        unfit = [name for name in formats if name not in FORMATS_OF[kind]]
-        if unfit and (not shared or (len(unfit) == len(formats) and node.name == "export")):
-            raise FacewrightError(
-                f"'{node.name}' has {kind}, which cannot be written as {unfit[0]}. "
-                f"Choose from {', '.join(FORMATS_OF[kind])}."
-            )
-        if self._kind == "curves":
-            unfit += _MARKER_FORMATS
-        return [name for name in formats if name not in unfit] or [FORMATS_OF[kind][0]]
-
-    @staticmethod
-    def _complete(node: Node, kind: Kind) -> None:
-        if node.stage == "export":
-            node.options.setdefault("formats", [FORMATS_OF[kind][0]])
-        if node.rig:  # these describe the rig that was transferred
-            node.options.pop("control", None)
-            node.files = {k: v for k, v in node.files.items() if k not in ("rig", "rig_table")}
-        for key in STAGES[node.stage].required:
-            if key not in node.files and not (key == "rig" and node.rig):
-                flag = "--rig RIG, or " if key == "rig" else ""
-                raise FacewrightError(
-                    f"The stage '{node.name}' has no {key}. Give {flag}{key} = \"…\" in the recipe."
-                )
-        if node.options.get("refit") and "binding" not in node.files:
-            raise FacewrightError("'refit' needs a binding to fit again. Give one, or remove it.")
-        if node.options.get("landmark") and "binding" in node.files and "refit" not in node.options:
-            raise FacewrightError(
-                "The binding already places every marker, so 'landmark' would have no effect. "
-                "Add refit = true."
-            )
-
 
 class _Outside(Level):
     """A level as a nested recipe sees it: without the tables of the outer recipe's stages."""
 
     def __init__(self, level: Level) -> None:
         super().__init__(level.where, level.folder, level.settings)
-        self.real: Level = getattr(level, "real", level)
+        self.real: Level = level.real if isinstance(level, _Outside) else level
 
 
 def _tables(levels: Sequence[Level], name: str) -> list[Level]:
     return [level.below("stage")[name] for level in levels if name in level.below("stage")]
-
-
-def _accepted(stage: str) -> tuple[str, ...]:
-    known = STAGES.get(stage)
-    return (*known.options, *known.files, *known.tables) if known else ()
 
 
 def _default_stages(levels: Sequence[Level]) -> tuple[str, ...]:
@@ -300,42 +217,3 @@ def _default_stages(levels: Sequence[Level]) -> tuple[str, ...]:
     if first == ["upres"] and not has("solve", "rig"):
         return ("upres", "export")
     return (*first, "solve", "export", "report")
-
-
-def _set(node: Node, key: str, value: Any, folder: Path) -> None:
-    """Set one setting. `false` takes back one that an earlier level gave."""
-    known = STAGES.get(node.stage)
-    if known and value is False and key in _accepted(node.stage):
-        node.files.pop(key, None)
-        node.options.pop(key, None)
-    elif known and key in known.files:
-        node.files[key] = (folder, _paths(key, value, key in SEVERAL_FILES))
-    elif key == "files" and not known:
-        if not isinstance(value, dict) or "code" in value:
-            raise FacewrightError("'files' must name its arguments, like {table = \"gains.json\"}.")
-        node.files |= {role: (folder, _paths(role, each, True)) for role, each in value.items()}
-    else:
-        if known and key not in _accepted(node.stage):
-            hint = setting_hint(key, (), _accepted(node.stage))
-            raise FacewrightError(f"The stage '{node.stage}' has no setting '{key}'.{hint}")
-        if known:
-            check_options(node.stage, {key: value})
-        try:
-            json.dumps(value, allow_nan=False)
-        except (TypeError, ValueError):
-            raise FacewrightError(f"'{key}' cannot be {value}. Put it in quotes.") from None
-        node.options[key] = _merged(node.options.get(key), value)
-
-
-def _paths(key: str, value: Any, several: bool) -> tuple[str, ...]:
-    if (texts := as_texts(value)) is None or (len(texts) != 1 and not several):
-        expected = "a path or a list of paths" if several else "one path"
-        raise FacewrightError(f"'{key}' must be {expected} in quotes, not {value!r}.")
-    return texts
-
-
-def _merged(earlier: Any, later: Any) -> Any:
-    """Tables merge key by key; anything else, lists too, is replaced."""
-    if not (isinstance(earlier, dict) and isinstance(later, dict)):
-        return copy.deepcopy(later)
-    return earlier | {key: _merged(earlier.get(key), value) for key, value in later.items()}

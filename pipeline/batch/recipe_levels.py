@@ -14,10 +14,17 @@ from ...formats.recipe_file import read_recipe
 from .stages import STAGES
 
 MAX_DEPTH = 20  # of recipes within recipes
+
+
+def settings_of(stage: str) -> tuple[str, ...]:
+    """Return the names that a built-in stage can be given."""
+    known = STAGES.get(stage)
+    return (*known.files, *known.options, *known.tables) if known else ()
+
+
+# Any level may give these to every stage that has them. The tracker's `settings` are its own.
 SETTINGS = tuple(
-    dict.fromkeys(
-        name for stage in STAGES.values() for name in (*stage.files, *stage.options, *stage.tables)
-    )
+    {name: None for stage in STAGES for name in settings_of(stage) if name != "settings"}
 )
 # `[solve]` is short for `[stage.solve]`, but `[clean]` is cleanup's table, as in a settings file.
 _SHORT = tuple(name for name in STAGES if name not in SETTINGS)
@@ -199,6 +206,8 @@ def setting_hint(key: str, keys: Sequence[str], settings: Sequence[str] = SETTIN
         homes = [kind for kind, names in _KEYS.items() if key in names]
         home = "above the first table" if "show" in homes else f"under [{homes[0]}.NAME]"
         return f" It belongs {home}."
+    if key == "settings":
+        return ' To use a settings file, write extends = "settings.toml" at the top.'
     defaults = SolveSettings()
     dotted = {
         entry.name: f"{table.name}.{entry.name}"

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,7 +72,8 @@ def find_sources(text: str, folder: Path, labels: Mapping[str, str], out: Path) 
     root = next(parent for parent in path.parents if os.path.isdir(parent))
     wildcards, expression = _translated(path.relative_to(root).as_posix(), labels, text)
     found: list[Found] = []
-    for name in sorted(glob.glob(wildcards, root_dir=root, recursive=True)):
+    names = glob.glob(wildcards, root_dir=root, recursive=True)
+    for name in sorted(_below_once(root, names, out) if "**" in wildcards else names):
         if not (match := expression.fullmatch(name.replace(os.sep, "/"))):
             continue
         each, captured = root / name, {**labels, **match.groupdict()}
@@ -80,6 +82,19 @@ def find_sources(text: str, folder: Path, labels: Mapping[str, str], out: Path) 
         elif each.suffix.lower() in _TAKE_LIKE and not _was_delivered(each, out):
             found.append(Found(each, captured, in_folder=wildcards.endswith("*")))
     return found
+
+
+def _below_once(root: Path, names: list[str], out: Path) -> Iterator[str]:
+    """Drop what `**` found again through a link, or in a batch's own folder."""
+    by_folder: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        by_folder[os.path.dirname(name)].append(name)
+    seen = set()
+    for folder in sorted(by_folder, key=len):
+        real, steps = os.path.realpath(root / folder), (Path(folder), *Path(folder).parents)
+        if real not in seen and not any(_is_ours(root / step, out) for step in steps[:-1]):
+            yield from by_folder[folder]
+        seen.add(real)
 
 
 def _translated(pattern: str, labels: Mapping[str, str], text: str) -> tuple[str, re.Pattern[str]]:
@@ -124,6 +139,7 @@ def _inside(folder: Path, labels: Mapping[str, str], out: Path) -> Iterator[Foun
         paths = [path for path in paths if not _was_delivered(path, out)]
         # A movie beside a take of the same name is its reference, as Live Link Face records one.
         stems = {path.stem for path in paths if path.suffix.lower() in (*TAKE_EXTENSIONS, ".csv")}
+        stems |= {stem.rpartition("_")[0] for stem in stems}  # as in `take_raw.csv`
         for path in paths:
             if path.suffix.lower() not in MOVIE_EXTENSIONS or path.stem not in stems:
                 yield Found(path, labels, in_folder=True)

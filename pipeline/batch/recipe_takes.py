@@ -11,7 +11,6 @@ from ...core.errors import FacewrightError
 from .recipe_levels import Level, Library, Recipe, last_value, located, shared_levels
 from .recipe_sources import Found, find_sources, source_kind
 from .stages import Kind
-from .tasks import Problem
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _UNFIT = re.compile(r"[/\\\x00-\x1f]|^\.")
@@ -60,8 +59,8 @@ def gather_takes(
     out: Path,
     within: tuple[Path, ...],
     overrides: Recipe | None,
-) -> tuple[list[Take], list[Problem]]:
-    """Return the takes of a recipe and those that it includes, each once."""
+) -> tuple[list[Take], list[Path]]:
+    """Return the takes of a recipe and those that it includes, and the files that are none."""
     named: list[Take] = []
     by_source: dict[object, Take] = {}
     for recipes, level, labels in _listing_levels(chain, chain, library, within):
@@ -78,20 +77,25 @@ def gather_takes(
                 empty.faults.append((f"There are no takes in '{text}'.", "Check the path."))
                 by_source[level.folder / text] = empty
     claimed = {source for take in named for source in take.sources}
-    takes, notes = [], []
+    takes, others = [], []
     for take in [*(t for t in by_source.values() if t.sources[0] not in claimed), *named]:
         _place(take, [overrides.show] if overrides else [])
         if last_value([*take.levels, *take.own_levels], "skip"):
             take.skipped = True
         elif not take.faults and (fault := _read_kind(take)):
-            if not take.in_folder:
-                take.faults.append((fault, ""))
-            else:
-                if take.sources[0].suffix.lower() in (".csv", ".tsv"):
-                    notes.append(Problem(None, f"Left out '{take.sources[0]}':", fault, False))
+            if take.in_folder and not _is_lost(take.sources[0]):
+                others.append(take.sources[0])
                 continue
+            take.faults.append((fault, ""))
         takes.append(take)
-    return takes, notes
+    return takes, others
+
+
+def _is_lost(path: Path) -> bool:
+    """Whether a file may be a take whose copying failed, rather than notes among the takes."""
+    if not os.access(path, os.R_OK):
+        return True
+    return path.suffix.lower() != ".txt" and path.stat().st_size == 0
 
 
 def _listing_levels(

@@ -48,8 +48,12 @@ class TaskMaker:
     def _build(self, take: Take) -> _Graphs:
         every = [*take.levels, *take.own_levels, *self._overrides]
         defined = list(dict.fromkeys(name for level in every for name in level.below("character")))
-        graphs = {}
-        for name in last_value(every, "characters") or defined or [""]:
+        graphs, names = {}, last_value(every, "characters") or defined or [""]
+        if len(names) > 1 and any("rig" in level.settings for level in self._overrides):
+            raise FacewrightError(
+                "--rig would give every character the same rig. Set it under [character.NAME]."
+            )
+        for name in names:
             if name and name not in defined:
                 hint = did_you_mean(name, defined) or f" Add a [character.{name}] table."
                 raise FacewrightError(f"There is no character '{name}'.{hint}")
@@ -73,8 +77,11 @@ class TaskMaker:
         }
         options = node.options
         if node.stage == "export":
-            places = {key: options[key] for key in ("folder", "suffix") if key in options}
-            if "character" in words and "{character}" not in "".join(places.values()):
+            places = {key: text for key, text in options.items() if key in ("folder", "suffix")}
+            is_own = "character" in words and any(
+                each.stage in _OF_A_CHARACTER for each in node.upstream()
+            )
+            if is_own and "{character}" not in "".join(places.values()):
                 places["folder"] = str(PurePosixPath("{character}", places.get("folder", "")))
             places = {key: filled(text, words) for key, text in places.items()}
             check_options("export", places)
@@ -100,7 +107,7 @@ def _joined(graphs: Mapping[str, Sequence[Task]]) -> tuple[Task, ...]:
     first, *others = graphs.values()
     for task in first:
         alike = task.stage not in _OF_A_CHARACTER and all(task in other for other in others)
-        if alike and task.stage != "export" and all(need in shared for need in task.needs):
+        if alike and all(need in shared for need in task.needs):
             shared[task.node] = task
     tasks = list(shared.values())
     for character, own in graphs.items():

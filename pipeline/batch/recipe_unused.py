@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence, Set
 
 from ...core.settings import did_you_mean
-from .recipe_levels import Level, Recipe
+from ..paths import either
+from .recipe_levels import Level, Recipe, settings_of
 from .recipe_takes import Take
 from .stages import STAGES
 from .tasks import Problem
@@ -39,13 +40,9 @@ def _idle(level: Level, used: Set[tuple[Level, str]]) -> Iterator[Problem]:
         return
     for key in level.settings:
         if (level, key) not in used:
-            stages = [
-                name
-                for name, stage in STAGES.items()
-                if key in (*stage.options, *stage.files, *stage.tables)
-            ]
+            stages = [name for name in STAGES if key in settings_of(name)]
             message = f"In {level.where}, '{key}' has no effect on any take."
-            remedy = f"It is for the {' or '.join(stages)} stage, and for takes with a use for it."
+            remedy = f"It needs a {either(stages)} stage, and the kind of take that it is for."
             yield Problem(None, message, remedy, False)
     for kind, tables in level.tables.items():
         for name, table in tables.items():
