@@ -46,6 +46,10 @@ class ImageSequence(Footage):
                 "consecutive frames, so later ones come early.",
             )
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.paths
+
     def _images(self, wanted: Sequence[int], gray: bool) -> Iterator[Image]:
         for index in wanted:
             image = _decode(self.paths[index], gray)

@@ -27,7 +27,7 @@ def shared_moments(clips: Sequence[Footage]) -> Ints:
     rows = []
     for clip, offset in zip(clips, offsets, strict=True):
         times = clips[0].times - offset
-        nearest = np.round(np.interp(times, clip.times, np.arange(clip.frame_count))).astype(int)
+        nearest = clip.nearest(times)
         rows.append(np.where(np.abs(clip.times[nearest] - times) < 0.51 / clip.rate, nearest, -1))
     return np.array(rows)
 

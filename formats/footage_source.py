@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..core.arrays import Floats
+import numpy as np
+
+from ..core.arrays import Floats, Ints
 from ..core.errors import FacewrightError
 from ..core.vision.frame import Frame, Image
 
@@ -26,6 +28,14 @@ class Footage(ABC):
     @property
     def frame_count(self) -> int:
         return len(self.times)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.path,)
+
+    def nearest(self, times: Floats) -> Ints:
+        """Return the frames that are nearest to these seconds."""
+        return np.searchsorted((self.times[1:] + self.times[:-1]) / 2, times)
 
     def frames(
         self, start: int = 0, stop: int | None = None, gray: bool = False, step: int = 1

@@ -104,11 +104,7 @@ def dropped_lines(found: Calibration) -> list[str]:
 
 
 def _check_outputs(outputs: Outputs, clips: Sequence[Footage]) -> None:
-    inputs = [
-        path
-        for clip in clips
-        for path in (clip.paths if isinstance(clip, ImageSequence) else [clip.path])
-    ]
+    inputs = [path for clip in clips for path in clip.files]
     check_output(outputs.cameras, "cameras", (".json",), inputs)
     check_output(outputs.coverage, "the coverage picture", (".png", ".jpg"), inputs)
     if outputs.overlay:

@@ -15,6 +15,7 @@ from .camera import Camera
 FEWEST_VIEWS = 3
 _OUTLYING = 3.0  # times the median view's error
 _NEVER_OUTLYING = 0.3  # pixels
+_SCRAMBLED = 0.15  # of the board's spread in the picture
 # Counts of distortion coefficients, and the share of the error that each must leave to be used.
 _RICHER_LENSES = ((5, 0.98), (8, 0.9))
 
@@ -27,16 +28,16 @@ def fit_lens(
     `pixels` is (V, N, 2), with NaN where a corner is not seen. The lens gets the fewest
     coefficients that explain the views, since more would run wild where the board never was.
     """
-    pixels, bad = pixels[None].copy(), np.zeros(len(pixels), bool)
-    bundle = _first_guess(name, size, corners, pixels[0])
+    bad = np.array([_is_scrambled(corners, view) for view in pixels])
+    pixels = np.where(bad[:, None, None], np.nan, pixels)[None]
     while True:
-        best = _simplest(adjust(bundle, pixels), pixels)
+        bundle = adjust(_first_guess(name, size, corners, pixels[0]), pixels)
+        best = _simplest(adjust(_posed_again(bundle, pixels[0]), pixels), pixels)
         errors = rms(best.misses(pixels)[0], axis=-1)
         if np.isfinite(errors).sum() <= FEWEST_VIEWS or not (worst := outlying(errors)).any():
             return best, bad
         bad |= worst
         pixels[0, worst] = np.nan
-        bundle = _first_guess(name, size, corners, pixels[0])
 
 
 def outlying(errors: Floats) -> Bools:
@@ -50,6 +51,35 @@ def folds(camera: Camera) -> bool:
     width, height = np.subtract(camera.size, 1)
     corners = np.array([[0, 0], [width, 0], [0, height], [width, height]], float)
     return bool(np.isnan(camera.normalize(corners)).any())
+
+
+def _is_scrambled(corners: Floats, view: Floats) -> bool:
+    """Return whether the corners are too far from any view of a plane for a lens to explain."""
+    if not (seen := np.isfinite(view[:, 0])).any():
+        return False
+    flat, found = corners[seen, :2], view[seen]
+    mapping: Any = cv2.findHomography(flat, found)[0]
+    if mapping is None:
+        return True
+    misses = cv2.perspectiveTransform(flat[None], mapping)[0] - found
+    return not misses.std() < _SCRAMBLED * found.std(axis=0).mean()
+
+
+def _posed_again(bundle: Bundle, pixels: Floats) -> Bundle:
+    """Free the poses that are stuck tilted the wrong way, which a long lens barely tells apart."""
+    rotations, translations = bundle.rotations.copy(), bundle.translations.copy()
+    plane, errors = bundle.cameras[0].normalize(pixels), rms(bundle.misses(pixels[None])[0], -1)
+    for view in np.flatnonzero(np.isfinite(errors)):
+        if (seen := np.isfinite(plane[view, :, 0])).sum() < 4:
+            continue
+        given: Any = bundle.corners[seen], plane[view, seen], np.eye(3), None
+        _, turns, shifts, _ = cv2.solvePnPGeneric(*given, flags=cv2.SOLVEPNP_IPPE)
+        for turn, shift in zip(turns, shifts, strict=True):
+            pose = rotation_matrices(np.ravel(turn)), np.ravel(shift)
+            trial = Bundle(bundle.cameras, bundle.corners, pose[0][None], pose[1][None])
+            if (error := rms(trial.misses(pixels[view]))) < errors[view]:
+                errors[view], (rotations[view], translations[view]) = error, pose
+    return replace(bundle, rotations=rotations, translations=translations)
 
 
 def _simplest(bundle: Bundle, pixels: Floats) -> Bundle:
@@ -72,7 +102,7 @@ def _first_guess(name: str, size: tuple[int, int], corners: Floats, pixels: Floa
     on_board = [corners[seen[view]].astype(np.float32) for view in views]
     in_picture = [pixels[view, seen[view]].astype(np.float32) for view in views]
     flags = cv2.CALIB_FIX_K3 | cv2.CALIB_FIX_PRINCIPAL_POINT | cv2.CALIB_ZERO_TANGENT_DIST
-    # OpenCV's own first guess fails on a view with scrambled corners, so start from a usual lens.
+    # OpenCV's own first guess fails when the board always faces the camera, so start from a usual lens.
     flags |= cv2.CALIB_USE_INTRINSIC_GUESS | cv2.CALIB_USE_LU
     usual = np.diag([max(size), max(size), 1.0])
     usual[:2, 2] = np.subtract(size, 1) / 2

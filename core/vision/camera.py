@@ -131,6 +131,15 @@ class Camera:
         directions = plane @ self.rotation[:2] + self.rotation[2]
         return directions / np.linalg.norm(directions, axis=-1, keepdims=True)
 
+    def radial_polynomial(self, terms: int) -> Floats:
+        """Return k1, k2, ... of the plain polynomial that is nearest this lens over its picture."""
+        corner = np.maximum(self.principal, self.size - self.principal) / self.focal
+        radii = np.linspace(0, self.reach, 2000)
+        bent = radii * self._radial(radii**2)[0]
+        shown = bent <= np.linalg.norm(corner)
+        powers = radii[shown, None] ** (3 + 2 * np.arange(terms))
+        return np.linalg.lstsq(powers, (bent - radii)[shown], rcond=None)[0]
+
     def resized(self, size: tuple[int, int]) -> "Camera":
         """Return the camera whose pictures are these, scaled to another size."""
         scale = np.divide(size, self.size)

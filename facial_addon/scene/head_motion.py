@@ -105,16 +105,23 @@ def write_head_motion(
     return actions[0]
 
 
-def skeleton_motion(face: Object) -> Floats:
-    """Return the world motion (4, 4) that the head's bone gives a face that it deforms."""
+def head_bone(face: Object) -> Any:
+    """Return the pose bone that carries the face by deforming it, or None."""
     entries = stored_record(face, create=False).get("head_targets", {}).values()
     heads = [(entry.get("object"), entry["bone"]) for entry in entries]
     heads += [(skeleton_of(face), g.name) for g in face.vertex_groups if is_named(g.name, "head")]
     for armature, name in heads:
         if armature and _deforms(armature, face) and name in armature.pose.bones:
-            bone, world = armature.pose.bones[name], armature.matrix_world
-            return np.array(world @ bone.matrix @ (world @ bone.bone.matrix_local).inverted_safe())
-    return np.eye(4)
+            return armature.pose.bones[name]
+    return None
+
+
+def skeleton_motion(face: Object) -> Floats:
+    """Return the world motion (4, 4) that the head's bone gives a face that it deforms."""
+    if (bone := head_bone(face)) is None:
+        return np.eye(4)
+    world = bone.id_data.matrix_world
+    return np.array(world @ bone.matrix @ (world @ bone.bone.matrix_local).inverted_safe())
 
 
 def _entry(target: Object, bone: str, turns_only: bool) -> dict[str, Any]:

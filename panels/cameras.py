@@ -1,0 +1,127 @@
+"""Calibrating cameras, and the preview of their footage on the head."""
+
+from typing import Any
+
+from bpy.types import Context, UILayout
+
+from ..core.errors import FacewrightError
+from ..facial_addon.camera_properties import BoardChoices, choices_of
+from ..facial_addon.scene.cameras import scene_cameras
+from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.footage_preview import footage_preview
+from ..facial_addon.scene.footage_record import tracked_footage
+from .base import SidebarPanel, form_column, paragraph
+
+_SHOWN_NOTES = 4
+
+
+class _VideoPanel(SidebarPanel):
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        try:
+            self.draw_choices(context, choices_of(context))
+        except FacewrightError as error:  # data from a newer version
+            paragraph(self.layout, context, str(error), "ERROR")
+
+    def draw_choices(self, context: Context, choices: Any) -> None:
+        raise NotImplementedError
+
+
+class FACEWRIGHT_PT_cameras(_VideoPanel):
+    bl_label = "Cameras"
+    bl_parent_id = "FACEWRIGHT_PT_video"
+    bl_order = 2
+
+    def draw_choices(self, context: Context, choices: Any) -> None:
+        layout, form = self.layout, form_column(self.layout)
+        _footage_fields(form, choices.board, "Footage of the board")
+        counts = form.column(align=True)
+        counts.prop(choices, "columns", text="Squares" if choices.charuco else "Inner Corners")
+        counts.prop(choices, "rows", text="By")
+        for name in ("square", "charuco", "overlay"):
+            form.prop(choices, name)
+        row = layout.row()
+        row.enabled = bool(choices.board.left)
+        button = _button(row, "calibrate_cameras", "OUTLINER_OB_CAMERA", choices.board)
+        for name in BoardChoices.__annotations__:
+            setattr(button, name, getattr(choices, name))
+        if choices.summary:
+            box, notes = layout.box(), choices.notes.splitlines()
+            paragraph(box, context, choices.summary, "CHECKMARK")
+            for note in notes[:_SHOWN_NOTES]:
+                paragraph(box, context, note, "ERROR")
+            if hidden := len(notes[_SHOWN_NOTES:]):
+                box.label(text=f"{hidden} more in the Info editor", icon="BLANK1")
+            box.operator("facewright.show_coverage", icon="IMAGE_DATA")
+        views = layout.grid_flow(columns=2, row_major=True, align=True)
+        for camera in scene_cameras(scene_in(context)):
+            look: dict[str, Any] = {"text": camera.name, "depress": camera == context.scene.camera}
+            views.operator(
+                "facewright.look_through_camera", icon="VIEW_CAMERA", translate=False, **look
+            ).camera = camera.name
+
+
+class FACEWRIGHT_PT_size_check(_VideoPanel):
+    bl_label = "Check Size"
+    bl_parent_id = "FACEWRIGHT_PT_cameras"
+
+    def draw_choices(self, context: Context, choices: Any) -> None:
+        form_column(self.layout).prop(choices, "length")
+        row = self.layout.row(align=True)
+        row.operator("facewright.add_size_marks", icon="EMPTY_AXIS")
+        row.operator("facewright.check_size", icon="DRIVER_DISTANCE").length = choices.length
+        if choices.size_summary:
+            paragraph(self.layout, context, choices.size_summary)
+
+
+class FACEWRIGHT_PT_footage_preview(_VideoPanel):
+    bl_label = "Preview"
+    bl_parent_id = "FACEWRIGHT_PT_video"
+    bl_order = 6
+
+    def draw_choices(self, context: Context, choices: Any) -> None:
+        scene, row = scene_in(context), self.layout.row(align=True)
+        tracked = tracked_footage(scene)
+        buttons = [
+            _button(row, "project_footage", "TEXTURE", None if tracked else choices.performance),
+            _button(self.layout, "add_cameras", "ADD", None if tracked else choices.performance),
+        ]
+        if preview := footage_preview(scene):
+            row.prop(preview, "hide_viewport", text="")
+            row.prop(preview, "hide_render", text="")
+            row.operator("facewright.remove_projection", text="", icon="X")
+        if tracked:
+            return
+        form = form_column(self.layout)
+        form.prop(choices, "cameras", placeholder="None: ordinary video")
+        if choices.cameras:
+            _footage_fields(form, choices.performance, "The performance")
+        else:
+            form.prop(choices.performance, "left", text="Video")
+        for button in buttons:
+            button.cameras = choices.cameras
+            if not choices.cameras:  # fields that are hidden must have no effect
+                button.right = ""
+                button.others.clear()
+
+
+def _footage_fields(form: UILayout, footage: Any, hint: str) -> None:
+    form.prop(footage, "count")
+    paths = form.column(align=True)
+    for name in ("left", "right"):
+        paths.prop(footage, name, placeholder=hint)
+    for number, each in enumerate(footage.others, 3):
+        paths.prop(each, "path", text=f"Camera {number}", placeholder=hint)
+
+
+def _button(layout: UILayout, name: str, icon: Any, footage: Any) -> Any:
+    button: Any = layout.operator(f"facewright.{name}", icon=icon)
+    if footage:
+        button.left, button.right = footage.left, footage.right
+        for each in footage.others:
+            button.others.add().path = each.path
+    return button
+
+
+CLASSES = (FACEWRIGHT_PT_cameras, FACEWRIGHT_PT_size_check, FACEWRIGHT_PT_footage_preview)
