@@ -1,7 +1,8 @@
 """Faults of a capture, planted in the middle of a take whose binding is known."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def _bump(site: Site) -> None:
 
 
 def _warp(site: Site) -> None:
-    """Stretch space by a tenth, as when a camera is knocked out of calibration."""
+    """Stretch space, as when a camera is knocked out of calibration."""
     axis, spoiled = site.direction(), site.spoiled()
     offsets = spoiled - np.nanmean(spoiled, axis=1, keepdims=True)
     spoiled += 0.12 * (offsets @ axis)[..., None] * axis + 0.06 * offsets
@@ -79,6 +80,12 @@ class Planting:
     spoil: Callable[[Site], None]
     kinds: tuple[str, ...]  # the report should give one of these as a fault
     names_marker: bool = False
+
+    def is_among(self, faults: Sequence[Mapping[str, Any]], marker: str) -> bool:
+        return any(
+            fault["kind"] in self.kinds and (not self.names_marker or marker in fault["names"])
+            for fault in faults
+        )
 
 
 PLANTINGS = {

@@ -17,7 +17,10 @@ __all__ = ["Diagnostics", "diagnose", "diagnose_curves"]
 
 
 def diagnose(rig: FaceRig, take: MarkerTake, result: SolveResult) -> Diagnostics:
-    """Return the figures of a marker solve. `take` is the one that was solved, as recorded."""
+    """Return the figures of a marker solve.
+
+    `take` is the recording, best from before any cleanup that left the head's motion in.
+    """
     recorder = Recorder("markers", result.curves.times)
     stages, gauge, values = MarkerStages(rig, take, result), face_gauge(rig), result.curves.values
     measure_residuals(recorder, stages)

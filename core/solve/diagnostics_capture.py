@@ -69,7 +69,8 @@ def measure_capture(recorder: Recorder, stages: MarkerStages) -> None:
 def _longest(
     recorder: Recorder, figure: str, flags: _Flags, among: Bools, names: np.ndarray
 ) -> None:
-    frames, alike = range(0), []
+    frames = range(0)
+    alike: list[int] = []
     for marker in np.argsort(-flags.by_marker * among, kind="stable"):
         if not among[marker] or flags.by_marker[marker] < max(len(frames), 1):
             break

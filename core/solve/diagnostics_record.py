@@ -68,7 +68,7 @@ class Recorder:
         if frames or len(names):
             self.record.places[name] = place
 
-    def series(self, name: str, values: Floats, least: bool = False) -> None:
+    def series(self, name: str, values: Floats | Ints, least: bool = False) -> None:
         self.record.series[name] = plain(
             (np.fmin if least else np.fmax).reduceat(values, self.bins)
         )

@@ -30,7 +30,8 @@ class MarkerStages:
         known = np.isfinite(binding.neutral[:, 0]) & (binding.confidences > 0)
         self.used: Bools = known & (binding.roles != Role.EXCLUDED)
         self.on_face: Bools = known & binding.on_face
-        self.kept_share: Floats = sum(self.kept(b).sum(0) for b in blocks(self.count)) / self.count
+        counts = [self.kept(block).sum(axis=0) for block in blocks(self.count)]
+        self.kept_share: Floats = np.sum(counts, axis=0) / self.count
         deltas = binding.points.sample(rig.deltas) * binding.on_face[:, None]
         self.deltas = deltas.astype(np.float32)
         rest = shape_weights(rig.rules, np.zeros(len(rig.controls)))

@@ -16,8 +16,17 @@ from .report_rules import RULES
 Json = dict[str, Any]
 
 # In the order in which they are listed.
-CHANGES = ("newly failed", "worse", "removed", "still failed", "added")
-CHANGES += ("changed", "better", "fixed", "same")
+CHANGES = (
+    "newly failed",
+    "worse",
+    "removed",
+    "still failed",
+    "added",
+    "changed",
+    "better",
+    "fixed",
+    "same",
+)
 # A figure has changed if it moves by both of these shares: of its limit, and of itself.
 _OF_LIMIT, _OF_ITSELF = 0.03, 0.05
 _SAME_CURVES = 1e-4
@@ -51,7 +60,9 @@ def compare_runs(before: Json, after: Json) -> Json:
 
 def paired_solves(old: Json | None, new: Json | None) -> list[tuple[Json, Json]]:
     """Pair solves by node. A take's only solve is the same one, whatever its name."""
-    olds, news = (take["solves"] if take else [] for take in (old, new))
+    if old is None or new is None:
+        return []
+    olds, news = old["solves"], new["solves"]
     if len(olds) == len(news) == 1:
         return [(olds[0], news[0])]
     return [(one, other) for other in news for one in olds if one["node"] == other["node"]]
@@ -117,7 +128,7 @@ def _state(take: Json | None) -> Json | None:
         "status": take["status"],
         "score": take["score"],
         "failures": [failure["message"] for failure in take["failures"]],
-        "figures": take["solves"][0]["figures"] if take["solves"] else {},
+        "figures": take["figures"],
     }
 
 

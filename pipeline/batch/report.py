@@ -44,7 +44,7 @@ def write_report(record: RunRecord, pictures: int = 10) -> list[str]:
     for problem in record.problems:
         if not (problem.fatal and problem.take):  # those are failures
             warnings.get(problem.take, notes).append(str(problem))
-    films = {}
+    films: dict[str, Any] = {}
     if pictures > 0:
         from .report_film import worst_films
 

@@ -23,7 +23,7 @@ Color = tuple[int, int, int]
 _FRAMES, _FAULTS_SHOWN = 9, 3
 _STEP = 0.1  # seconds between frames, at least
 _THUMBNAIL = 104
-_SUBPIXEL_BITS = 4
+_FINE = 3  # markers are drawn this much larger, since OpenCV's small circles are diamonds
 _WHITE, _BLUE, _PURPLE = (245, 245, 245), (70, 160, 255), (225, 110, 255)
 _GREEN, _YELLOW, _RED = (60, 215, 110), (255, 210, 40), (255, 60, 50)
 _MISS_LIMITS = (1.5, 3.0)  # millimeters
@@ -62,6 +62,9 @@ def _evidence(record: TakeRecord, node: str) -> tuple[FaceRig, ControlCurves, Ma
     task = record.take.task(node)
     while task.stage != "solve" and task.needs:
         task = record.take.task(task.needs[0])
+    for earlier in map(record.take.task, task.needs):
+        if earlier.stage == "clean" and not earlier.options.get("stabilize"):
+            task = earlier
     given = input_of(record, task.node) if task.node in record.nodes else None
     raw = given.markers if given and given.kind == "markers" else None
     if raw and raw.times[-1] < solved.curves.times[-1] - 0.5 / raw.rate:
@@ -105,7 +108,11 @@ def _chosen_frames(curves: ControlCurves, faults: Sequence[Mapping[str, Any]]) -
     times = curves.times
     spans = [(fault["start"], fault["end"]) for fault in faults if "start" in fault]
     if not spans:
-        liveliest = times[np.abs(curves.values).sum(axis=1).argmax()]
+        step = 1 + len(times) // 4000
+        row = step * int(np.abs(curves.values[::step]).sum(axis=1).argmax())
+        if not faults:  # a still will do
+            return np.array([row]), 0
+        liveliest = times[row]
         spans = [(liveliest, liveliest)]
     # Times are rounded to milliseconds, and a pop lasts one frame.
     middles = [start if end - start < _STEP else (start + end) / 2 for start, end in spans]
@@ -127,8 +134,11 @@ def _with_markers(
     # The actor's motion, from each marker's place on the character.
     shift = np.where(binding.on_face[:, None], binding.anchors - binding.neutral, 0)
     raw, cleaned, solved = (portrait.pixels(points + shift) for points in (raw, cleaned, solved))
-    dim = (0.5 * face + 0.5 * np.array(BACKDROP)).astype(np.uint8)
-    panels = [dim, dim.copy(), face.copy()]
+    dim = face // 2 + np.array(BACKDROP, np.uint8) // 2
+    panels = [
+        cv2.resize(each, None, fx=_FINE, fy=_FINE, interpolation=cv2.INTER_NEAREST)
+        for each in (dim, dim, face)
+    ]
     for marker in np.flatnonzero(stages.used):
         ringed, kept = binding.names[marker] in named, measured[marker]
         color = _PURPLE if changed[marker] else _WHITE
@@ -140,25 +150,24 @@ def _with_markers(
         if binding.on_face[marker]:
             color = (_GREEN, _YELLOW, _RED)[np.searchsorted(_MISS_LIMITS, misses[marker])]
             _dot(panels[2], cleaned[marker], color if kept else _BLUE, ringed, solved[marker])
-    return np.hstack(panels)
+    return cv2.resize(np.hstack(panels), (3 * WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
 
 
 def _dot(
     panel: np.ndarray, at: Floats, color: Color, ringed: bool, tail: Floats | None = None
 ) -> None:
     if tail is not None:
-        cv2.line(panel, _fixed(at), _fixed(tail), color, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
-    _circle(panel, at, 3.3, BACKDROP, cv2.FILLED)
-    _circle(panel, at, 2.4, color, cv2.FILLED)
+        cv2.line(panel, _fine(at), _fine(tail), color, _FINE + 1)
+    _circle(panel, at, 3.6, BACKDROP, cv2.FILLED)
+    _circle(panel, at, 2.8, color, cv2.FILLED)
     if ringed:
         _circle(panel, at, 9, color, 1)
 
 
 def _circle(panel: np.ndarray, at: Floats, radius: float, color: Color, thickness: int) -> None:
-    size = round(radius * 2**_SUBPIXEL_BITS)
-    cv2.circle(panel, _fixed(at), size, color, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+    cv2.circle(panel, _fine(at), round(radius * _FINE), color, thickness * (_FINE + 1))
 
 
-def _fixed(at: Floats) -> list[int]:
-    """Return OpenCV's fixed point, kept in its range however far a stray marker flies."""
-    return list(map(int, np.nan_to_num(at, nan=-1e3).clip(-1e3, 1e3) * 2**_SUBPIXEL_BITS))
+def _fine(at: Floats) -> list[int]:
+    """Return the larger picture's pixel, kept in OpenCV's range however far a marker flies."""
+    return [round(_FINE * each) if abs(each) < 1e4 else -1000 for each in at.tolist()]

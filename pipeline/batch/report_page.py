@@ -101,7 +101,6 @@ def _entry(take: Json, pictures: tuple[Film, bytes] | None) -> Entry:
     files += [(node["node"], node["summary"]) for node in take["nodes"] if node["summary"]]
     files += [("delivered", path) for path in take["deliveries"]]
     blocks.append(Table("Files and stages", ("", ""), files, folded=True))
-    figures = solves[0]["figures"] if solves else {}
     return Entry(
         take["name"],
         take["status"],
@@ -109,7 +108,7 @@ def _entry(take: Json, pictures: tuple[Film, bytes] | None) -> Entry:
         remarks,
         labels=list(take["labels"].values()),
         tags=list(dict.fromkeys(fault["kind"] for fault in take["faults"])),
-        cells=[take["score"] if solves else None, *map(figures.get, _COLUMNS)],
+        cells=[take["score"] if solves else None, *map(take["figures"].get, _COLUMNS)],
         blocks=blocks,
         films=pictures[:1] if pictures else (),
         thumbnail=pictures[1] if pictures else b"",

@@ -114,6 +114,7 @@ def _entry(take: TakeRecord, usual: Mapping[Hashable, Mapping[str, float]]) -> J
         "score": solves[0]["score"] if solves else 0.0,
         "failures": failures,
         "faults": faults,
+        "figures": solves[0]["figures"] if solves else {},
         "warnings": list(dict.fromkeys(warnings)),
         "labels": dict(take.take.labels),
         "duration": take.duration,

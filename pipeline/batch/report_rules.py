@@ -42,6 +42,7 @@ RULES = {
         words="The rig misses the markers by {value} mm {when}",
         advice="If the cleaned markers look right there, the rig lacks this expression. "
         "If not, check the cameras' calibration.",
+        follows=("noise",),
     ),
     "stray_marker_mm": Rule(
         "Stray marker, mm",

@@ -1,7 +1,7 @@
 "use strict";
 // Draws the parts in parts.py. Text only ever enters the document as text nodes.
 
-const WIDTH = 400, LEFT = 36, RIGHT = WIDTH - 10, NAMES = 122, ROW = 15;
+const WIDTH = 400, LEFT = 36, RIGHT = WIDTH - 18, NAMES = 138, ROW = 15;
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);

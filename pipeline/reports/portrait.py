@@ -10,7 +10,8 @@ from ...core.geometry.rigid import Similarity, rotation_matrices
 
 WIDTH, HEIGHT = 280, 330
 BACKDROP = (30, 34, 41)
-_MIDDLE, _VIEW_HEIGHT = np.array([0, 35.0, 0]), 250.0  # in the face's frame
+_MIDDLE, _VIEW_HEIGHT = np.array([0, 38.0, -50]), 250.0  # in the face's frame
+_DEPTH = 75.0  # behind the middle; the back of the head is hidden anyway
 # From a little to one side, so that a marker that leaves the skin is seen to.
 _TURN = rotation_matrices(np.radians([0, -12.0, 0]))
 _LIGHT = np.array([-0.35, 0.45, 0.82])
@@ -25,6 +26,7 @@ class Portrait:
         self._view = Similarity(_TURN, -zoom * _TURN @ _MIDDLE, zoom).after(to_face)
         corners = self._view.apply(neutral.positions)[neutral.triangles]
         near = (np.abs(corners[..., :2]) < 0.7 * HEIGHT).all(axis=2).any(axis=1)
+        near &= (corners[..., 2] > -_DEPTH * zoom).any(axis=1)
         self._triangles: Ints = neutral.triangles[near]
 
     def pixels(self, points: Floats) -> Floats:
@@ -38,7 +40,7 @@ class Portrait:
         mesh = Mesh(self._view.apply(positions), np.full(len(self._triangles), 3), corners, uvs)
         hits = rasterize(mesh, np.ones(len(self._triangles), bool), np.zeros(2), HEIGHT)
         vertices = corners[hits.corners]
-        depths = np.einsum("nk,nk->n", mesh.positions[vertices, 2], hits.weights)
+        depths = np.einsum("nk,nk->n", mesh.positions[:, 2][vertices], hits.weights)
         nearest = np.full(HEIGHT**2, -np.inf)
         np.maximum.at(nearest, hits.numbers, depths)
         seen = depths == nearest[hits.numbers]
@@ -56,6 +58,6 @@ class Portrait:
 
 
 def jpeg(picture: np.ndarray) -> bytes:
-    options = (cv2.IMWRITE_JPEG_QUALITY, 80)
+    options = [cv2.IMWRITE_JPEG_QUALITY, 80]
     options += (cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
     return cv2.imencode(".jpg", picture[..., ::-1], options)[1].tobytes()
