@@ -8,9 +8,10 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from ..core.arrays import Bools, Floats, Ints
-from ..core.vision.dots.model import DotModel, DotState, DotTracks
+from ..core.vision.dots.model import DotModel
 from ..core.vision.dots.prior import pixels_per_meter
 from ..core.vision.dots.recording import Recording
+from ..core.vision.dots.tracks import DotState, DotTracks
 from ..core.vision.frame import Image
 from .head_camera import Shoot
 from .head_camera_actor import DOT_COUNT, DOT_RADIUS

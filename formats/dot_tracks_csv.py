@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.vision.camera import Camera
-from ..core.vision.dots.model import DotState, DotTracks
+from ..core.vision.dots.tracks import DotState, DotTracks
 from .output import whole_file
 from .spreadsheet_text import as_text
 

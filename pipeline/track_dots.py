@@ -11,9 +11,10 @@ from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from ..core.progress import Steps, portion
 from ..core.rig.face_rig import FaceRig
-from ..core.vision.dots.model import DotModel, DotState, DotTracks
+from ..core.vision.dots.model import DotModel
 from ..core.vision.dots.one_camera import with_rig_depth_steps
 from ..core.vision.dots.tracking import track_dots_steps
+from ..core.vision.dots.tracks import DotState, DotTracks
 from ..formats.camera_file import read_cameras
 from ..formats.dot_model_file import read_dot_model
 from ..formats.dot_tracks_csv import write_dot_tracks

@@ -10,10 +10,11 @@ from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps
 from ..core.rig.face_rig import FaceRig
 from ..core.vision.camera import Camera
-from ..core.vision.dots.model import DotModel, DotTracks
+from ..core.vision.dots.model import DotModel
 from ..core.vision.dots.overlay import overlay
 from ..core.vision.dots.recording import Recording
 from ..core.vision.dots.settings import DotSettings
+from ..core.vision.dots.tracks import DotTracks
 from ..core.vision.dots.training import TrainedDots, train_dots_steps
 from ..core.vision.face_landmarks import find_face
 from ..core.vision.frame import Image

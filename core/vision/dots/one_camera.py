@@ -8,7 +8,8 @@ from ...progress import Steps, portion
 from ...rig.face_rig import FaceRig
 from ..single_camera import solve_single_camera
 from .mesh_fit import fit_mesh_steps
-from .model import DotModel, DotState, DotTracks
+from .model import DotModel
+from .tracks import DotState, DotTracks
 
 
 def with_rig_depth_steps(model: DotModel, tracks: DotTracks, rig: FaceRig) -> Steps[DotTracks]:

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from ..frame import Image
-from .model import DotModel, DotState, DotTracks
+from .model import DotModel
+from .tracks import DotState, DotTracks
 
 _HEIGHT = 960
 _SHIFT = 4  # OpenCV draws at sixteenths of a pixel
@@ -18,7 +19,9 @@ _COLORS = {  # blue, green, red
 }
 
 
-def overlay(model: DotModel, tracks: DotTracks, row: int, images: Sequence[Image]) -> Image:
+def overlay(
+    model: DotModel, tracks: DotTracks, row: int, images: Sequence[Image], chosen: int | None = None
+) -> Image:
     """Return the cameras side by side: a ring on each labeled dot, a cross on each hidden one."""
     panes = []
     for number, (camera, image) in enumerate(zip(model.cameras, images, strict=True)):
@@ -32,6 +35,8 @@ def overlay(model: DotModel, tracks: DotTracks, row: int, images: Sequence[Image
         for marker in np.flatnonzero((np.abs(pixels) < 1e5).all(axis=1)):
             place, color = (pixels[marker] + 0.5) * scale - 0.5, _COLORS[states[marker]]
             x, y = place.round().astype(int).tolist()
+            if marker == chosen:
+                cv2.circle(pane, (x, y), 3 * radius, (0, 255, 255), 2, cv2.LINE_AA)
             if hidden[marker]:
                 cv2.drawMarker(pane, (x, y), color, cv2.MARKER_TILTED_CROSS, radius)
             else:
@@ -41,9 +46,17 @@ def overlay(model: DotModel, tracks: DotTracks, row: int, images: Sequence[Image
         _write(pane, f"{camera.name}  {tracks.first_frame + row}", 10, 24, 0.6, (255, 255, 255))
         panes.append(pane)
     for state, color in _COLORS.items():
-        label = state.name.lower().replace("_", " ")
-        _write(panes[0], label, 10, _HEIGHT - 70 + 18 * state, 0.5, color)
+        _write(panes[0], state.label, 10, _HEIGHT - 70 + 18 * state, 0.5, color)
     return np.hstack(panes)
+
+
+def footage_pixel(model: DotModel, across: float, down: float) -> tuple[int, tuple[float, float]]:
+    """Return the camera, and its pixel, at a place on the overlay given in shares of its size."""
+    sizes = np.array([camera.size for camera in model.cameras])
+    edges = np.cumsum([0, *np.round(_HEIGHT * sizes[:, 0] / sizes[:, 1])])
+    camera = int(np.searchsorted(edges[1:-1], across * edges[-1]))
+    x = (across * edges[-1] - edges[camera]) * sizes[camera, 1] / _HEIGHT
+    return camera, (float(x - 0.5), float(down * sizes[camera, 1] - 0.5))
 
 
 def _write(pane: np.ndarray, text: str, x: int, y: int, size: float, color: Sequence[int]) -> None:

@@ -17,8 +17,9 @@ from scipy.spatial.distance import cdist
 from ...arrays import Bools, Floats, Ints
 from .cascade import predict_weights
 from .detection import oddness
-from .model import DotFix, DotModel, DotState
+from .model import DotModel
 from .prior import MM, ViewFit, pixels_per_meter
+from .tracks import DotFix, DotState
 from .views import View, face_box
 
 _FLOW_SNAP = 2 * MM  # from the flow's end to a dot

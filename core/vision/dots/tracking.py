@@ -9,9 +9,10 @@ from ...arrays import Floats
 from ...errors import FacewrightError
 from ...progress import Progress, Steps
 from ..triangulation import triangulate
-from .model import DotFix, DotModel, DotState, DotTracks
+from .model import DotModel
 from .recording import Recording
 from .tracker import DotTracker, Labeled
+from .tracks import DotFix, DotState, DotTracks
 
 _BLOCK = 64  # frames triangulated at once
 _REJOINED = 30  # frames that a new track must agree with the old for the old to stand
@@ -37,6 +38,8 @@ def fix_dot_steps(
 ) -> Steps[DotTracks]:
     """Return the tracks with one sample fixed, and tracked on until they rejoin the old ones."""
     first, count = fix.frame - tracks.first_frame, len(tracks.states)
+    if not 0 <= fix.camera < len(model.cameras):
+        raise FacewrightError(f"There is no camera {fix.camera}: the first is 0.")
     camera = model.cameras[fix.camera]
     if not 0 <= first < count:
         raise FacewrightError(f"Frame {fix.frame} of '{recording.name}' has not been tracked.")

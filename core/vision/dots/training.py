@@ -30,12 +30,13 @@ from .layout import (
     unlabeled_dots,
 )
 from .mesh_fit import MeshFit, fit_mesh_steps
-from .model import MOST_DOTS, DotModel, DotState
+from .model import MOST_DOTS, DotModel
 from .prior import MM, DotPrior
 from .recording import Recording
 from .settings import DotSettings
 from .stereo import dots_in_space
 from .tracker import DotTracker
+from .tracks import DotState
 from .views import face_box
 
 _FEWEST_DOTS = 20
@@ -299,8 +300,8 @@ def _renamed(
 ) -> tuple[DotModel, list[str]]:
     if len(old) < 0.6 * min(len(model.names), len(earlier.names)):
         raise FacewrightError(
-            f"Only {len(old)} of the earlier model's {len(earlier.names)} dots are in their places. "
-            "If the layout or the actor changed, train without the earlier model."
+            f"Only {len(old)} of the earlier model's {len(earlier.names)} dots are in their "
+            "places. If the layout or the actor changed, train without the earlier model."
         )
     kept = {int(dot): earlier.names[before] for before, dot in zip(old, new, strict=True)}
     names = dot_names(len(model.names), kept, earlier.names)

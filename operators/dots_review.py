@@ -1,0 +1,275 @@
+"""Look through the tracked dots in the Image Editor, and fix one."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import bpy
+import numpy as np
+from bpy.props import BoolProperty, FloatVectorProperty, IntProperty, StringProperty
+from bpy.types import Context, Event
+
+from ..core.errors import FacewrightError
+from ..core.progress import Steps, portion
+from ..core.settings import did_you_mean
+from ..core.vision.dots.tracks import DotFix, DotState, DotTracks
+from ..facial_addon.dots_properties import dots_of
+from ..facial_addon.scene import dots_record, storage
+from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.footage_record import remember_footage, tracked_footage
+from .base import NAVIGATION, BrowsingOperator, FacewrightOperator, PromptedOperator
+from .dots import actor_rig, scene_model
+
+if TYPE_CHECKING:
+    from ..core.vision.dots.model import DotModel
+    from ..pipeline.track_dots_shoot import DottedShoot
+
+IMAGE_NAME = "Facewright Dots"
+
+
+def need_tracks(context: Context) -> None:
+    if not dots_record.tracks_info(scene_in(context)):
+        raise FacewrightError("The scene's take is not from dots. Press Track Dots first.")
+
+
+class _Review(NamedTuple):
+    shoot: "DottedShoot"
+    model: "DotModel"
+    tracks: DotTracks
+
+
+@lru_cache(maxsize=1)
+def _shoot(sources: tuple[str, ...], rate: float, _changed: tuple[float, ...]) -> "DottedShoot":
+    from ..pipeline.track_dots_shoot import open_shoot
+
+    return open_shoot(sources, rate)
+
+
+def _review(context: Context) -> _Review:
+    from ..pipeline.track_dots_shoot import model_for
+
+    scene = scene_in(context)
+    sources, tracks = (
+        tuple(dots_record.tracks_info(scene)["sources"]),
+        dots_record.load_tracks(scene),
+    )
+    changed = tuple(path.stat().st_mtime for path in map(Path, sources) if path.exists())
+    shoot = _shoot(sources, tracks.rate, changed)
+    if shoot.recording.frame_count != len(tracks.states):
+        raise FacewrightError(f"'{shoot.recording.name}' has changed. Track it again.")
+    return _Review(shoot, model_for(shoot, scene_model(context)), tracks)
+
+
+def _draw(context: Context) -> str:
+    """Put the chosen frame into the review image, and say how the chosen marker is there."""
+    from ..core.vision.dots.overlay import overlay
+
+    (shoot, model, tracks), options = _review(context), dots_of(context)
+    frame = min(options.frame, len(tracks.states) - 1)
+    marker = tracks.names.index(options.marker) if options.marker in tracks.names else None
+    picture = overlay(model, tracks, frame, shoot.recording.frame(frame), marker)
+    height, width = picture.shape[:2]
+    image: Any = bpy.data.images.get(IMAGE_NAME) or bpy.data.images.new(IMAGE_NAME, width, height)
+    if tuple(image.size) != (width, height):
+        image.scale(width, height)
+    pixels = np.ones((height, width, 4), np.float32)
+    pixels[..., :3] = picture[::-1, :, ::-1] / np.float32(255)
+    image.pixels.foreach_set(pixels.ravel())
+    image.pack()  # or Blender asks to save it
+    if marker is None:
+        return f"Frame {frame}"
+    return f"{options.marker} in frame {frame}: {DotState(tracks.states[frame, marker]).label}"
+
+
+def _bring_up(context: Context) -> None:
+    """Show the image in an Image Editor, splitting this area if there is none."""
+    if bpy.app.background or not context.area:
+        return
+    screen = context.screen
+    area: Any = next((each for each in screen.areas if each.ui_type == "IMAGE_EDITOR"), None)
+    if area is None:
+        before = set(screen.areas)
+        bpy.ops.screen.area_split(direction="VERTICAL", factor=0.49)
+        if (area := next(iter(set(screen.areas) - before), None)) is None:
+            return
+        area.ui_type = "IMAGE_EDITOR"
+    if area.spaces.active.image != bpy.data.images[IMAGE_NAME]:
+        area.spaces.active.image = bpy.data.images[IMAGE_NAME]
+        window = next(region for region in area.regions if region.type == "WINDOW")
+        with context.temp_override(area=area, region=window):
+            bpy.ops.image.view_all(fit_view=True)
+
+
+class FACEWRIGHT_OT_show_dots(FacewrightOperator):
+    """Show the frame's footage with its dots in an Image Editor"""
+
+    bl_idname = "facewright.show_dots"
+    bl_label = "Show"
+    bl_options = set()
+    needs = (need_tracks,)
+
+    def run(self, context: Context) -> str:
+        return _draw(context)
+
+    def invoke(self, context: Context, event: Event) -> Any:
+        if (result := self.execute(context)) == {"FINISHED"}:
+            _bring_up(context)
+        return result
+
+
+class FACEWRIGHT_OT_next_doubtful_dot(FacewrightOperator):
+    """Go to the next place where a marker becomes doubtful or is lost"""
+
+    bl_idname = "facewright.next_doubtful_dot"
+    bl_label = "Next Doubtful"
+    bl_options = set()
+    needs = (need_tracks,)
+
+    backward: BoolProperty(name="Backward", options={"SKIP_SAVE"})
+
+    def run(self, context: Context) -> str:
+        tracks, options = dots_record.load_tracks(scene_in(context)), dots_of(context)
+        flagged, count = np.flatnonzero(tracks.flagged), len(tracks.names)
+        if not len(flagged):
+            return "Nothing is doubtful"
+        marker = tracks.names.index(options.marker) if options.marker in tracks.names else -0.5
+        here = options.frame * count + marker
+        after = np.searchsorted(flagged, here, "left" if self.backward else "right")
+        frame, marker = divmod(int(flagged[(after - self.backward) % len(flagged)]), count)
+        options["frame"], options["marker"] = frame, tracks.names[marker]  # without two redraws
+        return _draw(context)
+
+    invoke = FACEWRIGHT_OT_show_dots.invoke  # type: ignore[assignment]
+
+
+class FACEWRIGHT_OT_fix_dot(PromptedOperator):
+    """Put a marker on a dot in one frame, and track on from there"""
+
+    bl_idname = "facewright.fix_dot"
+    bl_label = "Fix Dot"
+    needs = (need_tracks,)
+
+    marker: StringProperty(name="Marker")
+    frame: IntProperty(name="Frame", description="Of the footage, from 0", min=0)
+    camera: IntProperty(name="Camera", description="0 for the left clip", min=0)
+    pixel: FloatVectorProperty(name="Pixel", description="From the top left", size=2)
+
+    def steps(self, context: Context) -> Steps[str]:
+        from ..core.vision.dots.one_camera import with_rig_depth_steps
+        from ..core.vision.dots.tracking import fix_dot_steps
+
+        scene, (shoot, model, tracks) = scene_in(context), _review(context)
+        if self.marker not in tracks.names:
+            hint = did_you_mean(self.marker, tracks.names)
+            raise FacewrightError(f"There is no marker '{self.marker}'.{hint}")
+        fix = DotFix(self.frame, tracks.names.index(self.marker), self.camera, *self.pixel)
+        fixed = yield from portion(fix_dot_steps(model, shoot.recording, tracks, fix), 0, 0.9)
+        if len(model.cameras) == 1 and (rig := actor_rig(context)):
+            fixed = yield from portion(with_rig_depth_steps(model, fixed, rig), 0.9, 1)
+        sources, footage = list(dots_record.tracks_info(scene)["sources"]), tracked_footage(scene)
+        storage.store_take(scene, fixed.take(shoot.recording.name, shoot.start_timecode))
+        dots_record.store_tracks(scene, fixed, sources)
+        remember_footage(scene, sources, footage.cameras if footage else "")
+        _draw(context)
+        before, after = (each.pixels[:, :, fix.marker] for each in (tracks, fixed))
+        changed = ~np.isclose(before, after, rtol=0, atol=0.5, equal_nan=True).all(axis=(1, 2))
+        return f"Fixed {self.marker}: {changed.sum()} frames changed"
+
+
+class FACEWRIGHT_OT_pick_dot(FacewrightOperator):
+    """Click the marker's dot in the Image Editor, to fix it in this frame and track on"""
+
+    bl_idname = "facewright.pick_dot"
+    bl_label = "Fix and Track On"
+    bl_options = {"INTERNAL"}
+    needs = (need_tracks,)
+
+    def run(self, context: Context) -> str:
+        raise FacewrightError("This waits for a click. From a script, call fix_dot.")
+
+    def invoke(self, context: Context, event: Event) -> Any:
+        try:
+            if not dots_of(context).marker:
+                raise FacewrightError("Choose the Marker to fix, or press Next Doubtful.")
+            _draw(context)
+        except FacewrightError as error:
+            return self.fail(context, error)
+        _bring_up(context)
+        context.window.cursor_modal_set("CROSSHAIR")
+        context.workspace.status_text_set(f"Click {dots_of(context).marker}'s dot. Esc cancels.")
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Event) -> Any:
+        from ..core.vision.dots.overlay import footage_pixel
+
+        if event.type in ("ESC", "RIGHTMOUSE"):
+            self.cancel(context)
+            return {"CANCELLED"}
+        clicked = event.type == "LEFTMOUSE" and event.value == "PRESS"
+        if not clicked or (place := _on_the_image(context, event)) is None:
+            return {"PASS_THROUGH" if event.type in NAVIGATION else "RUNNING_MODAL"}
+        self.cancel(context)
+        (_, model, tracks), options = _review(context), dots_of(context)
+        camera, pixel = footage_pixel(model, *place)
+        bpy.ops.facewright.fix_dot(  # type: ignore[attr-defined]
+            "INVOKE_DEFAULT",
+            True,
+            marker=options.marker,
+            frame=min(options.frame, len(tracks.states) - 1),
+            camera=camera,
+            pixel=pixel,
+        )
+        return {"FINISHED"}
+
+    def cancel(self, context: Context) -> None:
+        context.window.cursor_modal_restore()
+        context.workspace.status_text_set(None)
+
+
+def _on_the_image(context: Context, event: Event) -> tuple[float, float] | None:
+    """Return how far across and down the review image the pointer is, from 0 to 1."""
+    for area in context.screen.areas:
+        if getattr(area.spaces.active, "image", None) == bpy.data.images[IMAGE_NAME]:
+            region = next(each for each in area.regions if each.type == "WINDOW")
+            x, y = event.mouse_x - region.x, event.mouse_y - region.y
+            across, up = region.view2d.region_to_view(x, y)
+            if 0 <= x < region.width and 0 <= y < region.height and 0 < across < 1 and 0 < up < 1:
+                return across, 1 - up
+    return None
+
+
+class FACEWRIGHT_OT_export_dot_film(BrowsingOperator):
+    """Write the footage with the tracked dots drawn on it"""
+
+    bl_idname = "facewright.export_dot_film"
+    bl_label = "Write Overlay Film"
+    bl_options = set()
+    needs = (need_tracks,)
+
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
+    filter_glob: StringProperty(default="*.mp4;*.mov;*.mkv;*.avi", options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+
+    def has_input(self, context: Context) -> bool:
+        given, self.filepath = bool(self.filepath), self.filepath or "dots_overlay.mp4"
+        return given
+
+    def steps(self, context: Context) -> Steps[str]:
+        from ..formats.film import FILM_EXTENSIONS
+        from ..pipeline.paths import check_output
+        from ..pipeline.track_dots_shoot import film_steps
+
+        review, path = _review(context), Path(bpy.path.abspath(self.filepath))
+        check_output(path, "a film", FILM_EXTENSIONS, [clip.path for clip in review.shoot.clips])
+        yield from film_steps(*review, path)
+        return f"Wrote '{path}'"
+
+
+CLASSES = (
+    FACEWRIGHT_OT_show_dots,
+    FACEWRIGHT_OT_next_doubtful_dot,
+    FACEWRIGHT_OT_fix_dot,
+    FACEWRIGHT_OT_pick_dot,
+    FACEWRIGHT_OT_export_dot_film,
+)

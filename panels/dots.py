@@ -1,0 +1,71 @@
+"""Dotted faces: footage, the model, and checking the tracks."""
+
+from typing import Any
+
+from bpy.types import Context
+
+from ..core.errors import FacewrightError
+from ..facial_addon.dots_properties import dots_of
+from ..facial_addon.scene.dots_record import model_info, tracks_info
+from ..facial_addon.scene.face_parts import scene_in
+from .base import SidebarPanel, form_column, paragraph
+
+
+class FACEWRIGHT_PT_dots(SidebarPanel):
+    bl_label = "Dots"
+    bl_parent_id = "FACEWRIGHT_PT_video"
+    bl_order = 3
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        options, form = dots_of(context), form_column(layout)
+        for name in ("left", "right", "cameras"):
+            form.prop(options, name)
+        layout.operator("facewright.track_dots", icon="TRACKER")
+        try:
+            tracks = tracks_info(scene_in(context))
+        except FacewrightError as error:
+            return paragraph(layout, context, str(error), "ERROR")
+        if not tracks:
+            return
+        paragraph(layout, context, f"{tracks['summary']}. {tracks['flagged']} places to check.")
+        row = layout.row(align=True)
+        row.operator("facewright.show_dots", text="", icon="IMAGE")
+        row.operator("facewright.next_doubtful_dot", text="", icon="TRIA_LEFT").backward = True
+        row.operator("facewright.next_doubtful_dot", icon="TRIA_RIGHT")
+        form = form_column(layout)
+        form.prop(options, "frame")
+        form.prop(options, "marker")
+        buttons = layout.column(align=True)
+        buttons.operator("facewright.pick_dot", icon="TRACKING_FORWARDS")
+        buttons.operator("facewright.export_dot_film", icon="FILE_MOVIE")
+
+
+class FACEWRIGHT_PT_dot_model(SidebarPanel):
+    bl_label = "Model"
+    bl_parent_id = "FACEWRIGHT_PT_dots"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        try:
+            model, options = model_info(scene_in(context)), dots_of(context)
+        except FacewrightError as error:
+            return paragraph(layout, context, str(error), "ERROR")
+        known = f"{model['dots']} dots, from '{model['source']}'" if model else "None yet"
+        paragraph(layout, context, known)
+        row = layout.row(align=True)
+        row.operator("facewright.train_dots")
+        if model:
+            row.operator("facewright.train_dots", text="Carry Over").carry_over = True
+        row.operator("facewright.load_dot_model", text="", icon="IMPORT")
+        row.operator("facewright.save_dot_model", text="", icon="EXPORT")
+        form = form_column(layout)
+        for name in ("rest_frame", "examples", "dot_radius"):
+            form.prop(options.settings, name)
+        form.prop(options, "rate")
+        layout.prop(options, "use_head")
+
+
+CLASSES = (FACEWRIGHT_PT_dots, FACEWRIGHT_PT_dot_model)
