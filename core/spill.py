@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from math import prod
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -24,6 +25,7 @@ class Spill(mmap.mmap):
 
 
 _make_spill: ContextVar[Callable[[int], Spill] | None] = ContextVar("make_spill", default=None)
+_spills: WeakValueDictionary[int, Spill] = WeakValueDictionary()
 
 
 @contextmanager
@@ -41,13 +43,18 @@ def long_array(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     size, make_spill = prod(shape) * np.dtype(dtype).itemsize, _make_spill.get()
     if make_spill is None or size < _SMALLEST_SPILLED:
         return np.empty(shape, dtype)
-    return np.ndarray(shape, dtype, make_spill(size))
+    spill = make_spill(size)
+    _spills[id(spill)] = spill
+    return np.ndarray(shape, dtype, spill)
 
 
 def release(*arrays: NDArray[Any]) -> None:
-    """Let spilled arrays leave memory until they are next used. Windows does so by itself."""
-    for array in arrays:
-        owner: object = array
+    """Let these spilled arrays, or else all of them, leave memory until next used.
+
+    Windows has no such call, and takes the pages back when it needs them.
+    """
+    owner: object
+    for owner in arrays or [each() for each in _spills.valuerefs()]:
         while isinstance(owner, np.ndarray):
             owner = owner.base
         if isinstance(owner, Spill) and hasattr(mmap, "MADV_DONTNEED"):
