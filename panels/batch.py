@@ -7,7 +7,8 @@ from bpy.types import Context, UILayout
 
 from ..facial_addon import batch_session
 from ..facial_addon.batch_properties import batch_options, chosen_take, output_folder
-from ..facial_addon.properties import current_binding
+from ..facial_addon.properties import current_face
+from ..facial_addon.scene.storage import load_binding
 from .base import FacePanel, paragraph
 
 _ICONS: dict[str, Any] = {"failed": "CANCEL", "faulty": "ERROR"}
@@ -83,7 +84,7 @@ class FACEWRIGHT_PT_batch_options(FacePanel):
     def draw(self, context: Context) -> None:
         options = batch_options(context)
         binding = self.layout.row()
-        binding.active = current_binding(context) is not None
+        binding.active = bool((face := current_face(context)) and load_binding(face))
         binding.prop(options, "use_binding")
         self.layout.prop(options, "live_link")
         form = self.form()
