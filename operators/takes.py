@@ -28,7 +28,7 @@ _USES = [
 ]
 
 
-def _keep(context: Context, take: MarkerTake, use: storage.TakeUse) -> str:
+def keep_take(context: Context, take: MarkerTake, use: storage.TakeUse) -> str:
     options = options_of(context)
     storage.store_take(scene_in(context), take, use)
     # A neutral frame counts in the neutral take if there is one, and otherwise in this take.
@@ -85,7 +85,7 @@ class FACEWRIGHT_OT_import_take(FileOperator):
                 f"'{take.name}' has the subjects {', '.join(subjects)}, and all were read. "
                 "To keep one, import it again and choose the Subject."
             )
-        message = _keep(context, take, self.use)
+        message = keep_take(context, take, self.use)
         self.warn(warnings)
         return message
 
@@ -102,7 +102,7 @@ class FACEWRIGHT_OT_take_from_selection(LongOperator):
     def steps(self, context: Context) -> Steps[str]:
         markers, moving = selected_markers(context), self.use != "NEUTRAL"
         take = yield from sample_markers_steps(context, markers, must_move=moving)
-        return _keep(context, take, self.use)
+        return keep_take(context, take, self.use)
 
 
 class FACEWRIGHT_OT_export_markers(FileOperator):

@@ -139,13 +139,19 @@ def _chunk_steps(footage: Footage, options: TrackOptions, frames: range) -> Step
         )
     return Tracked(
         MarkerTake.measured(
-            SAMPLE_NAMES, samples, footage.rate, footage.start_timecode, footage.name
+            SAMPLE_NAMES, samples, _usual_rate(footage), footage.start_timecode, footage.name
         ),
         first_frame=frames.start,
         warnings=tuple(warnings),
         figures={"size": footage.size, "faces": subject.face_count},
         arrays={"times": times},
     )
+
+
+def _usual_rate(footage: Footage) -> float:
+    """Return the rate of most frames: a variable rate's mean would blur its fast stretches."""
+    usual = 1 / float(np.median(np.diff(footage.times))) if footage.frame_count > 1 else 0.0
+    return round(min(usual, 4 * footage.rate), 2) if usual > 1.05 * footage.rate else footage.rate
 
 
 def _film_steps(footage: Footage, samples: MarkerTake, take: MarkerTake, path: Path) -> Steps[None]:

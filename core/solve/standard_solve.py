@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Bools, Floats
+from ..geometry.rigid import fit_similarity
 from ..markers.settings import CleanSettings
 from ..markers.take import MarkerTake
 from ..rig.capture import gaze_curves
@@ -25,6 +26,7 @@ from .settings import SolveSettings
 from .standard_face import (
     LOWER_LIDS,
     REST,
+    SKULL,
     UPPER_LIDS,
     bound_axes,
     bound_columns,
@@ -32,6 +34,7 @@ from .standard_face import (
     lip_gaps,
     read_eyes,
 )
+from .study import Study
 
 _BLINKS, _WIDES = ("eyeBlinkLeft", "eyeBlinkRight"), ("eyeWideLeft", "eyeWideRight")
 _UNSEEN = ("jawForward", "cheekPuff", "tongueOut", "noseSneerLeft", "noseSneerRight")
@@ -74,6 +77,22 @@ def with_eyes(
         held |= given
     names = tuple(name for name, is_held in zip(rig.control_names, held, strict=True) if is_held)
     return binding, ControlCurves(names, take.times, values[:, held])
+
+
+def at_usual_pose(study: Study) -> Study:
+    """Count the head's motion from its most usual pose, unless the user chose a neutral frame."""
+    take, binding = study.take, study.binding
+    columns = bound_columns(binding)
+    if columns is None or binding.neutral_take == take.name:
+        return study
+    skulls = take.positions[np.rint(study.sample_times * take.rate).astype(int)][:, columns[SKULL]]
+    skulls = skulls[np.isfinite(skulls).all(axis=(1, 2))]
+    resting = binding.neutral[columns[SKULL]] / binding.scale
+    if not len(skulls) or np.isnan(resting).any():
+        return study
+    oddness = np.linalg.norm(skulls - np.median(skulls, axis=0), axis=(1, 2))
+    usual = skulls[oddness.argmin()].astype(float)
+    return replace(study, resting_head=fit_similarity(usual, resting))
 
 
 def sealed(

@@ -25,7 +25,7 @@ from .result import SolveResult
 from .settings import SolveSettings
 from .sliders import Held, SliderSolver
 from .standard_face import is_standard
-from .standard_solve import sealed, standard_settings, with_eyes
+from .standard_solve import at_usual_pose, sealed, standard_settings, with_eyes
 from .study import Study, study_take
 from .teaching import Performance, taught_values
 from .windows import SolvedFrames, Window, solve_windows_steps
@@ -85,6 +85,7 @@ def solve_take_steps(
 
     yield Progress(0.4, "Learning the actor's motion")
     study = study_take(rig, take, binding, guide, inputs.training_takes, settings.clean)
+    study = at_usual_pose(study) if standard else study
     take, binding, markers = study.take, study.binding, study.markers
     margin = round(_MARGIN * take.rate)
     padded = slice(max(frames.start - margin, 0), frames.stop + margin)

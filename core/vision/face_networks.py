@@ -8,6 +8,9 @@ import numpy as np
 
 from ..arrays import Floats
 
+_DIM = 80  # of 255; in a darker patch the models miss blinks, so it is brightened to this
+_LARGEST_GAIN = 6
+
 
 @dataclass(frozen=True, eq=False)
 class Network:
@@ -17,7 +20,9 @@ class Network:
 
     def __call__(self, patch: np.ndarray, darkest: float = 0.0) -> list[Floats]:
         """Return the flat outputs, smallest first, for a BGR patch scaled to `darkest`..1."""
-        self.net.setInput(cv2.dnn.blobFromImage(patch, (1 - darkest) / 255, swapRB=True) + darkest)
+        gain = float(np.clip(_DIM / max(np.mean(cv2.mean(patch)[:3]), 1), 1, _LARGEST_GAIN))
+        blob = cv2.dnn.blobFromImage(patch, gain / 255, swapRB=True).clip(max=1)
+        self.net.setInput(blob * np.float32(1 - darkest) + np.float32(darkest))
         outputs = self.net.forward(self.net.getUnconnectedOutLayersNames())
         return sorted((output.ravel().astype(float) for output in outputs), key=len)
 

@@ -22,6 +22,13 @@ def add_sound(scene: Scene, path: Path, frame: float) -> None:
     strip.show_waveform = True
 
 
+def has_sound(scene: Scene, path: Path) -> bool:
+    """Whether a strip of the scene already plays the file."""
+    strips = _strips(scene) if scene.sequence_editor else ()
+    sounds = (strip.sound for strip in strips if strip.type == "SOUND" and strip.sound)
+    return any(Path(bpy.path.abspath(each.filepath)).resolve() == path.resolve() for each in sounds)
+
+
 def add_video(scene: Scene, path: Path, frame: float) -> tuple[str, ...]:
     """Add a movie strip and a camera background that start at the frame; return warnings."""
     strips, warnings = _strips(scene), []

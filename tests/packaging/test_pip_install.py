@@ -62,8 +62,9 @@ def test_the_wheel_holds_the_product_and_nothing_else(wheel, shipped_files):
 def test_the_sdist_builds_the_same_wheel(dist, wheel, run, tmp_path):
     (sdist,) = dist.glob("*.tar.gz")
     with tarfile.open(sdist) as archive:
-        top_level = {name.split("/")[1] for name in archive.getnames()}
-    assert not top_level & {"tests", "benchmarks", "tools", ".dev"}
+        names = {name.partition("/")[2] for name in archive.getnames()}
+    names -= {"tools/hatch_build.py", "tools/face_model_files.py"}  # the build runs these
+    assert not {name.split("/")[0] for name in names} & {"tests", "benchmarks", "tools", ".dev"}
     run(*PIP, "wheel", "--no-deps", "--no-build-isolation", "--no-cache-dir", sdist, cwd=tmp_path)
     assert contents(tmp_path / wheel.name) == contents(wheel)
 
