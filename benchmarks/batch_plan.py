@@ -23,7 +23,7 @@ from ..formats.recipe_file import write_recipe
 from ..formats.rig_file import write_rig
 from ..pipeline.batch.preflight import preflight
 from ..pipeline.batch.recipe import plan_from_recipe
-from ..sample_scenes.head import sample_rig
+from .reference_data import ict_rig
 from .simulated_stranger import simulate_stranger
 from .timing import at_most
 
@@ -33,7 +33,7 @@ _LINEAR = 1.25  # the time a take may grow by this for four times the takes; a s
 
 
 def write_originals(folder: Path) -> None:
-    rig = sample_rig()
+    rig = ict_rig(arkit_only=True)
     take = simulate_stranger(rig, 150, seed=0, frames=300, rate=60.0).take
     write_rig(folder / "rig.npz", rig)
     write_binding(folder / "binding.json", solve_take(rig, take).binding)

@@ -54,14 +54,10 @@ def draft_plan(
     found, others = gather_takes(chain, library, out, within, overrides)
     takes = [take for take in found if not take.skipped]
     if not takes:
-        raise FacewrightError(
-            f"There are no takes in {chain[-1].title}. "
-            + (
-                "Skip fewer."
-                if found
-                else 'List files, folders or patterns, like takes = ["day1"].'
-            )
-        )
+        remedy = 'List files, folders or patterns, like takes = ["day1"].'
+        if found or others:
+            remedy = "All are skipped." if found else str(_left_out(others, ())[0])
+        raise FacewrightError(f"There are no takes to run. {remedy}")
     _refuse_namesakes(takes)
     maker = TaskMaker(library, overrides.show if overrides else None, within)
     plans, problems = [], []

@@ -64,7 +64,6 @@ class Recipe:
     """One file, or the command line, which is a recipe of one level."""
 
     def __init__(self, tables: Mapping[str, Any], folder: Path, title: str) -> None:
-        self.title = title
         self.show = _level(tables, "show", "", title, folder)
         takes = self.show.below("take")
         self._patterns = [(key, takes[key]) for key in takes if set(key) & set("*?[")]

@@ -1,4 +1,7 @@
 # ruff: noqa: F811
+import re
+from pathlib import Path
+
 import pytest
 
 from facewright.core.errors import FacewrightError
@@ -294,3 +297,14 @@ def test_part_of_a_plan_is_chosen_by_stage_character_and_label(studio):
         with_stages(plan, ["slove"], [])
     with pytest.raises(FacewrightError, match="Did you mean 'ann'"):
         with_takes(plan, {"actor": ["anne"]})
+
+
+def test_every_recipe_in_the_manual_plans_without_a_remark(studio):
+    manual = (Path(__file__).parents[3] / "docs/recipes.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    studio.takes(*(f"capture/tuesday/ann/{name}.c3d" for name in ("sc12_04", "a_slate")))
+    studio.takes("capture/bo/b.c3d")
+    assert len(examples) >= 5
+    for text in examples:
+        plan = studio.plan(text, head="" if "takes =" in text else 'takes = "capture"\nrig = "r"\n')
+        assert plan.problems == () and all(take.tasks for take in plan.takes), text
