@@ -46,4 +46,8 @@ def _replay_failure(folder: Path, originals: bool) -> TakeRecord:
     store = Store(out, state) if state.is_dir() else Store.of(out)
     if any(fault.kind == "crash" for fault in faults) and sys.__stderr__:
         faulthandler.enable(sys.__stderr__)
-    return run_alone(Plan(out, (take,)), store, keeps_failures=False).takes[0]
+    (record,) = run_alone(Plan(out, (take,)), store, keeps_failures=False).takes
+    refusals = [fault.message for fault in faults if fault.kind == "refused"]
+    if refusals and not record.failures and not (originals and take.tasks):
+        raise FacewrightError(f"Preflight refused '{take.name}': {' '.join(refusals)}")
+    return record

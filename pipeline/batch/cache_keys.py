@@ -107,6 +107,7 @@ class Planner:
         self._plan, self._store = plan, store
         self.digests = Digests(store.state / "digests.json")
         self._neutral_takes: dict[Path, object] = {}
+        self._libraries: dict[tuple[str, Path], list[str]] = {}
 
     def works(self, takes: Iterable[TakePlan]) -> list[Work]:
         takes = list(takes)
@@ -157,7 +158,9 @@ class Planner:
             facts += [take.name, list(delivery_names(take, task).values())]
         if task.files.get("binding"):  # the head rests where the binding's own take says
             facts.append(self._neutral_take(task.files["binding"][0]) == take.sources[0].name)
-        return Step(task, hashed(*facts), needs, inputs, self._asset(take, task, inputs))
+        parts = self._asset(take, task, inputs)
+        facts += [part.key for part in parts]
+        return Step(task, hashed(*facts), needs, inputs, parts)
 
     def _asset(
         self, take: TakePlan, task: Task, inputs: tuple[tuple[str, str, str, str], ...]
@@ -175,7 +178,19 @@ class Planner:
             raise FacewrightError(f"The stage '{task.node}' has no {roles[0]}. Give it one.")
         own = tuple(each for each in inputs if each[0] in roles)
         key = hashed(ASSET, options, _contents(own))
-        return (Step(Task(task.node, ASSET, (), options, files), key, (), own),)
+        step = Step(Task(task.node, ASSET, (), options, files), key, (), own)
+        if changed := self._changed_libraries(key, files[roles[0]][0]):
+            step = replace(step, key=hashed(key, changed), needs=(key,))
+        return (step,)
+
+    def _changed_libraries(self, key: str, rig: Path) -> list[str]:
+        """Return the hashes of a .blend's linked files, if they differ from its first opening."""
+        if (key, rig) not in self._libraries:
+            first = self._store.find(key)
+            then = first.figures.get("libraries", {}) if first else {}
+            now = [self.digests.of(rig.parent / name, "library")[0] for name in then]
+            self._libraries[key, rig] = [] if now == list(then.values()) else now
+        return self._libraries[key, rig]
 
     def _neutral_take(self, binding: Path) -> object:
         if binding not in self._neutral_takes:

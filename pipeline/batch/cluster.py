@@ -5,6 +5,7 @@ import logging
 import os
 import pkgutil
 import queue
+import signal
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -50,7 +51,8 @@ _LOCAL: dict[str, Any] = {
 # Run by each local worker. As an extension the package has another name, and is on no path.
 # Loading bpy adds a folder to the path in which a new process finds only half of bpy.
 _PRELOAD = """
-import importlib.util, pathlib, sys
+import importlib.util, pathlib, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run, which ends its workers
 sys.path[:] = [p for p in sys.path if pathlib.Path(p).parts[-2:] != ("scripts", "modules")]
 if "facewright" not in sys.modules:
     spec = importlib.util.spec_from_file_location("facewright", {init!r})
@@ -69,8 +71,10 @@ def connected(address: str | None, workers: int) -> Iterator[Client]:
         if address is None:
             stack.enter_context(dask.config.set(_LOCAL))
             stack.callback(_restore_environment, dict(os.environ))
-            cluster = stack.enter_context(_local_cluster(workers))
-            yield stack.enter_context(Client(cluster, set_as_default=False))
+            with _interrupt_deferred():
+                cluster = stack.enter_context(_local_cluster(workers))
+                client = stack.enter_context(Client(cluster, set_as_default=False))
+            yield client
             return
         try:
             client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -96,6 +100,23 @@ def _local_cluster(workers: int) -> LocalCluster:
         memory_limit=0,  # workers hold no results, so Dask has nothing to spill
         preload=[_PRELOAD.format(init=str(init))],
     )
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Dask cannot close a cluster that has half started."""
+    pressed: list[int] = []
+    try:
+        before = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    except ValueError:  # only the main thread gets signals
+        yield
+        return
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _restore_environment(before: dict[str, str]) -> None:

@@ -188,8 +188,8 @@ class _Run:
             store.state, _ROOM_TO_GO_ON
         ):
             raise FacewrightError(
-                f"The disk that holds '{store.out}' is full. The {self._log.finished} takes that "
-                "are finished are kept: make room, and run again."
+                f"The disk that holds '{store.out}' is full. All that is finished is kept: make "
+                "room, and run again."
             )
         entries, failed = dict(work.found), {fault.node for fault in faults}
         for step in work.steps:

@@ -36,10 +36,6 @@ class ProgressLog:
         self._takes: dict[str, str] = {}
         self._failed, self._written, self._message = 0, 0.0, ""
 
-    @property
-    def finished(self) -> int:
-        return len(self._takes) - self._failed
-
     def ended(self, take: str, status: str) -> None:
         self._takes[take] = status
         self._failed += status == "failed"

@@ -56,12 +56,13 @@ def test_a_bad_rig_is_kept_once_for_all_its_takes(shoot):
     assert first.samefile(second) and not first.samefile(shoot.rig)
 
 
-def test_only_fatal_problems_stop_takes(shoot):
+def test_only_fatal_problems_stop_takes(shoot, facewright):
     plan = shoot.plan(shoot.takes(2))
     problems = [Problem("t0", "No.", "Fix it."), Problem("t1", "Odd.", fatal=False)]
     record = run_plan(plan, problems)
     assert ran(record) == [[], ["solve", "export"]]
     assert record.takes[0].failures[0].message == "No. Fix it."
+    assert "No. Fix it." in facewright("replay", shoot.out / "failures" / "t0").err
     with pytest.raises(FacewrightError, match="Never"):
         run_plan(plan, [Problem(None, "Never.")])
 
@@ -91,7 +92,7 @@ def test_a_full_disk_is_called_that_and_stops_the_run(shoot, monkeypatch):
 
 
 def test_replay_refuses_what_is_not_a_failure(tmp_path, facewright):
-    for record, message in ((None, "not a take's"), ("{", "damaged"), ('{"version": 9}', "newer")):
+    for record, message in ((None, "not a take's"), ("{", "damaged"), ('{"version": 9}', "Update")):
         if record:
             (tmp_path / "failure.json").write_text(record)
         refused = facewright("replay", tmp_path)

@@ -116,6 +116,36 @@ def test_a_scene_rig_is_solved_and_delivered_in_its_scene(shoot, python):
     assert done.out.strip().endswith("()") and int(done.out.split()[-2]) > 0, done
 
 
+LINKED = """
+import bpy, json, os, sys
+from facewright.pipeline import cli
+from facewright.pipeline.batch import run, tasks
+plan, here = tasks.Plan.from_json(json.load(open("plan.json"))), os.path.abspath
+cli.main(["convert", "rig.npz", "head.blend"])
+bpy.ops.wm.read_homefile(use_empty=True)
+with bpy.data.libraries.load(here("head.blend"), link=True) as (source, target):
+    target.objects = source.objects
+for each in target.objects:
+    bpy.context.scene.collection.objects.link(each)
+bpy.ops.wm.save_as_mainfile(filepath=here("rig.blend"))
+states = [run.run_plan(plan).takes[0].status for _ in range(2)]
+bpy.ops.wm.open_mainfile(filepath=here("head.blend"))
+bpy.data.shape_keys[0].key_blocks["jawOpen"].name = "chomp"
+bpy.ops.wm.save_mainfile()
+print(*states, *(run.run_plan(plan).takes[0].status for _ in range(2)), flush=True)
+os._exit(0)
+"""
+
+
+def test_a_change_in_a_linked_library_solves_again(shoot, python):
+    pytest.importorskip("bpy")
+    shoot.rig = shoot.folder / "rig.blend"
+    shoot.saved(shoot.plan(shoot.takes(1)))
+    done = python("-c", LINKED)
+    assert done.out.split()[-4:] == ["done", "reused", "done", "reused"], done
+    assert "chomp" in read_curves(shoot.out / "t0.csv").names
+
+
 def test_a_users_stage_runs_again_when_its_code_or_a_module_beside_it_changes(shoot):
     code = (
         "from gains import GAIN\n"
