@@ -17,7 +17,7 @@ from .prior import MM, DotPrior, pixels_per_meter
 
 BLURS = (8 * MM, 5 * MM, 3 * MM, 2 * MM, 1.5 * MM)
 FEATURES = 5  # for each dot and stage
-_STARTS = 2400
+_STARTS = (700, 2000)  # in all, for one picture and for many
 _SLOPE = 12.0  # log gray levels at which a feature saturates, so that no hand or glare dominates
 _PROBES = np.array(
     [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (2.5, 0), (-2.5, 0), (0, 2.5), (0, -2.5)], np.float32
@@ -51,7 +51,8 @@ def train_cascade_steps(
     from sklearn.linear_model import Ridge  # slow to load, and tracking does without it
 
     random = np.random.default_rng(0)
-    shape = (len(pictures), _STARTS // len(pictures), len(prior.modes))
+    starts_each = int(np.clip(80 * len(pictures), *_STARTS)) // len(pictures)
+    shape = (len(pictures), starts_each, len(prior.modes))
     # Starts around the label teach expressions that no picture shows; those around the mean,
     # where tracking starts, teach the large ones.
     starts = labels[:, None] * (random.random((*shape[:2], 1)) < 0.6)

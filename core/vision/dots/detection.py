@@ -17,6 +17,7 @@ _FLOOR = 12  # gray levels added before taking ratios, so that noise in the shad
 _LEVELS = 255 / np.log((255 + _FLOOR) / _FLOOR)  # table levels per unit of log brightness
 _LOG = np.round(_LEVELS * np.log1p(np.arange(256) / _FLOOR)).astype(np.uint8)
 _MOST_PEAKS = 3000
+_STRETCH = 1.8
 
 _SPAN = 1.9  # half a patch's width, in dot radii
 _AXIS = np.linspace(-_SPAN, _SPAN, 15, dtype=np.float32)
@@ -53,7 +54,7 @@ class Spots(NamedTuple):
         size, depth = self.radii / look.radius, self.contrasts / look.contrast
         if strictly:
             return np.asarray((size > 0.65) & (size < 1.4) & (depth > 0.4) & (self.clutter < 0.45))
-        return np.asarray((size > 0.45) & (size < 1.65) & (depth > 0.2))
+        return np.asarray((size > 0.45) & (size < 1.65) & (depth > 0.17))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +131,7 @@ def find_peaks(reduced: Reduced) -> tuple[Floats, Floats]:
     depth = cv2.subtract(smooth, cv2.max(cv2.max(*sides[:2]), cv2.max(*sides[2:])))
     depth = cv2.GaussianBlur(depth, (3, 3), 0)
     highest = cv2.dilate(depth, np.ones((5, 5), np.uint8))
-    least = max(0.12 * look.contrast * _LEVELS, 3.0)
+    least = max(0.07 * look.contrast * _LEVELS, 3.0)
     places = np.flatnonzero((depth == highest) & (depth >= int(least)))
     depths = depth.ravel()[places] / _LEVELS
     if len(places) > _MOST_PEAKS:
@@ -162,12 +163,27 @@ def measure_spots(gray: Ints, reduced: Reduced, pixels: Floats, rounds: int = 2)
     x, y, xx, yy, xy = means.T
     xx, yy, xy = xx - x * x, yy - y * y, xy - x * y
     longer = (xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)
+    radii = 2 * look.radius * np.sqrt(np.maximum(longer, 0))
+    if (long := radii > 1.15 * look.radius).any():
+        centers[long] = _stretched_centers(gray, centers[long], look)
     return Spots(
         centers.astype(float),
-        2 * look.radius * np.sqrt(np.maximum(longer, 0)),
+        radii,
         depth / _LEVELS,
         np.sort(paint[:, len(_DISC) :], axis=1)[:, -2] / depth,
     )
+
+
+def _stretched_centers(gray: Ints, centers: Floats, look: DotLook) -> Floats:
+    """Measure again, in a wider patch, the long dots that lie on even skin, as on a closing lid."""
+    wider, moved = np.float32(_STRETCH * look.radius), centers
+    for _ in range(2):
+        levels = _levels(_sampled(gray, moved, wider * _OFFSETS), look).astype(np.float32)
+        ring, levels = np.sort(levels[:, len(_DISC) :], axis=1), levels[:, : len(_DISC)]
+        depth = np.maximum(ring[:, 8] - levels[:, _CORE].min(axis=1), 1)
+        sums = np.clip((ring[:, 8:9] - levels) * (2.5 / depth[:, None]) - 1, 0, 1) @ _MOMENTS
+        moved = moved + wider * sums[:, 1:3] / np.maximum(sums[:, :1], 1e-6)
+    return np.where((ring[:, 8] - ring[:, 0] < 0.35 * depth)[:, None], moved, centers)
 
 
 def oddness(reduced: Reduced, spots: Spots) -> Floats:

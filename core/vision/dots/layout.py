@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Ints
@@ -44,21 +45,24 @@ def on_one_face(points: Floats) -> Floats:
 def unlabeled_dots(
     cameras: Sequence[Camera], views: Sequence[View], frame: Labeled, rest: Floats
 ) -> Floats:
-    """Return where, at rest, the dots (N, 3) are that two cameras see and no marker claims."""
+    """Return where, at rest, the dots are that two cameras see and no marker claims.
+
+    Each row (N, 4) ends in 1 if the dot looks like paint in either camera.
+    """
     pixels, clear = [], []
     for view, claimed in zip(views[:2], frame.pixels, strict=False):
         free = np.nan_to_num(cdist(view.places, claimed / view.scale), nan=1).min(axis=1) > MM
         pixels.append(view.places[free] * view.scale)
         clear.append(view.clear[free])
     left, right, points, _ = possible_pairs(cameras[:2], pixels, 0.3 * MM * views[0].scale)
-    points = points[clear[0][left] | clear[1][right]]
     distances = cdist(points, frame.positions)
     pulls = 1 / (distances + MM) ** 4
     resting = points - pulls @ (frame.positions - rest) / pulls.sum(axis=1, keepdims=True)
     # A marker that is lost would otherwise be found again as a new one.
     lost = np.isnan(frame.pixels[:2, :, 0]).any(axis=0)
     new = distances[:, lost].min(axis=1, initial=1) > 2 * _SAME_DOT
-    return np.asarray(resting[new & (distances.min(axis=1) < 0.022)])
+    rows = np.column_stack([resting, clear[0][left] | clear[1][right]])
+    return np.asarray(rows[new & (distances.min(axis=1) < 0.022)])
 
 
 def dots_on_skin(camera: Camera, pixels: Floats, skin: Floats, rest: Floats) -> Floats:
@@ -83,15 +87,13 @@ def dots_on_skin(camera: Camera, pixels: Floats, skin: Floats, rest: Floats) -> 
 def recurring(sightings: Floats, rest: Floats, least: float) -> Floats:
     """Return the places (N, 3), away from `rest`, of at least so many sightings."""
     found = []
-    sightings = sightings[:: len(sightings) // 3000 + 1]
     sightings = sightings[cdist(sightings, rest).min(axis=1) > _SAME_DOT]
-    while len(sightings):
-        distances = cdist(sightings, sightings)
-        densest = (distances < 1.5 * MM).sum(axis=1).argmax()
-        if (near := distances[densest] < 1.5 * MM).sum() < least:
-            break
-        found.append(sightings[near].mean(axis=0))
-        sightings = sightings[distances[densest] > 1.5 * _SAME_DOT]
+    tree = cKDTree(sightings)
+    counts = tree.query_ball_point(sightings, 1.5 * MM, return_length=True)
+    while counts.max(initial=0) >= least:
+        densest = sightings[counts.argmax()]
+        found.append(sightings[tree.query_ball_point(densest, 1.5 * MM)].mean(axis=0))
+        counts[tree.query_ball_point(densest, 1.5 * _SAME_DOT)] = 0
     return np.array(found).reshape(-1, 3)
 
 

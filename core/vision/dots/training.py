@@ -69,7 +69,7 @@ class _Study:
 
     frames: Ints  # (F,)
     positions: Floats  # (F, M, 3); NaN unless tracked
-    sightings: Floats  # (N, 3): unlabeled dots, at rest
+    sightings: Floats  # (N, 4): unlabeled dots at rest, and whether they looked like paint
     share: float  # of the studied frames
     painted: Ints  # the markers that look and behave like paint
 
@@ -102,7 +102,7 @@ def train_dots_steps(
         move = match_layouts(resting, move, rest)[0]
 
     study = _Study(
-        np.array([settings.rest_frame]), rest[None], np.zeros((0, 3)), 1.0, np.arange(len(rest))
+        np.array([settings.rest_frame]), rest[None], np.zeros((0, 4)), 1.0, np.arange(len(rest))
     )
     facing = np.ones((len(cameras), len(rest)), bool)
     bounds = np.linspace(0.1, 1, 2 * _ROUNDS + 2)
@@ -239,7 +239,7 @@ def _study(model: DotModel, recording: Recording, rest_frame: int) -> Steps[_Stu
         frame = tracker.step(images)
         tracked = frame.states == usual
         positions.append(np.where(tracked[:, None], frame.positions, np.nan))
-        found = np.zeros((0, 3))
+        found = np.zeros((0, 4))
         if len(model.cameras) > 1 and tracked.any():
             found = unlabeled_dots(model.cameras, tracker.views, frame, model.rest)
         sightings.append(found)
@@ -268,7 +268,7 @@ def _painted(rest: Floats, positions: Floats, oddness: Floats) -> Ints:
     spacing = np.median(np.sort(apart, axis=1)[:, 1])
     crowding = ((apart < 0.6 * spacing) & (odd < odd[:, None])).any(axis=1)
     steady = (tracked > 0.85) & ~crowding
-    return np.flatnonzero((seen > 0.2) & (odd < np.where(steady, 1.2, 0.55)))
+    return np.flatnonzero((seen > 0.2) & (odd < np.where(steady, 1.3, 0.55)))
 
 
 def _further_dots(
@@ -278,7 +278,10 @@ def _further_dots(
 
     With a `skin` to place them on, these include the dots that only one camera sees.
     """
-    added = recurring(study.sightings, rest, max(_RARE * len(study.frames), 2))
+    clear, every = study.sightings[study.sightings[:, 3] > 0, :3], study.sightings[:, :3]
+    added = recurring(clear, rest, max(_RARE * len(study.frames), 2))
+    faint = recurring(every, np.vstack([rest, added]), max(0.8 * len(study.frames), 10))
+    added = np.vstack([added, faint])
     facing = np.ones((len(images), len(added)), bool)
     for number, (camera, look) in enumerate(zip(model.cameras, model.looks, strict=True)):
         if skin is not None:
