@@ -28,6 +28,7 @@ from ..facial_addon.scene.face_parts import (
     check_face,
     scene_in,
 )
+from ..facial_addon.scene.gaze_record import load_gaze
 from ..facial_addon.scene.linked import is_linked, override_face
 from ..facial_addon.scene.results import apply_result, apply_revision, check_applicable
 from ..facial_addon.scene.rig_reader import read_face, read_rough_rig
@@ -58,6 +59,7 @@ class FACEWRIGHT_OT_solve_take(LongOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Reading the head")
+        from ..core.rig.gaze import with_gaze
         from ..core.solve.workflow import SolveInputs, solve_take_steps
         from ..facial_addon.scene.corrections import taught_layers
 
@@ -71,11 +73,14 @@ class FACEWRIGHT_OT_solve_take(LongOperator):
             binding = yield from portion(bind_steps(context, face, rig), 0, _BIND_SHARE)
             guide, start = BindingGuide(), _BIND_SHARE  # the new binding has followed it
         examples, settings = storage.load_examples(face), read_settings(context, rig)
+        kept = read_curves(face, keying.kept, take.times) if keying.kept else None
+        supplied, doubts = with_gaze(rig, kept, load_gaze(scene), settings.sliders.locked)
+        warnings = [*warnings, *doubts]
         inputs = SolveInputs(
             binding=binding,
             guide=guide,
             training_takes=tuple(storage.load_takes(scene, "TRAINING")),
-            supplied=read_curves(face, keying.kept, take.times) if keying.kept else None,
+            supplied=supplied,
             examples=examples,
             layered=taught_layers(face, rig, take, examples),
         )
@@ -114,6 +119,7 @@ class FACEWRIGHT_OT_solve_part(LongOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Reading the head")
+        from ..core.rig.gaze import with_gaze
         from ..core.rig.regions import control_regions
         from ..core.solve.partial import solve_part_steps
         from ..core.solve.workflow import SolveInputs
@@ -133,6 +139,7 @@ class FACEWRIGHT_OT_solve_part(LongOperator):
             raise FacewrightError(f"'{face.name}' has no sliders to solve there. Choose another.")
         examples, before = storage.load_examples(face), storage.load_result(face)
         inputs = SolveInputs(
+            supplied=with_gaze(rig, None, load_gaze(scene), ())[0],
             binding=need_binding(context),
             guide=read_guide(context, face),
             frames=self._samples(timing.frames(take.times)),

@@ -28,6 +28,7 @@ COMMANDS = (
     "calibrate",
     "track",
     "dots",
+    "undot",
 )
 
 

@@ -9,6 +9,7 @@ from ..core.markers.take import MarkerTake
 from ..core.progress import Steps
 from ..core.rig.curves import ControlCurves
 from ..core.rig.face_rig import FaceRig
+from ..core.rig.gaze import gaze_onto_rig
 from ..core.rig.regions import control_regions
 from ..core.solve.binding import BindingGuide
 from ..core.solve.examples import Example, joined_examples
@@ -64,12 +65,13 @@ def prepare(
             from ..facial_addon.scene.corrections import taught_layers
 
             layered = taught_layers(opened.face, rig, take, examples)  # the output keeps them
-        inputs = SolveInputs(reused, guide, frames, training_takes, supplied, examples, layered)
+        held, doubts = gaze_onto_rig(rig, supplied) if supplied else (None, ())
+        inputs = SolveInputs(reused, guide, frames, training_takes, held, examples, layered)
         result = finish_with_progress(
             _steps(rig, take, previous, arguments.region, settings, inputs)
         )
         origin = "refitted" if arguments.refit else "reused" if reuse else "new"
-        solved = Solved.of_markers(take, result, origin, tuple(takes.warnings))
+        solved = Solved.of_markers(take, result, origin, (*takes.warnings, *doubts))
         if not examples:
             return solved
         count = sum(not example.muted for example in examples)

@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from types import ModuleType
 
-from . import track_dots
+from . import track_dots, track_eyes
 from .shared import RIG, _rate
 
 SUMMARY = "Track a face in video into a marker take"
 # Methods other than ordinary video. Each module has `add_options(parser)`, `wanted(arguments)`
 # and perhaps `conflict(arguments)`; `pipeline/track_<method>.py` has `run(arguments)`.
-_METHODS: dict[str, ModuleType] = {"dots": track_dots}
+_METHODS: dict[str, ModuleType] = {"eyes": track_eyes, "dots": track_dots}
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -75,6 +75,21 @@ def fit_gaze(eyeballs: Eyeballs, frame: Sequence[Rays]) -> tuple[Floats, Floats]
     return fit.gaze[0], fit.support[0]
 
 
+def sized_eyeballs(start: Eyeballs, frames: Sequence[Sequence[Rays]]) -> Eyeballs:
+    """Return the eyeballs at the size whose rims fit best, for one camera, which knows no scale."""
+
+    def support(eyeballs: Eyeballs) -> float:
+        return sum(fit_gaze(eyeballs, frame)[1].sum() for frame in frames[:: len(frames) // 10 + 1])
+
+    trials = [
+        Eyeballs(
+            start.centers - [0, 0, (size - 1) * IRIS_DEPTH], size * IRIS_DEPTH, size * IRIS_RADIUS
+        )
+        for size in (1.0, 0.88, 1.13, 1.27, 1.42)
+    ]
+    return max(trials, key=support)
+
+
 def fit_eyeballs(start: Eyeballs, frames: Sequence[Sequence[Rays]]) -> Steps[Eyeballs]:
     """Return the centers and sizes, near `start`, that best explain the rims of all the frames."""
     eyeballs, tolerances = start, (0.001, 0.0007, 0.0005)

@@ -14,6 +14,7 @@ from scipy.interpolate import griddata
 
 from ...arrays import Floats
 from ...geometry.rigid import Similarity, rotation_matrices
+from ...progress import Progress, Steps
 from ..camera import Camera
 from ..face_landmarks import EYE_CONTOURS, INNER_CORNER, OUTER_CORNER, FaceLandmarks
 from ..frame import Image
@@ -114,10 +115,11 @@ class HeadTracker:
         """Return the transform from the head to the world, if a camera sees the face."""
         return self._fit(matches)[0] if any(np.isfinite(each).any() for each in matches) else None
 
-    def learn(self, frames: Sequence[Sequence[Floats]]) -> None:
+    def learn(self, frames: Sequence[Sequence[Floats]]) -> Steps[None]:
         """Trust each patch by how well it is explained in these frames' matches."""
         expected = self._noise
-        for _ in range(2):
+        for done in range(2):
+            yield Progress(done / 2, "Steadying the head")
             misses = [self._fit(matches)[1] for matches in frames]
             self._noise = []
             for index, prior in enumerate(expected):

@@ -24,6 +24,8 @@ _LASH_REACH, _LASH_EDGE = 5, 1.5
 class EyePicture:
     """In the camera's pixels."""
 
+    image: Image  # the whole picture, with this eye's dots removed
+    crop: Crop
     contour: Floats  # (16, 2), ordered as EYE_CONTOURS
     iris: Floats  # (2,): the model's rough center
     edges: Floats  # (N, 2)
@@ -46,6 +48,8 @@ def examine_eye(gray: Image, crop: Crop, guess: EyeLandmarks) -> EyePicture:
     contour = _on_lash_line(cv2.GaussianBlur(patch, (0, 0), 1.3), rough)
     edges, normals, strengths = _upright_edges(patch, contour)
     return EyePicture(
+        gray,
+        crop,
         contour @ linear.T + origin,
         guess.iris[0],
         edges @ linear.T + origin,
@@ -59,7 +63,7 @@ def _on_lash_line(patch: Floats, contour: Floats) -> Floats:
     upper, lower = contour[UPPER_LID], contour[LOWER_LID]
     gap = max(float((lower - upper)[3, 1]), 0.0)
     # Each trial lowers the whole lid, and its middle some more.
-    whole, middle = np.meshgrid(np.arange(-3, 7.0), np.arange(-8, gap + 8))
+    whole, middle = np.meshgrid(np.arange(-3, 7.0), np.arange(-14, gap + 8))
     drops = whole.reshape(-1, 1) + middle.reshape(-1, 1) * _ARCH
     finer = np.array([np.interp(np.linspace(0, 6, 25), range(7), row) for row in np.eye(7)])
     y = ((upper[:, 1] + drops) @ finer).astype(np.float32)

@@ -19,7 +19,15 @@ from ..face_landmarks import EYE_CONTOURS, eye_crop, eye_in, face_in, find_face
 from ..face_networks import Crop, FaceModels
 from ..frame import Image
 from ..triangulation import triangulate
-from .eyeballs import IRIS_DEPTH, Eyeballs, Rays, fit_eyeballs, fit_gaze, onto_sphere
+from .eyeballs import (
+    IRIS_DEPTH,
+    Eyeballs,
+    Rays,
+    fit_eyeballs,
+    fit_gaze,
+    onto_sphere,
+    sized_eyeballs,
+)
 from .head import HeadTracker, Sight, landmarks_in_space, skin_in_space
 from .likeness import CORNERS, best_likeness
 from .picture import EyePicture, examine_eye, outline
@@ -49,6 +57,8 @@ class EyeTracker:
 
     head: HeadTracker | None = None  # an eye that fills the picture has none
     eyeballs: Eyeballs
+    likeness = ""  # the name of the rig that steadies the head
+    first_sample = 0  # the one that the head rests in
 
     def __init__(
         self, models: FaceModels, cameras: Sequence[Camera], rigs: Sequence[FaceRig], name: str
@@ -65,26 +75,29 @@ class EyeTracker:
         frames: list[tuple[list[Floats], Pictures]] = []
         lone_tries = 3 * (len(self.cameras) == 1)
         for done, images in enumerate(samples):
-            yield Progress(0.75 * done / count, "Studying the eyes")
+            yield Progress(0.6 * done / count, "Studying the eyes")
             if not (self.head or self._lone or self._meet_face(images)):
-                lone_tries -= 1
+                lone_tries, self.first_sample = lone_tries - 1, done + 1
                 if lone_tries < 0 or not self._meet_lone_eye(images[0]):
                     continue
             self._crops = [None] * len(images)  # the samples are far apart
             sights = self.sights(images)
             matches = self.head.match(sights) if self.head else []
             if pose := self._pose(matches):
-                frames.append((matches, self._pictures(sights, pose)))
+                frames.append((matches, _without_images(self._pictures(sights, pose))))
         if not frames:
             raise FacewrightError(
                 f"No frame of '{self._name}' shows a face to every camera, or one open eye close "
                 "up. Check the footage."
             )
         if self.head:
-            self.head.learn([matches for matches, _ in frames])
+            yield from portion(self.head.learn([matches for matches, _ in frames]), 0.6, 0.75)
         posed = [(pose, seen) for matches, seen in frames if (pose := self._pose(matches))]
         rays = [self._rays(pose, seen) for pose, seen in posed]
-        self.eyeballs = yield from portion(fit_eyeballs(self._rough_eyeballs(posed), rays), 0.75, 1)
+        start = self._rough_eyeballs(posed)
+        if len(self.cameras) == 1:
+            start = sized_eyeballs(start, rays)
+        self.eyeballs = yield from portion(fit_eyeballs(start, rays), 0.75, 1)
         self._crops = [None] * len(self.cameras)
 
     def sights(self, images: Sequence[Image]) -> list[Sight]:
@@ -143,14 +156,15 @@ class EyeTracker:
         world[lost] = world[~lost].mean(axis=0)
         likeness = best_likeness(self._rigs, world, skin_in_space(self.cameras, sights, world))
         self.head = HeadTracker(self.cameras, sights, world, likeness)
+        self.likeness = likeness.name
         self.looks = [painted_look(gray) for gray, _ in sights]
         return True
 
     def _meet_lone_eye(self, image: Image) -> bool:
         """Take a close-up's camera to be fixed to the head, and the eye to be an adult's."""
-        if not (crop := find_lone_eye(self._models, _resized(image, self.cameras[0].size))):
+        if not (found := find_lone_eye(self._models, _resized(image, self.cameras[0].size))):
             return False
-        whole = self.cameras[0]
+        crop, whole = found[1], self.cameras[0]
         corners = eye_in(self._models, _resized(image, whole.size), crop).contour[[0, 8]]
         self.cameras = [camera := _reduced(whole, np.linalg.norm(corners[0] - corners[1]))]
         scale = camera.size[0] / whole.size[0]
@@ -229,6 +243,11 @@ class EyeTracker:
             if np.isfinite(depths).any():
                 centers[eye, 2] = np.nanmedian(depths) - IRIS_DEPTH
         return Eyeballs(centers)
+
+
+def _without_images(pictures: Pictures) -> Pictures:
+    nothing = np.zeros((0, 0), np.uint8)
+    return [[each and replace(each, image=nothing) for each in seen] for seen in pictures]
 
 
 def _reduced(camera: Camera, eye_width: float) -> Camera:

@@ -1,0 +1,43 @@
+"""Eyelids and gaze."""
+
+from typing import Any
+
+from bpy.types import Context
+
+from ..core.errors import FacewrightError
+from ..facial_addon.eyes_properties import eyes_of
+from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.footage_record import tracked_footage
+from ..facial_addon.scene.gaze_record import gaze_summary
+from .base import SidebarPanel, form_column, paragraph
+
+
+class FACEWRIGHT_PT_eyes(SidebarPanel):
+    bl_label = "Eyes"
+    bl_parent_id = "FACEWRIGHT_PT_video"
+    bl_order = 4
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        scene, options = scene_in(context), eyes_of(context)
+        try:
+            tracked, summary = tracked_footage(scene), gaze_summary(scene)
+        except FacewrightError as error:
+            return paragraph(layout, context, str(error), "ERROR")
+        form = form_column(layout)
+        if options.left or options.right or not tracked:
+            for name in ("left", "right", "cameras"):
+                form.prop(options, name)
+        form.prop(options, "ahead")
+        form.prop(options, "overlay")
+        layout.operator("facewright.track_eyes", icon="HIDE_OFF")
+        if summary:
+            paragraph(layout, context, f"{summary}. Solve follows this gaze.")
+            row = layout.row(align=True)
+            row.operator("facewright.key_gaze")
+            row.operator("facewright.forget_gaze", text="", icon="X")
+        layout.operator("facewright.remove_dots", icon="FILE_MOVIE")
+
+
+CLASSES = (FACEWRIGHT_PT_eyes,)
