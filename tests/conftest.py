@@ -5,7 +5,7 @@ import pytest
 
 from facewright.benchmarks import reference_data
 
-pytest_plugins = ["facewright.tests.blender_fixtures"]
+pytest_plugins = ["facewright.tests.blender_fixtures", "facewright.tests.clip_fixtures"]
 
 
 @pytest.fixture(scope="session")

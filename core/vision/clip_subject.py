@@ -117,5 +117,5 @@ def _most_prominent(frames: list[list[Sighting]]) -> Sighting:
     candidates = max(frames, key=len)
     shown = np.zeros(len(candidates))
     for seen in (each for frame in frames for each in frame):
-        shown[np.argmin([seen.distance(each) for each in candidates])] += seen.crop.size
+        shown[np.argmin([seen.distance(each) for each in candidates])] += seen.crop.size**2
     return candidates[int(shown.argmax())]
