@@ -28,6 +28,17 @@ class _Flags:
         """Return the longest stretch of frames in which any of these markers is flagged."""
         return longest_run((self._bits[:, markers // 8] & (128 >> markers % 8)).any(axis=1))
 
+    def runs(self) -> tuple[Ints, Ints, Ints]:
+        """Return the marker, first frame and length of every stretch of flags."""
+        padded = np.pad(self._bits, ((1, 1), (0, 0)))
+        changes = padded[1:] ^ padded[:-1]
+        frames, columns = np.divmod(np.flatnonzero(changes != 0), changes.shape[1])
+        found, bits = np.nonzero(np.unpackbits(changes[frames, columns, None], axis=1))
+        markers = 8 * columns[found] + bits
+        order = np.argsort(markers, kind="stable")
+        starts, stops = frames[found][order].reshape(-1, 2).T
+        return markers[order][::2], starts, stops - starts
+
 
 def measure_capture(recorder: Recorder, stages: MarkerStages) -> None:
     names, face = np.array(stages.result.binding.names), stages.on_face
@@ -69,15 +80,12 @@ def measure_capture(recorder: Recorder, stages: MarkerStages) -> None:
 def _longest(
     recorder: Recorder, figure: str, flags: _Flags, among: Bools, names: np.ndarray
 ) -> None:
-    frames = range(0)
-    alike: list[int] = []
-    for marker in np.argsort(-flags.by_marker * among, kind="stable"):
-        if not among[marker] or flags.by_marker[marker] < max(len(frames), 1):
-            break
-        run = flags.longest(marker[None])
-        if len(run) > len(frames):
-            frames, alike = run, []
-        alike += [marker] * (run == frames)
+    markers, starts, lengths = (
+        flags.runs() if flags.by_marker[among].any() else np.zeros((3, 1), int)
+    )
+    longest = (lengths * among[markers]).argmax()
+    frames = range(starts[longest], starts[longest] + lengths[longest])
+    alike = markers[(starts == frames.start) & (lengths == len(frames)) & among[markers]]
     recorder.figure(figure, len(frames) * recorder.period, frames, names[alike])
 
 

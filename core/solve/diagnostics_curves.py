@@ -92,12 +92,10 @@ def measure_lips(recorder: Recorder, opening: Floats | None, actor: Floats | Non
         for start, stop in zip(*runs(~(actor > _ACTOR_OPEN)), strict=True)
         if (actor[start:stop] < _ACTOR_SHUT).any()
     ]
-    gaps = np.array(
-        [
-            np.quantile(opening[c.start : c.stop][actor[c.start : c.stop] < _ACTOR_SHUT], 0.25)
-            for c in closures
-        ]
-    )
+    while_shut = [
+        opening[c.start : c.stop][actor[c.start : c.stop] < _ACTOR_SHUT] for c in closures
+    ]
+    gaps = np.array([np.sort(each)[len(each) // 4] for each in while_shut])
     worst = closures[gaps.argmax()] if closures else None
     recorder.figure("lip_closures", len(closures))
     recorder.figure("missed_closures", (gaps > _RIG_OPEN).sum(), worst)

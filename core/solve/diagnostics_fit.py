@@ -99,7 +99,8 @@ def measure_stabilization(recorder: Recorder, stages: MarkerStages) -> None:
 
 def _drift(stages: MarkerStages, markers: Ints, rows: slice) -> Floats:
     misses = np.take(stages.cleaned(rows), markers, axis=1) - stages.solved(rows, markers)
-    return np.asarray(np.median(np.sqrt(squared_lengths(misses)), axis=1) * stages.millimeters)
+    middles = np.sort(squared_lengths(misses), axis=1)[:, (len(markers) - 1) // 2]
+    return np.asarray(np.sqrt(middles) * stages.millimeters)
 
 
 def _mean(sums: Floats, counts: Floats | Ints) -> Floats:

@@ -13,7 +13,7 @@ from .binding import Role
 from .diagnostics_record import blocks, per_frame
 from .result import SolveResult
 
-_ALIGNING_FRAMES = 24
+_ALIGNING_FRAMES = 9
 _RELABELED = 1.5  # millimeters between a recorded sample and the one kept under its label
 
 
@@ -30,7 +30,7 @@ class MarkerStages:
         known = np.isfinite(binding.neutral[:, 0]) & (binding.confidences > 0)
         self.used: Bools = known & (binding.roles != Role.EXCLUDED)
         self.on_face: Bools = known & binding.on_face
-        counts = [self.kept(block).sum(axis=0) for block in blocks(self.count)]
+        counts = [self.kept(block).sum(axis=0, dtype=np.int32) for block in blocks(self.count)]
         self.kept_share: Floats = np.sum(counts, axis=0) / self.count
         deltas = binding.points.sample(rig.deltas) * binding.on_face[:, None]
         self.deltas = deltas.astype(np.float32)
@@ -86,8 +86,8 @@ class MarkerStages:
 
     def _find_resting_head(self) -> Similarity:
         """Return what takes the recording's space to that of the head's motion, units and all."""
-        counts = per_frame(self.count, lambda rows: (self.kept(rows) & self.used).sum(axis=1))
-        seen, head = np.flatnonzero(counts), self.result.head
+        seen = np.flatnonzero(per_frame(self.count, lambda rows: self.kept(rows).any(axis=1)))
+        head = self.result.head
         frames = seen[:: 1 + len(seen) // _ALIGNING_FRAMES]
         trusted = self.recorded(frames) & self.kept(frames) & self.used
         moved = move_frames(self.cleaned(frames), head.rotations[frames], head.translations[frames])

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.errors import FacewrightError
 from ...core.rig.curves import ControlCurves
+from ...core.rig.name_matching import listed
 from ...formats.curves_csv import read_curves
 from ..reports.page import number
 from .report_rules import RULES
@@ -27,8 +28,7 @@ CHANGES = (
     "fixed",
     "same",
 )
-# A figure has changed if it moves by both of these shares: of its limit, and of itself.
-_OF_LIMIT, _OF_ITSELF = 0.03, 0.05
+_NOTICEABLE = 0.05  # of a figure, and of the least value at which it can be a fault
 _SAME_CURVES = 1e-4
 
 
@@ -42,8 +42,7 @@ def compare_runs(before: Json, after: Json) -> Json:
             take["causes"] = list(_causes(old[name], new[name]))
             take["curves"] = _curve_change(_tables(before, old[name]), _tables(after, new[name]))
             # Without the deliveries, the figures are all that there is to go by.
-            moved = take["curves"] and take["curves"]["largest"] > _SAME_CURVES
-            if take["change"] == "same" and (moved or take["figures"]):
+            if take["change"] == "same" and (_curve_words(take["curves"]) or take["figures"]):
                 take["change"] = "changed"
         takes.append(take)
     takes.sort(key=_order)
@@ -51,8 +50,8 @@ def compare_runs(before: Json, after: Json) -> Json:
     return {
         "format": "facewright-comparison",
         "version": 1,
-        "before": str(before["folder"]),
-        "after": str(after["folder"]),
+        "before": before["title"],
+        "after": after["title"],
         "totals": {change: counts[change] for change in CHANGES},
         "takes": takes,
     }
@@ -80,9 +79,7 @@ def reasons(take: Json) -> Iterator[tuple[str, str]]:
     for figure in take["figures"][:: -1 if take["change"] == "better" else 1]:
         words = f"{figure['label']}: {number(figure['before'])} to {number(figure['after'])}."
         yield "worse" if figure["regression"] > 0 else "better", words
-    if (curves := take["curves"]) and curves["largest"] > _SAME_CURVES:
-        where = f"{curves['control']} at {curves['time']:.2f} s"
-        yield "curves", f"The curves differ by up to {curves['largest']:.3g}, in {where}."
+    yield from (("curves", words) for words in _curve_words(take["curves"]))
     yield from (("cause", cause) for cause in take["causes"])
 
 
@@ -137,7 +134,7 @@ def _figure_changes(old: Json, new: Json) -> Iterator[Json]:
         before, after = old["figures"].get(name), new["figures"].get(name)
         if not rule.kind or before is None or after is None:
             continue
-        if abs(after - before) > max(_OF_LIMIT * rule.limit, _OF_ITSELF * min(before, after)):
+        if abs(after - before) > _NOTICEABLE * max(rule.floor or rule.limit, min(before, after)):
             steps = np.log2((rule.limit + after) / (rule.limit + before))
             yield {
                 "node": new["node"],
@@ -201,6 +198,8 @@ def _curve_change(olds: Mapping[Path, Path], news: Mapping[Path, Path]) -> Json 
     """Return the largest change of any control, if both runs' deliveries are at hand."""
     changes = []
     for name in sorted(olds.keys() & news.keys()):
+        if olds[name].resolve() == news[name].resolve():  # the later run has replaced it
+            continue
         try:
             changes.append(_difference(read_curves(olds[name]), read_curves(news[name])))
         except FacewrightError:  # moved away since, or not curves
@@ -209,12 +208,34 @@ def _curve_change(olds: Mapping[Path, Path], news: Mapping[Path, Path]) -> Json 
 
 
 def _difference(old: ControlCurves, new: ControlCurves) -> Json:
-    names = list(dict.fromkeys((*new.names, *old.names)))
+    names = [name for name in new.names if name in old.names]
+    found: Json = {
+        "added_controls": [name for name in new.names if name not in names],
+        "removed_controls": [name for name in old.names if name not in names],
+        "added_rows": len(new.times) - len(old.times),
+    }
+    if not names:
+        return found | {"largest": 0.0, "mean": 0.0, "control": None, "time": None}
     differences = np.abs(new.resampled(names, new.times) - old.resampled(names, new.times))
     row, column = np.unravel_index(differences.argmax(), differences.shape)
-    return {
+    return found | {
         "largest": round(float(differences[row, column]), 5),
         "mean": round(float(differences.mean()), 5),
         "control": names[column],
         "time": round(float(new.times[row]), 3),
     }
+
+
+def _curve_words(curves: Json | None) -> list[str]:
+    if curves is None:
+        return []
+    words = []
+    if curves["largest"] > _SAME_CURVES:
+        where = f"{curves['control']} at {curves['time']:.2f} s"
+        words.append(f"The curves differ by up to {curves['largest']:.3g}, in {where}.")
+    for change in ("added", "removed"):
+        if names := curves[f"{change}_controls"]:
+            words.append(f"Controls {change}: {listed(names, 3)}.")
+    if rows := curves["added_rows"]:
+        words.append(f"The take has {abs(rows)} {'more' if rows > 0 else 'fewer'} frames.")
+    return words

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from ...formats.reading import check_version, checked_file
 from .run_record import RunRecord
 from .tasks import STATE_FOLDER
 
-PAGE, FIGURES = "report.html", "report.json"
+PAGE, FIGURES, PREVIOUS = "report.html", "report.json", "report.previous.json"
 FORMAT, VERSION = "facewright-report", 1
 _STAMP = "report_stamp.json"
 _MAX_BYTES = 2_000_000_000
@@ -26,11 +27,13 @@ def write_report(record: RunRecord, pictures: int = 10) -> list[str]:
 
     Return a line on each of the takes to look at first.
     """
-    out, digest = record.plan.out, _digest(record, pictures)
+    out, digest = record.plan.out, _digest(record)
     stamp = out / STATE_FOLDER / _STAMP
+    differs = True
     with suppress(OSError, ValueError, LookupError, TypeError):
         last = json.loads(stamp.read_bytes())
-        if last["state"] == [VERSION, digest, *_file_states(out)]:
+        differs = last["digest"] != digest
+        if not differs and last["state"] == [pictures, *_file_states(out)]:
             return list(last["lines"])
 
     # A run in which nothing changed does not pay for these imports.
@@ -65,11 +68,14 @@ def write_report(record: RunRecord, pictures: int = 10) -> list[str]:
         "notes": notes,
         "takes": takes,
     }
+    if differs and (out / FIGURES).is_file():  # so that a folder can be compared with its past
+        with whole_file(out / PREVIOUS) as temporary:
+            shutil.copyfile(out / FIGURES, temporary)
     _write_json(out / FIGURES, report)
     write_page(out / PAGE, run_page(report, films))
     lines = [_line(take) for take in takes[:_WORST] if take["failures"] or take["faults"]]
     stamp.parent.mkdir(exist_ok=True)
-    _write_json(stamp, {"state": [VERSION, digest, *_file_states(out)], "lines": lines})
+    _write_json(stamp, {"digest": digest, "state": [pictures, *_file_states(out)], "lines": lines})
     return lines
 
 
@@ -91,7 +97,10 @@ def read_report(path: Path) -> dict[str, Any]:
             f"'{path}' is not a batch run's report, or is cut off. Run the batch again to write it."
         )
     check_version(str(path), report.get("version"), VERSION)
-    return report | {"folder": path.parent}
+    return report | {
+        "folder": path.parent,
+        "title": str(path.parent if path.name == FIGURES else path),
+    }
 
 
 def _line(take: dict[str, Any]) -> str:
@@ -100,10 +109,12 @@ def _line(take: dict[str, Any]) -> str:
     return f"{take['rank']:2}. {take['name']} ({take['status']}): {' '.join(reasons[:2])}"
 
 
-def _digest(record: RunRecord, pictures: int) -> str:
+def _digest(record: RunRecord) -> str:
     """Hash all that the report shows; a node's key stands for its result."""
     digest = hashlib.sha256()
-    digest.update(ascii((__version__, pictures, record.plan.name, record.problems)).encode())
+    digest.update(
+        ascii((VERSION, __version__, record.plan.out, record.plan.name, record.problems)).encode()
+    )
     for take in record.takes:
         nodes = [(n.node, n.key, n.seconds, n.deliveries) for n in take.nodes.values()]
         digest.update(ascii((take.take, nodes, take.failures)).encode())

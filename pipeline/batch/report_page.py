@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ..reports.page import number
 from ..reports.parts import (
     BarChart,
     Block,
@@ -59,7 +60,7 @@ CHARTS: tuple[tuple[str, dict[str, str], float, tuple[str, ...]], ...] = (
         "Lip opening, mm",
         {"lip_opening_mm": "rig", "actor_lip_opening_mm": "actor"},
         5,
-        ("lip closure",),
+        ("lip closure", "lip crossing"),
     ),
     ("Controls at a limit", {"saturated_controls": "controls"}, 4, ("saturation",)),
 )
@@ -90,8 +91,10 @@ def run_page(report: Json, films: Mapping[str, tuple[Film, bytes]]) -> Page:
 
 def _entry(take: Json, pictures: tuple[Film, bytes] | None) -> Entry:
     solves, several = take["solves"], len(take["solves"]) > 1
-    remarks = [failure_remark(failure) for failure in take["failures"]]
-    remarks += [fault_remark(fault, several) for fault in take["faults"]]
+    remarks = [_failure_remark(failure) for failure in take["failures"]]
+    remarks += [_fault_remark(fault, several) for fault in take["faults"]]
+    if take["status"] == "ok":
+        remarks.append(_nearest_limit(take["figures"]))
     remarks += [Remark("Warning", warning) for warning in take["warnings"]]
     blocks: list[Block] = []
     for solve in solves:
@@ -115,16 +118,22 @@ def _entry(take: Json, pictures: tuple[Film, bytes] | None) -> Entry:
     )
 
 
-def failure_remark(failure: Json) -> Remark:
+def _failure_remark(failure: Json) -> Remark:
     heading = f"Failed in {failure['node']}" if failure["node"] else "Refused"
     folder = failure["folder"]
     advice = f"To repeat it: facewright replay {shlex.quote(folder)}" if folder else ""
     return Remark(heading, failure["message"], "failed", advice)
 
 
-def fault_remark(fault: Json, with_node: bool = False) -> Remark:
+def _fault_remark(fault: Json, with_node: bool = False) -> Remark:
     heading = fault["kind"].capitalize() + f" in {fault['node']}" * with_node
     return Remark(heading, fault["text"], "bad", f"Source: {fault['stage']}. {fault['advice']}")
+
+
+def _nearest_limit(figures: Json) -> Remark:
+    judged = [(rule, figures.get(name) or 0) for name, rule in RULES.items() if rule.kind]
+    rule, value = max(judged, key=lambda each: each[1] / each[0].limit)
+    return Remark("Nearest its limit", f"{rule.label}: {number(value)} of {rule.limit:g}.", "note")
 
 
 def _charts(solve: Json, faults: Sequence[Json]) -> Iterator[Block]:

@@ -205,8 +205,9 @@ RULES = {
     ),
     "lip_crossing_mm": Rule(
         "Lips crossing, mm",
-        "lip closure",
+        "lip crossing",
         limit=7.0,
+        weight=0.5,
         stage="rig",
         words="The lips pass {value} mm through each other {when}",
         advice="Check the neutral, and the controls that close the mouth.",

@@ -50,7 +50,6 @@ function fillWhenOpened(node, pack, index) {
     const words = html("div", { class: films.length ? "" : "whole" }, remarks.map(draw));
     node.append(html("div", { class: "inside" }, films, remarks.length ? words : [], blocks.map(draw)));
     films.forEach(addPlayer);
-    if (films.length && films[0].classList.contains("single")) words.style.gridColumnEnd = "span 4";
   }, { once: true });
 }
 

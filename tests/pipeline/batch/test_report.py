@@ -143,7 +143,7 @@ def test_the_film_shows_the_slipped_marker_in_red_only_once_it_slips(runs):
     assert all((count > 10) == (time >= 4.5) for time, count in reds.items()) and min(reds) < 4.5
 
 
-def test_the_report_is_written_again_only_if_it_would_differ(tmp_path, sound):
+def test_the_report_is_written_again_only_if_it_would_differ(facewright, tmp_path, sound):
     record, page = run_of(tmp_path, [measured_take("one", sound[2])]), tmp_path / "report.html"
     assert write_report(record, 0) == []
     written = page.stat().st_ino, page.stat().st_mtime_ns
@@ -153,7 +153,10 @@ def test_the_report_is_written_again_only_if_it_would_differ(tmp_path, sound):
     write_report(record, 0)
     assert "one" in page.read_text(encoding="utf-8")
     worse = run_of(tmp_path, [measured_take("one", changed(sound[2], residual_mm=5))])
+    assert not (tmp_path / "report.previous.json").exists()
     assert "5.00 mm" in write_report(worse, 0)[0]
+    comparison = facewright("compare", "report.previous.json", ".", "--json").json
+    assert comparison["totals"]["worse"] == 1
 
 
 def test_a_lost_cache_costs_only_the_pictures(tmp_path, sound):
@@ -231,6 +234,24 @@ def test_any_row_of_a_long_page_opens_with_its_own_figures(browser, tmp_path, so
     browser.evaluate("s = document.querySelector('#search'); s.value = 'T17'; s.oninput()")
     browser.expand(".entry:not([hidden])")
     assert "by 20.0 mm" in browser.texts(".inside .remark")[0] and not browser.errors
+
+
+def test_a_take_on_two_characters_is_ranked_by_the_worse(facewright, runs, inputs, tmp_path):
+    (tmp_path / "show.toml").write_text(f"""
+        out = "out"
+        takes = ['{runs / "takes_b" / "swaps.c3d"}']
+        rig = '{inputs / "rig.npz"}'
+        binding = '{runs / "binding.json"}'
+        characters = ["free", "stiff"]
+        character.free = {{}}
+        character.stiff.sliders.locked = ["jawOpen"]
+    """)
+    assert facewright("batch", "show.toml").status == 0
+    report = strict_json(tmp_path / "out" / "report.json")
+    (take,) = report["takes"]
+    worse, better = take["solves"]
+    assert "stiff" in worse["node"] and take["score"] == worse["score"] > better["score"]
+    assert report["notes"] == []
 
 
 def test_compare_puts_the_worst_regressions_first(facewright, runs):
