@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...core.errors import FacewrightError
 from ...core.settings import did_you_mean
+from ..paths import either
 from .recipe_levels import (
     SETTINGS,
     Level,
@@ -31,6 +32,7 @@ class GraphBuilder:
     ) -> None:
         self._kind, self._labels, self._library, self._used = kind, labels, library, used
         self._nodes: dict[str, Node] = {}
+        self._passed: set[str] = set()  # stages that this take has no use for
 
     def build(self, levels: Sequence[Level], within: tuple[Path, ...]) -> list[Node]:
         """Return the nodes, each after those it needs. `within` are the recipes that led here."""
@@ -116,6 +118,7 @@ class GraphBuilder:
     ) -> None:
         node = Node(prefix + name, stage, "rig")
         if not self._connect(node, _tables(levels, name), prefix):
+            self._passed.add(node.name)
             return
         kind = node.reads.makes if node.reads else self._kind
         node.makes = kind if is_custom(stage) else STAGES[stage].makes
@@ -151,6 +154,8 @@ class GraphBuilder:
             inputs.append(None)
         needs = last_value(tables, "needs", ())
         found = [self._needed(need, prefix, node.name) for need in needs]
+        if stage == "export" and needs and found == [None] and needs[0] != SOURCE:
+            return False
         if is_custom(stage) and found and None not in found:  # a function can be given anything
             node.reads, *node.others = filter(None, found)
             return True
@@ -170,10 +175,10 @@ class GraphBuilder:
                     "Change what it needs."
                 )
         if reads and not inputs:
-            if stage in _OPTIONAL:
+            if stage in _OPTIONAL or (stage == "export" and self._passed):
                 return False
             raise FacewrightError(
-                f"The stage '{node.name}' reads {' or '.join(reads)}, and no stage before it makes "
+                f"The stage '{node.name}' reads {either(reads)}, and no stage before it makes "
                 "any. Put it later in stages."
             )
         node.reads = inputs[0] if inputs else None
@@ -188,7 +193,7 @@ class GraphBuilder:
             made = [node for node in inside if node.makes not in ("deliveries", "figures")]
             if found := self._nodes.get(name) or (made[-1] if made else None):
                 return found
-        if need in _OPTIONAL:
+        if self._passed & {prefix + need, need}:
             return None
         hint = did_you_mean(need, self._nodes) or " A stage needs only those before it in stages."
         raise FacewrightError(f"The stage '{by}' needs '{need}', which is no earlier stage.{hint}")

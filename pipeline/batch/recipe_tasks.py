@@ -6,8 +6,9 @@ from pathlib import Path, PurePosixPath
 
 from ...core.errors import FacewrightError
 from ...core.settings import did_you_mean
-from .recipe_graph import GraphBuilder, Node
+from .recipe_graph import GraphBuilder
 from .recipe_levels import Level, Library, last_value, located
+from .recipe_node import Node
 from .recipe_takes import Take, filled
 from .stages import check_options
 from .tasks import Task

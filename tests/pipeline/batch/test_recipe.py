@@ -136,6 +136,17 @@ def test_one_recipe_serves_markers_and_curves(studio):
     ]
 
 
+def test_a_take_passes_by_the_export_of_a_stage_that_it_passed_by(studio):
+    studio.takes("takes/dots.c3d", "takes/phone.csv")
+    tasks = studio.tasks("""
+        stages = ["clean", "early", "solve", "export", "late"]
+        stage.early.use = "export"
+        stage.late = {use = "export", needs = "clean", suffix = "_again"}
+    """)
+    assert [tasks["dots"][node].needs for node in ("early", "late")] == [("clean",)] * 2
+    assert list(tasks["phone"]) == ["solve", "export"]
+
+
 def test_the_files_given_choose_the_stages(studio):
     studio.takes("takes/a.c3d")
     assert list(studio.tasks('model = "m.npz"')["a"]) == ["upres", "solve", "export", "report"]
