@@ -49,9 +49,8 @@ class Run:
 
     @property
     def has_reported(self) -> bool:
-        progress = self.progress()
-        ended = progress.get("state") == "done" and not self.is_active
-        return ended and self.launch.status == int(progress["failed"] > 0)
+        """The exit status cannot tell: a failed take and an unwritten report both give 1."""
+        return not self.is_active and any(each.endswith(PAGE) for each in self.launch.printed)
 
     def outcome(self) -> tuple[bool, str]:
         """Return whether the ended run went well, and what to tell the user."""
@@ -60,6 +59,8 @@ class Run:
             return True, "Canceled. Finished takes are kept, and Run Batch does the rest."
         if not self.has_reported:
             return False, self.launch.last_words() or f"The run died. See '{self.launch.log}'."
+        if not progress:
+            return self.launch.status == 0, "The run has ended. See its report."
         if failed := progress["failed"]:
             return False, f"{failed:,} of {progress['total']:,} takes failed."
         return True, f"{progress['total']:,} of {progress['total']:,} takes are done."

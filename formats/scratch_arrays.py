@@ -1,6 +1,5 @@
 """Files for the arrays of a take that is too long for memory."""
 
-import io
 import zipfile
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import FacewrightError
-from ..core.spill import Spill, blocks_of, long_array, release, spilling
+from ..core.spill import Spill, blocks_of, long_array, spilling
 
 _CHUNK = 1 << 20
 
@@ -23,27 +22,24 @@ def spilling_to(folder: Path) -> AbstractContextManager[None]:
     return spilling(partial(_scratch_file, folder))
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     """Do `np.savez`, without bringing all of a spilled array into memory."""
-    raw = _ReleasingFile(path, "w")
-    raw.arrays = tuple(arrays.values())
-    with io.BufferedWriter(raw) as file:
-        np.savez(file, **arrays)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                if array.nbytes <= _CHUNK or not array.flags.c_contiguous:
+                    np.lib.format.write_array(file, array, allow_pickle=False)
+                    continue
+                header = np.lib.format.header_data_from_array_1_0(array)
+                np.lib.format.write_array_header_1_0(file, header)
+                for block in blocks_of(array):
+                    file.write(array[block].reshape(-1).view(np.uint8).data)
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
     """Return an archive's arrays, of which the long ones may be spilled."""
     with zipfile.ZipFile(path) as archive:
         return {each.filename[:-4]: _read_array(archive, each) for each in archive.infolist()}
-
-
-class _ReleasingFile(io.FileIO):
-    arrays: tuple[NDArray[Any], ...] = ()
-
-    def write(self, data: Any) -> int:
-        if len(data) >= _CHUNK:
-            release(*self.arrays)
-        return super().write(data)
 
 
 def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:

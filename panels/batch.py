@@ -28,7 +28,7 @@ class FACEWRIGHT_UL_batch_takes(bpy.types.UIList):
         flt_flag: Any,
     ) -> None:
         state = batch_session.take_states(output_folder(context)).get(item.name)
-        shown = _ICONS.get(state.status, "CHECKMARK") if state else "DOT"
+        shown: Any = _ICONS.get(state.status, "CHECKMARK") if state else "DOT"
         layout.prop(item, "name", text="", emboss=False, icon=shown)
 
 

@@ -5,9 +5,11 @@ A farm runs no step after a failed one, so a take's failure fails only the repor
 
 from argparse import Namespace
 
+from ..formats.scratch_arrays import spilling_to
 from .batch import job_steps
 from .batch.report import PAGE, write_report
 from .batch.run_record import TakeRecord
+from .batch.tasks import STATE_FOLDER
 from .report import Report
 
 
@@ -19,7 +21,8 @@ def run(arguments: Namespace) -> Report:
         record = job_steps.run_takes(plan, arguments.first, arguments.count)
         return Report([_line(take) for take in record.takes])
     record = job_steps.gather(plan)
-    write_report(record, arguments.pictures)
+    with spilling_to(plan.out / STATE_FOLDER):  # pictures read their takes again
+        write_report(record, arguments.pictures)
     ending = f"{len(record.failed):,} of {len(record.takes):,} takes failed. See {PAGE}"
     return Report([*map(_line, record.failed), ending], failed=bool(record.failed))
 

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from ...core.errors import FacewrightError
@@ -60,12 +61,17 @@ class Launch:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
 
+    @cached_property
+    def printed(self) -> list[str]:
+        """The log's lines. Ask only once the command has ended."""
+        try:
+            return self.log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
+        except OSError:
+            return []
+
     def last_words(self) -> str:
         """Return the command's first and last errors, or else the last line that it printed."""
-        try:
-            lines = self.log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
-        except OSError:
-            return ""
+        lines = self.printed
         errors = [line.removeprefix(_ERROR) for line in lines if line.startswith(_ERROR)]
         return " ".join(dict.fromkeys([*errors[:1], *errors[-1:]] or lines[-1:]))
 

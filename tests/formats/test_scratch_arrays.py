@@ -16,6 +16,7 @@ def test_a_spilled_array_keeps_its_values_and_leaves_no_file(tmp_path):
     assert long_array(SHAPE, np.float32).base is None
     array[:] = values
     release(array[5:])
+    release()
     np.testing.assert_array_equal(array, values)
     rows = np.arange(0, len(values), 333)
     np.testing.assert_array_equal(rows_of(array, rows), values[rows])
