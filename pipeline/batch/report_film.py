@@ -48,7 +48,8 @@ def worst_films(
         faults = [fault for fault in take["faults"] if fault["node"] == solve["node"]]
         try:
             films[name] = take_film(*_evidence(records[name], solve["node"]), faults)
-        except (FacewrightError, OSError) as error:  # the figures are still worth having
+        # A source may have changed or gone since its solve; the figures are still worth having.
+        except (FacewrightError, OSError, ValueError, MemoryError) as error:
             troubles.append(f"Some pictures are missing. {error}")
     return films, list(dict.fromkeys(troubles))
 
