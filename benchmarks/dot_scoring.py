@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from ..core.arrays import Bools, Floats, Ints
+from ..core.geometry.rigid import fit_rigid_frames, fit_similarity, move_frames
 from ..core.vision.dots.model import DotModel
 from ..core.vision.dots.prior import pixels_per_meter
 from ..core.vision.dots.recording import Recording
@@ -67,6 +68,20 @@ def true_dots(model: DotModel, training: Shoot) -> Ints:
     found = np.full(len(model.rest), -1)
     found[markers] = np.where(distances[markers, dots] < 0.003, dots, -1)
     return found
+
+
+def expression_error(positions: Floats, truth: Floats) -> tuple[float, float]:
+    """Return the mean error, and size, of the motion (F, M, 3) with the head's own taken out."""
+
+    def motion(frames: Floats) -> Floats:
+        sized = frames * fit_similarity(frames[0], truth[0]).scale
+        still = move_frames(sized, *fit_rigid_frames(sized, truth[0], np.ones(sized.shape[:2])))
+        return np.asarray(still - still[0])
+
+    found, true = motion(positions), motion(truth)
+    return float(np.linalg.norm(found - true, axis=2).mean()), float(
+        np.linalg.norm(true, axis=2).mean()
+    )
 
 
 def score(tracks: DotTracks, dots: Ints, shoot: Shoot) -> Score:

@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.geometry.rigid import fit_similarity
 from ..core.progress import finish
 from ..core.rig.face_rig import FaceRig
 from ..core.vision.dots.model import DotModel
@@ -20,7 +19,7 @@ from ..core.vision.dots.tracking import track_dots_steps
 from ..core.vision.frame import Image
 from ..pipeline.track_dots import dots_steps
 from ..pipeline.track_dots_shoot import model_for, open_shoot, train_steps
-from .dot_scoring import Score, score, true_dots
+from .dot_scoring import Score, expression_error, score, true_dots
 from .head_camera import Shoot
 from .timing import at_least, at_most, time_solvers
 
@@ -100,9 +99,7 @@ def one_camera(training: Shoot, test: Shoot) -> bool:
     model, footage = trained(training, test.rig, cameras=1), open_shoot(test.films()[:1])
     tracks, dots = finish(dots_steps(footage, model, test.rig)), true_dots(model, training)
     positions, truth = tracks.positions[:, dots >= 0], test.dot_positions[:, dots[dots >= 0]]
-    placed = fit_similarity(positions[0], truth[0]).apply(positions)
-    missed = np.linalg.norm((placed - placed[0]) - (truth - truth[0]), axis=2).mean()
-    moved = np.linalg.norm(truth - truth[0], axis=2).mean()
+    missed, moved = expression_error(positions, truth)
     print(f"  error of the motion in space: {1000 * missed:.2f} mm of {1000 * moved:.2f} mm")
     return at_least("right label in the picture, %", 100 * score(tracks, dots, test).labeled, 95)
 

@@ -41,6 +41,7 @@ from .views import face_box
 
 _FEWEST_DOTS = 20
 _STUDIED_FRAMES = 300  # spread over the footage
+_FEWEST_FRAMES = 10  # to learn any motion from
 _ROUNDS = 3
 _RARE = 0.04  # of the frames: a dot that is seen less often is taken for chance
 _STROKE = 0.4  # of a control's range: its typical use
@@ -124,11 +125,13 @@ def train_dots_steps(
         end = bounds[2 * round_ + 2]
         steps_ = _study(model, recording, settings.rest_frame)
         study = yield from portion(steps_, middle, end - 0.03)
-        kept = study.painted
+        kept, still = study.painted, len(study.frames) < _FEWEST_FRAMES
         added, sides = np.zeros((0, 3)), facing[:, :0]
         if round_ < _ROUNDS - 1 and len(cameras) > 1:
-            skin = fit.to_world.apply(find_skin(rig).positions) if round_ else None
+            skin = fit.to_world.apply(find_skin(rig).positions) if round_ or still else None
             added, sides = _further_dots(model, rest[kept], study, images, skin)
+        if still and len(kept) == len(rest) and not len(added):
+            break  # there is nothing more to learn
         facing = np.hstack([facing[:, kept], sides])
         rest, study = np.vstack([rest[kept], added]), study.with_dots(kept, len(added))
         moving = np.concatenate([rest[None], study.positions])
@@ -202,7 +205,7 @@ def _first_dots(
 def _prior(rest: Floats, fit: MeshFit, study: _Study, inherited: Floats) -> DotPrior:
     motions = np.concatenate([_STROKE * fit.strokes, inherited])
     prior = DotPrior.of_motions(rest, motions, *_UNSEEN)
-    if len(study.frames) < 10:
+    if len(study.frames) < _FEWEST_FRAMES:
         return prior
     fitted = prior.shape(np.array([prior.weights_of(frame) for frame in study.positions]))
     shapes = np.where(np.isnan(study.positions), fitted, study.positions)
