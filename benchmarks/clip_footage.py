@@ -39,5 +39,5 @@ def render_poses(poses: Sequence[Mapping[str, float]], side: int = 256) -> list[
             face.data.update()
             face.rotation_euler = np.radians([pose.get("pitch", 0), 0, pose.get("yaw", 0)])
             bpy.ops.render.render(write_still=True)
-            images.append(np.asarray(cv2.imread(scene.render.filepath)))
+            images.append(np.asarray(cv2.imread(scene.render.filepath), np.uint8))
     return images

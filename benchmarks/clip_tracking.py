@@ -99,7 +99,7 @@ def _full_hd(folder: Path, seconds: float) -> bool:
     small = [frame.image for frame in open_footage(VIDEOS / ALIGNED).frames()]
     there_and_back = small + small[::-1]
     frames = (there_and_back[index % len(there_and_back)] for index in range(round(30 * seconds)))
-    large = (np.asarray(cv2.resize(image[42:245], (1920, 1080))) for image in frames)
+    large = (np.asarray(cv2.resize(image[42:245], (1920, 1080)), np.uint8) for image in frames)
     write_film(folder / "large.mp4", large, 30)
     return _timed(folder / "large.mp4")[1]
 

@@ -28,7 +28,7 @@ from .track_job import Tracked, TrackOptions, end_to_end
 
 _SURVEYED = (3, 12)  # frames, about one a second
 _LEAD_IN = 12  # tracked frames before a chunk, after which its crop is the whole clip's
-_FASTEST = 65.0  # frames a second that are looked at; slow motion is thinned to this
+_FASTEST = 45.0  # frames a second that are looked at; faster footage is thinned
 
 
 def run(arguments: Namespace) -> Report:

@@ -65,7 +65,7 @@ def is_standard(take: MarkerTake) -> bool:
         return False
     skull = take.positions[seen[0], columns[SKULL]] / MM
     reaches = [np.linalg.norm(each - each[0], axis=1) for each in (skull, REST[SKULL])]
-    return bool(np.allclose(*reaches, atol=0.5))
+    return bool(np.abs(reaches[0] - reaches[1]).max() < 0.5)
 
 
 def bound_columns(binding: MarkerBinding) -> Ints | None:

@@ -32,7 +32,8 @@ def find_lone_eye(models: FaceModels, image: Image) -> tuple[float, Crop] | None
     height, width = image.shape[:2]
     shrink = max(max(width, height) // _WORKING_WIDTH, 1)
     small = np.asarray(
-        cv2.resize(image, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+        cv2.resize(image, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA),
+        np.uint8,
     )
     height, width = small.shape[:2]
     best, least = None, _MOST_DRIFT

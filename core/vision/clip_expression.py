@@ -112,8 +112,8 @@ def _lip_gaps(measured: Floats, timeline: Timeline) -> Floats:
         dips: Floats = np.minimum(rises.mean(axis=0), 4 * rises.min(axis=0))
         return dips
 
-    closed = float(np.clip(np.quantile(measured, 0.05), 0.4, 1.8)) + 0.7
-    closed = np.minimum(closed + 0.25 * timeline.each_visit(surroundings, measured), 3.3)
+    resting = float(np.clip(np.quantile(measured, 0.05), 0.4, 1.8)) + 0.7
+    closed = np.minimum(resting + 0.25 * timeline.each_visit(surroundings, measured), 3.3)
     return np.interp(measured - closed, [0, 2.5, 15, 80], [0, 4, 17, 82])
 
 

@@ -36,7 +36,7 @@ def overlay(image: Image, sample: Floats, face: Floats, caption: str) -> Image:
     longer = max(image.shape[:2])
     zoom = float(np.clip(longer, *_WIDTHS)) / longer
     method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-    canvas = np.asarray(cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=method))
+    canvas = np.asarray(cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=method), np.uint8)
     for row, point in enumerate(zoom * (sample[:, :2] + 0.5) - 0.5):
         if np.isfinite(point).all():
             _dot(canvas, point, 1.6, _YELLOW if row >= EYE_ROWS.min() else _GREEN)

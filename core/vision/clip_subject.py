@@ -102,7 +102,8 @@ def choose_subject(
             f"There is no face {number} in '{name}', which shows {len(most)} at most. Choose "
             "a lower number."
         )
-    own, others = [chosen], []
+    own = [chosen]
+    others: list[Sighting] = []
     for seen in sorted(frames, key=lambda seen: chosen not in seen):
         if len(seen) > 1:  # a face alone proves nothing: it may be anyone
             nearest = min(seen, key=Subject(tuple(own), tuple(others)).unlikeness)

@@ -20,7 +20,7 @@ class Network:
 
     def __call__(self, patch: np.ndarray, darkest: float = 0.0) -> list[Floats]:
         """Return the flat outputs, smallest first, for a BGR patch scaled to `darkest`..1."""
-        gain = float(np.clip(_DIM / max(np.mean(cv2.mean(patch)[:3]), 1), 1, _LARGEST_GAIN))
+        gain = float(np.clip(_DIM / max(sum(cv2.mean(patch)[:3]) / 3, 1), 1, _LARGEST_GAIN))
         blob = cv2.dnn.blobFromImage(patch, gain / 255, swapRB=True).clip(max=1)
         self.net.setInput(blob * np.float32(1 - darkest) + np.float32(darkest))
         outputs = self.net.forward(self.net.getUnconnectedOutLayersNames())
@@ -53,22 +53,15 @@ class Crop:
 
     def patch(self, image: np.ndarray, side: int) -> np.ndarray:
         """Return the crop of a gray or BGR picture as a BGR patch."""
-        matrix = self.matrix(side)
-        shrink = int(self.size / side / 1.2)
-        if shrink > 1:  # point samples of a large picture would shimmer
-            reach = 0.75 * self.size
-            left, top = max(int(self.x - reach), 0), max(int(self.y - reach), 0)
-            part = image[top : max(int(self.y + reach), 0), left : max(int(self.x + reach), 0)]
-            rows, columns = part.shape[0] // shrink, part.shape[1] // shrink
-            if rows and columns:
-                part = part[: rows * shrink, : columns * shrink]
-                image = cv2.resize(part, (columns, rows), interpolation=cv2.INTER_AREA)
-                matrix[:, 2] -= np.array([left, top]) + (shrink - 1) / 2
-                matrix /= shrink
+        # Single samples of a large picture would shimmer, so take several and average them.
+        halvings = int(np.searchsorted([1.5, 9], self.size / side))
+        fine = side << halvings
         flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_CUBIC if self.size < side else cv2.INTER_LINEAR)
         patch = cv2.warpAffine(
-            image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE
+            image, self.matrix(fine), (fine, fine), flags=flags, borderMode=cv2.BORDER_REPLICATE
         )
+        for _ in range(halvings):
+            patch = cv2.resize(patch, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         return patch if patch.ndim == 3 else cv2.cvtColor(patch, cv2.COLOR_GRAY2BGR)
 
     def to_picture(self, points: Floats, side: int) -> Floats:
