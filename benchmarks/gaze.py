@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.progress import finish
 from ..core.rig.face_rig import FaceRig
-from ..core.vision.dot_removal import openings, painted_look, remove_dots
+from ..core.vision.dot_removal import painted_look, remove_dots, spare_openings
 from ..core.vision.eyes.eyeballs import directions
 from ..core.vision.eyes.track import lid_gaps
 from ..core.vision.face_landmarks import find_face
@@ -96,8 +96,9 @@ def measure_removal(shoot: Shoot) -> None:
     before, after = [], []
     for frame in range(0, shoot.frames, shoot.frames // 10):
         dotted, truth = shoot.image(0, frame), bare.image(0, frame).astype(float)
-        face = find_face(models, dotted)
-        cleaned = remove_dots(dotted, look, openings(face) if face else ())
+        cleaned = remove_dots(dotted, look)
+        if face := find_face(models, cleaned):
+            cleaned = spare_openings(cleaned, dotted, face)
         pixels = shoot.cameras[0].project(shoot.dot_positions[frame, shoot.dot_visible[0, frame]])
         x, y = pixels.round().astype(int).T
         before += np.abs(dotted - truth)[y, x].tolist()

@@ -10,7 +10,7 @@ from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps
 from ..facial_addon.eyes_properties import FACEWRIGHT_PG_eyes, eye_footage, eyes_of
 from ..facial_addon.properties import current_binding, current_face
-from ..facial_addon.scene import gaze_record, storage
+from ..facial_addon.scene import dots_record, gaze_record, storage
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import remember_footage
 from ..facial_addon.scene.rig_cache import cached_rig
@@ -46,7 +46,11 @@ class FACEWRIGHT_OT_track_eyes(LongOperator):
         ahead = choices.ahead if choices.ahead >= 0 else None
         rig = cached_rig(face) if face else None
         eyes, take, warnings = yield from eyes_steps(sources, options, rig, markers, ahead, film)
+        dots = dots_record.tracks_info(scene)
+        review = (dots_record.load_tracks(scene), list(dots["sources"])) if dots else None
         storage.store_take(scene, take)
+        if review:
+            dots_record.store_tracks(scene, *review)
         remember_footage(scene, sources, cameras)
         gaze_record.store_gaze(scene, eyes.curves, eyes.summary())
         self.warn(warnings)

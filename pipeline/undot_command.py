@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps
-from ..core.vision.dot_removal import openings, painted_look, remove_dots
+from ..core.vision.dot_removal import painted_look, remove_dots, spare_openings
 from ..core.vision.face_landmarks import face_in, find_face
 from ..formats.face_models import load_face_models
 from ..formats.film import FILM_EXTENSIONS, film_writer
@@ -38,5 +38,6 @@ def undot_steps(footage: Footage, film: Path) -> Steps[None]:
     with film_writer(film, footage.rate) as add:
         for index, _, image in footage.frames():
             yield Progress(index / footage.frame_count, "Removing the dots")
-            face = (face and face_in(models, image, face.crop)) or find_face(models, image)
-            add(remove_dots(image, look, openings(face) if face else ()))
+            cleaned = remove_dots(image, look)
+            face = (face and face_in(models, cleaned, face.crop)) or find_face(models, cleaned)
+            add(spare_openings(cleaned, image, face) if face else cleaned)

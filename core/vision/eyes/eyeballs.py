@@ -90,14 +90,19 @@ def sized_eyeballs(start: Eyeballs, frames: Sequence[Sequence[Rays]]) -> Eyeball
     return max(trials, key=support)
 
 
-def fit_eyeballs(start: Eyeballs, frames: Sequence[Sequence[Rays]]) -> Steps[Eyeballs]:
-    """Return the centers and sizes, near `start`, that best explain the rims of all the frames."""
+def fit_eyeballs(
+    start: Eyeballs, frames: Sequence[Sequence[Rays]], freedom: float = 1.0
+) -> Steps[Eyeballs]:
+    """Return the centers and sizes that best explain the rims of all the frames.
+
+    They stray from `start` by about `freedom` times as much as people differ.
+    """
     eyeballs, tolerances = start, (0.001, 0.0007, 0.0005)
     for done, tolerance in enumerate(tolerances):
         yield Progress(done / len(tolerances), "Placing the eyeballs")
         fit = _Fit(eyeballs, frames, tolerance)
         for share in (1, 1, 0.8, 0.6, 0.5, 0.5, 0.5, 0.5):
-            fit.step(share * tolerance, _packed(start))
+            fit.step(share * tolerance, _packed(start), freedom)
         eyeballs = Eyeballs(fit.shape[:6].reshape(2, 3), *fit.shape[6:])
     return eyeballs
 
@@ -173,7 +178,7 @@ class _Fit:
         ways = directions(gaze).reshape(-1, 3)[self._owners]
         return _against_rim(vectors, np.einsum("knd,nd->kn", vectors, ways), *shape[6:])
 
-    def step(self, tolerance: float, expected: Floats | None = None) -> None:
+    def step(self, tolerance: float, expected: Floats | None = None, freedom: float = 1.0) -> None:
         count, nudge, eyes = len(self.gaze), 1e-7, self._owners % 2
         misses, cosines = self._measure(self.shape, self.gaze)
         weights = self._strengths * _agreement(misses, cosines, tolerance)
@@ -192,7 +197,7 @@ class _Fit:
         if expected is not None:
             reduced = (sums[:, 4:-1, 4:] - sums[:, 4:-1, :4] @ solved).sum(axis=0)
             # An edge's bias is the same in every frame, so more frames cannot outvote the prior.
-            prior = max(count / 30, 1) / _SPREADS**2
+            prior = max(count / 30, 1) / (freedom * _SPREADS) ** 2
             pull = reduced[:, -1] + prior * (self.shape - expected)
             change = -np.linalg.solve(reduced[:, :-1] + np.diag(prior), pull)
             self.shape = self.shape + change

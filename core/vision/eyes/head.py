@@ -32,6 +32,7 @@ class Sight(NamedTuple):
     """One camera's picture of a frame."""
 
     gray: Image
+    bare: Image  # without its dots
     face: FaceLandmarks | None
 
 
@@ -81,7 +82,7 @@ class HeadTracker:
         self._cameras, self.rest = cameras, likeness.pose
         self.landmarks = self.rest.inverse().apply(world)
         self._views, places = [], []
-        for camera, (gray, face) in zip(cameras, sights, strict=True):
+        for camera, (gray, _, face) in zip(cameras, sights, strict=True):
             assert face is not None
             flat, pixels = _flattened(gray), face.points[:, :2]
             patches = _choose_patches(flat, pixels, self.landmarks)
@@ -102,7 +103,7 @@ class HeadTracker:
     def match(self, sights: Sequence[Sight]) -> list[Floats]:
         """Return where each camera shows its steady landmarks and its patches; NaN if nowhere."""
         matches = []
-        for (gray, face), (reference, marks, patches) in zip(sights, self._views, strict=True):
+        for (gray, _, face), (reference, marks, patches) in zip(sights, self._views, strict=True):
             found = np.full((len(marks) + len(patches), 2), np.nan)
             if face is not None:
                 found[: len(marks)] = face.points[_STEADY, :2]

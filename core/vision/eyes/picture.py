@@ -11,10 +11,10 @@ from ..face_networks import Crop
 from ..frame import Image
 
 # The patch: an eye is about 100 of its pixels wide, so a millimeter is about 3.5.
-_SIDE, _ZOOM = 150, 0.65
+_SIDE, _ZOOM, _IRIS_RADIUS = 150, 0.65, 22
 _GLINT = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _MOST_EDGES = 110
-_LEAST_SLOPE, _FULL_SLOPE = 0.02, 0.08  # of the eye's brightness, per pixel
+_LEAST_SLOPE, _FULL_SLOPE = 0.018, 0.05  # of the eye's brightness, per pixel
 _STEEPEST = 2.2  # edges flatter than this slope are the lids'
 _ARCH = np.sin(np.pi * np.arange(1, 8) / 8)
 _LASH_REACH, _LASH_EDGE = 5, 1.5
@@ -45,8 +45,9 @@ def examine_eye(gray: Image, crop: Crop, guess: EyeLandmarks) -> EyePicture:
     linear, origin = matrix[:, :2], matrix[:, 2]
     patch = close.patch(gray, _SIDE)[..., 0].astype(np.float32)
     rough = (guess.contour - origin) @ np.linalg.inv(linear).T
+    iris = (guess.iris - origin) @ np.linalg.inv(linear).T
     contour = _on_lash_line(cv2.GaussianBlur(patch, (0, 0), 1.3), rough)
-    edges, normals, strengths = _upright_edges(patch, contour)
+    edges, normals, strengths = _upright_edges(patch, contour, iris)
     return EyePicture(
         gray,
         crop,
@@ -74,14 +75,15 @@ def _on_lash_line(patch: Floats, contour: Floats) -> Floats:
     )
     # Skin lies above the line all along, while below it the iris may be darker still.
     scores = (np.clip(above - on, -0.5, 0.5) + np.clip(below - on, 0, 0.5)).mean(axis=1)
-    scores -= 0.0004 * np.square(drops).mean(axis=1)
+    scores -= (np.where(drops < 0, 0.001, 0.0004) * np.square(drops)).mean(axis=1)
+    shares = np.exp((scores - scores.max()) / 0.02)  # a blend, since a choice would flicker
     moved = contour.copy()
-    moved[UPPER_LID, 1] += drops[scores.argmax()] + _LASH_EDGE
+    moved[UPPER_LID, 1] += shares @ drops / shares.sum() + _LASH_EDGE
     moved[LOWER_LID, 1] = np.maximum(lower[:, 1], moved[UPPER_LID, 1])
     return moved
 
 
-def _upright_edges(patch: Floats, contour: Floats) -> tuple[Floats, Floats, Floats]:
+def _upright_edges(patch: Floats, contour: Floats, iris: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the strongest edges between the lids, with their normals and strengths."""
     between = np.zeros(patch.shape, np.uint8)
     cv2.fillPoly(between, [outline(contour).round().astype(np.int32)], (1,))
@@ -93,12 +95,18 @@ def _upright_edges(patch: Floats, contour: Floats) -> tuple[Floats, Floats, Floa
     across, down = cv2.Sobel(smooth, -1, 1, 0) / level, cv2.Sobel(smooth, -1, 0, 1) / level
     slopes = np.hypot(across, down)
     before, peak, after = (slopes[rows, columns + step] for step in (-1, 0, 1))
+    # The pupil's edge is often the sharpest, so what is darker than the iris does not count.
+    aside = np.hypot(columns - iris[0, 0], rows - iris[0, 1]) / _IRIS_RADIUS
+    ring = smooth[rows, columns][(aside > 0.55) & (aside < 0.95)]
+    floored = np.maximum(smooth, 0.85 * float(np.median(ring)) if len(ring) else 0)
+    counted = np.hypot(cv2.Sobel(floored, -1, 1, 0), cv2.Sobel(floored, -1, 0, 1))[rows, columns]
+    counted /= level
     normals = np.column_stack([across[rows, columns], down[rows, columns]])
-    found = (peak > before) & (peak >= after) & (peak > _LEAST_SLOPE)
+    found = (peak > before) & (peak >= after) & (counted > _LEAST_SLOPE)
     found &= np.abs(normals[:, 1]) < _STEEPEST * np.abs(normals[:, 0])
     kept = np.flatnonzero(found)
     kept = kept[np.argsort(-np.abs(normals[kept, 0]))[:_MOST_EDGES]]
     before, peak, after = before[kept], peak[kept], after[kept]
     offsets = (after - before) / (2 * (2 * peak - before - after))
     edges = np.column_stack([columns[kept] + offsets, rows[kept]])
-    return edges, normals[kept] / peak[:, None], np.minimum(peak / _FULL_SLOPE, 1)
+    return edges, normals[kept] / peak[:, None], np.minimum(counted[kept] / _FULL_SLOPE, 1)

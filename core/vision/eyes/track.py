@@ -20,7 +20,7 @@ LID_NAMES = tuple(
 )
 LEAST_SUPPORT = 6.0  # edges on an iris's rim, for each camera
 _SHUT, _AJAR = 0.3, 0.6  # of the usual gap between the lids
-_LEAST_GAP = 0.0015
+_LEAST_GAP = 0.002
 _SAME_FACE = 0.012  # meters from a take's markers to the nearest landmarks
 
 
@@ -41,10 +41,7 @@ class EyeTrack:
     @property
     def blinks(self) -> list[tuple[float, float]]:
         """The start and end, in seconds, of each time that an eye shuts."""
-        gaps = lid_gaps(self.lids.positions.reshape(-1, 2, 6, 3))
-        shares = np.ones(len(gaps))
-        for gap in gaps.T[np.isfinite(gaps).any(axis=0)]:
-            shares = np.fmin(shares, gap / max(np.nanquantile(gap, 0.75), _LEAST_GAP))
+        shares = np.fmin(np.fmin(*_openness(self.lids).T), 1)
         return [
             (run.start / self.lids.rate, run.stop / self.lids.rate)
             for run in runs(shares < _AJAR)
@@ -64,6 +61,13 @@ def lid_gaps(lids: Floats) -> Floats:
     return np.asarray(np.linalg.norm(lids[..., 1, :] - lids[..., 4, :], axis=-1))
 
 
+def _openness(lids: MarkerTake) -> Floats:
+    """Return each eye's gap (F, 2) as a share of its usual one; NaN where it is unseen."""
+    gaps = lid_gaps(lids.positions.reshape(-1, 2, 6, 3))
+    usual = [np.nanquantile(gap, 0.75) if np.isfinite(gap).any() else 0 for gap in gaps.T]
+    return np.asarray(gaps / np.maximum(usual, _LEAST_GAP))
+
+
 def is_seen(lids: Floats, support: Floats) -> Bools:
     """Return whether an iris was really there: lashes and creases have edges too."""
     return np.asarray((support >= LEAST_SUPPORT) & (lid_gaps(lids) > _LEAST_GAP))
@@ -75,6 +79,7 @@ def eye_track(lids: MarkerTake, gaze: Floats, seen: Bools, ahead: int | None = N
     An iris points a few degrees aside of where its owner looks. In the frame `ahead` both look
     straight ahead; without one, the eyes are taken to be parallel most of the time.
     """
+    seen = seen & (_openness(lids) > _SHUT)
     if not seen.any():
         raise FacewrightError(
             f"No iris was found in '{lids.name}'. The eyes must be open, in focus and at least "

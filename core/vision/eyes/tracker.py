@@ -1,4 +1,4 @@
-"""Lids and gaze in each frame, once a few frames from all over the take have placed the eyeballs."""
+"""Lids and gaze in each frame, once frames from all over the take have placed the eyeballs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,9 +13,9 @@ from ...progress import Progress, Steps, portion
 from ...rig.face_rig import FaceRig
 from ..camera import Camera
 from ..clip_close_up import find_lone_eye
-from ..dot_removal import painted_look, remove_dots
+from ..dot_removal import painted_look, remove_dots, spare_openings
 from ..dots.detection import DotLook
-from ..face_landmarks import EYE_CONTOURS, eye_crop, eye_in, face_in, find_face
+from ..face_landmarks import eye_crop, eye_in, face_in, find_face
 from ..face_networks import Crop, FaceModels
 from ..frame import Image
 from ..triangulation import triangulate
@@ -30,12 +30,14 @@ from .eyeballs import (
 )
 from .head import HeadTracker, Sight, landmarks_in_space, skin_in_space
 from .likeness import CORNERS, best_likeness
-from .picture import EyePicture, examine_eye, outline
+from .picture import EyePicture, examine_eye
 
 # The upper lid's outer, middle and inner point, then the lower's.
 _LID_POINTS = [10, 12, 14, 2, 4, 6]
+_ONE_CAMERA_FREEDOM = 0.2  # it has only the rim's shape to go by, and real rims are not round
 _LID_THICKNESS = 0.0015
 _WORKING_EYE = 100  # pixels from corner to corner; larger footage is reduced to this
+_SEARCH_SIDE = 1000
 _EYE_WIDTH = 0.027
 
 Pictures = list[list[EyePicture | None]]  # by camera, then by eye
@@ -66,6 +68,7 @@ class EyeTracker:
         """Of the `rigs`, the one most like the actor tells how a face moves."""
         self._models, self._rigs, self._name = models, rigs, name
         self.cameras = list(cameras)  # at the working size, once calibrated
+        self._given, self._disagreements = list(cameras), 0
         self.looks: list[DotLook | None] = [None] * len(cameras)
         self._crops: list[Crop | None] = [None] * len(cameras)
         self._lone: tuple[Crop, Similarity] | None = None
@@ -85,6 +88,12 @@ class EyeTracker:
             matches = self.head.match(sights) if self.head else []
             if pose := self._pose(matches):
                 frames.append((matches, _without_images(self._pictures(sights, pose))))
+        if self._disagreements and not frames:
+            raise FacewrightError(
+                f"The cameras do not agree on where the face of '{self._name}' is, or make it far "
+                "from life size. Give the videos in the calibration's order, and check that the "
+                "calibration is this shoot's and its square size in meters."
+            )
         if not frames:
             raise FacewrightError(
                 f"No frame of '{self._name}' shows a face to every camera, or one open eye close "
@@ -97,7 +106,8 @@ class EyeTracker:
         start = self._rough_eyeballs(posed)
         if len(self.cameras) == 1:
             start = sized_eyeballs(start, rays)
-        self.eyeballs = yield from portion(fit_eyeballs(start, rays), 0.75, 1)
+        fitting = fit_eyeballs(start, rays, 1.0 if len(self.cameras) > 1 else _ONE_CAMERA_FREEDOM)
+        self.eyeballs = yield from portion(fitting, 0.75, 1)
         self._crops = [None] * len(self.cameras)
 
     def sights(self, images: Sequence[Image]) -> list[Sight]:
@@ -105,11 +115,12 @@ class EyeTracker:
         sights = []
         for index, (camera, image) in enumerate(zip(self.cameras, images, strict=True)):
             gray, crop, face = _resized(image, camera.size), self._crops[index], None
+            bare = remove_dots(gray, look) if (look := self.looks[index]) else gray
             if self._lone is None:
-                face = crop and face_in(self._models, gray, crop)
-                face = face or find_face(self._models, gray)
+                face = crop and face_in(self._models, bare, crop)
+                face = face or find_face(self._models, bare)
                 self._crops[index] = face.crop if face else None
-            sights.append(Sight(gray, face))
+            sights.append(Sight(gray, spare_openings(bare, gray, face) if face else bare, face))
         return sights
 
     def track(self, sights: Sequence[Sight]) -> EyeFrame:
@@ -130,41 +141,42 @@ class EyeTracker:
         return EyeFrame(pose, gaze, support, lids, pictures)
 
     def _meet_face(self, images: Sequence[Image]) -> bool:
-        sights = self.sights(images)
-        if not all(sight.face for sight in sights):
+        """Make this frame the head's reference, if every camera shows one face in it."""
+        self.cameras = [_within(camera, _SEARCH_SIDE) for camera in self._given]
+        if not all(faces := [sight.face for sight in self._fresh_sights(images)]):
             return False
         self.cameras = [
-            _reduced(camera, np.linalg.norm(np.diff(face.points[CORNERS], axis=1), axis=2).max())
-            for camera, (_, face) in zip(self.cameras, sights, strict=True)
+            _reduced(given, _eye_width(face.points[:, :2]) * given.size[0] / camera.size[0])
+            for given, camera, face in zip(self._given, self.cameras, faces, strict=True)
             if face
         ]
-        self._crops = [None] * len(images)
-        sights = self.sights(images)
-        faces = [face for _, face in sights if face]
-        if len(faces) < len(sights):
+        sights = self._fresh_sights(images)
+        if len(found := [sight.face for sight in sights if sight.face]) < len(sights):
             return False
-        world = landmarks_in_space(self.cameras, faces)
-        width = np.linalg.norm(np.diff(world[CORNERS], axis=1), axis=2).mean()
-        misses = np.linalg.norm(self.cameras[0].project(world) - faces[0].points[:, :2], axis=1)
-        if not (0.4 < width / _EYE_WIDTH < 2.5 and np.median(misses) < 0.08 * _WORKING_EYE):
-            raise FacewrightError(
-                f"The cameras do not agree on where the face of '{self._name}' is, or make it far "
-                "from life size. Give the videos in the calibration's order, and check that the "
-                "calibration is this shoot's and its square size in meters."
-            )
+        world = landmarks_in_space(self.cameras, found)
+        pixels = found[0].points[:, :2]
+        miss = np.median(np.linalg.norm(self.cameras[0].project(world) - pixels, axis=1))
+        if not (0.4 < _eye_width(world) / _EYE_WIDTH < 2.5 and miss < 0.08 * _eye_width(pixels)):
+            self._disagreements += 1
+            return False
         lost = ~np.isfinite(world[:, 0])
         world[lost] = world[~lost].mean(axis=0)
         likeness = best_likeness(self._rigs, world, skin_in_space(self.cameras, sights, world))
         self.head = HeadTracker(self.cameras, sights, world, likeness)
         self.likeness = likeness.name
-        self.looks = [painted_look(gray) for gray, _ in sights]
         return True
+
+    def _fresh_sights(self, images: Sequence[Image]) -> list[Sight]:
+        pairs = zip(images, self.cameras, strict=True)
+        self.looks = [painted_look(_resized(image, camera.size)) for image, camera in pairs]
+        self._crops = [None] * len(images)
+        return self.sights(images)
 
     def _meet_lone_eye(self, image: Image) -> bool:
         """Take a close-up's camera to be fixed to the head, and the eye to be an adult's."""
         if not (found := find_lone_eye(self._models, _resized(image, self.cameras[0].size))):
             return False
-        crop, whole = found[1], self.cameras[0]
+        crop, whole, self.looks = found[1], self.cameras[0], [None]
         corners = eye_in(self._models, _resized(image, whole.size), crop).contour[[0, 8]]
         self.cameras = [camera := _reduced(whole, np.linalg.norm(corners[0] - corners[1]))]
         scale = camera.size[0] / whole.size[0]
@@ -181,9 +193,7 @@ class EyeTracker:
 
     def _pictures(self, sights: Sequence[Sight], pose: Similarity) -> Pictures:
         pictures: Pictures = [[None, None] for _ in sights]
-        for camera, look, (gray, face), seen in zip(
-            self.cameras, self.looks, sights, pictures, strict=True
-        ):
+        for camera, (_, bare, face), seen in zip(self.cameras, sights, pictures, strict=True):
             crops = {int(not self._lone[0].mirrored): self._lone[0]} if self._lone else {}
             if self.head and face:
                 # Framed by the skull, since the landmarks' own corners wander in a blink.
@@ -194,9 +204,6 @@ class EyeTracker:
                     if camera.sees(corners[eye]).all()
                 }
             for eye, crop in crops.items():
-                bare = gray
-                if look and face:
-                    bare = _without_dots(gray, look, crop, face.points[EYE_CONTOURS[eye], :2])
                 seen[eye] = examine_eye(bare, crop, eye_in(self._models, bare, crop))
         return pictures
 
@@ -233,7 +240,7 @@ class EyeTracker:
         centers = np.zeros((2, 3))
         if self.head:
             centers = self.head.landmarks[CORNERS].mean(axis=1)
-        centers = centers + [0, 0.002, 0.003 - IRIS_DEPTH]
+        centers = centers + np.array([0, 0.002, 0.003 - IRIS_DEPTH])
         for eye in range(2):
             depths = [
                 triangulate([camera for camera, _ in views], [seen.iris for _, seen in views])[0][2]
@@ -262,10 +269,10 @@ def _resized(image: Image, size: tuple[int, int]) -> Image:
     return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def _without_dots(gray: Image, look: DotLook, crop: Crop, contour: Floats) -> Image:
-    """Return the picture with the dots painted out of the eye's crop."""
-    corner = np.maximum(np.array([crop.x, crop.y]) - 0.55 * crop.size, 0).astype(int)
-    (left, top), side = corner, int(1.1 * crop.size)
-    bare, box = gray.copy(), np.s_[top : top + side, left : left + side]
-    bare[box] = remove_dots(gray[box], look, [outline(contour) - corner])
-    return bare
+def _within(camera: Camera, side: int) -> Camera:
+    scale = min(side / max(camera.size), 1)
+    return camera.resized((round(camera.size[0] * scale), round(camera.size[1] * scale)))
+
+
+def _eye_width(landmarks: Floats) -> float:
+    return float(np.linalg.norm(np.diff(landmarks[CORNERS], axis=1), axis=2).max())
