@@ -13,7 +13,7 @@ from ..rig.face_rig import FaceRig
 from ..spill import release
 from . import windows
 from .diagnostics import diagnose
-from .diagnostics_record import Diagnostics, plain
+from .diagnostics_record import Diagnostics, Recorder, plain
 from .result import SolveResult
 
 # Any other figure is that of the worst stretch.
@@ -35,11 +35,12 @@ def diagnose_in_windows(rig: FaceRig, take: MarkerTake, result: SolveResult) -> 
     whole.figures["residual_mm"] = plain(1000 * result.mean_residual, 3)
     for name in dict.fromkeys(name for part in parts for name in part.series):
         whole.series[name] = _join_series([part.series.get(name) for part in parts], name in _LEAST)
-    for name, column in parts[0].markers.items():
-        means = column if name == "names" else _mean([part.markers[name] for part in parts])
-        whole.markers[name] = means
-    whole.controls.update(_worst(parts, "saturated_percent").controls)
-    names = _worst(parts, "stray_marker_mm").worst_markers["names"]
+    seen = [part for part in parts if part.worst_markers]
+    for name, column in seen[0].markers.items():
+        columns = [part.markers[name] for part in parts if name in part.markers]
+        whole.markers[name] = column if name == "names" else _mean(columns)
+    whole.controls.update(_worst(seen, "saturated_percent").controls)
+    names = _worst(seen, "stray_marker_mm").worst_markers["names"]
     rows = [_join_series([_peaks(part, name) for part in parts], False) for name in names]
     whole.worst_markers.update(names=names, residual_mm=rows)
     return whole
@@ -59,9 +60,21 @@ def _stretches(
             replace(markers, positions=markers.positions[rows], status=markers.status[rows]),
             result.residuals[rows],
         )
-        yield diagnose(rig, take, part)
+        is_blank = not np.isfinite(part.residuals).any()
+        yield _blank(part) if is_blank else diagnose(rig, take, part)
         release(take.positions, take.status, markers.positions, markers.status)
         release(result.residuals, curves.values, head.rotations, head.translations)
+
+
+def _blank(part: SolveResult) -> Diagnostics:
+    """Return what can be said of a stretch that shows no marker."""
+    binding, times = part.binding, part.curves.times
+    recorder, face = Recorder("markers", times), binding.on_face & (binding.confidences > 0)
+    recorder.figure("missing_percent", 100)
+    recorder.figure("dropout_seconds", len(times) * recorder.period, range(len(times)))
+    recorder.series("missing_markers", np.full(len(times), face.sum()))
+    recorder.record.markers["missing_percent"] = [100.0]
+    return recorder.record
 
 
 def _worst(parts: Sequence[Diagnostics], figure: str) -> Diagnostics:
@@ -90,12 +103,12 @@ def _join_series(pieces: Sequence[list[Any] | None], least: bool) -> list[Any]:
 
 
 def _peaks(part: Diagnostics, marker: str) -> list[Any] | None:
-    table = part.worst_markers
+    table = part.worst_markers or {"names": [], "residual_mm": []}
     return dict(zip(table["names"], table["residual_mm"], strict=True)).get(marker)
 
 
 def _mean(columns: Sequence[list[Any]]) -> list[Any]:
-    values = np.array(columns, float)
+    values = np.array(np.broadcast_arrays(*(np.array(column, float) for column in columns)))
     counts = np.isfinite(values).sum(axis=0)
     means: list[Any] = plain(np.nansum(values, axis=0) / np.where(counts, counts, np.nan))
     return means

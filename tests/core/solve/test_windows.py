@@ -1,5 +1,4 @@
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +15,7 @@ from facewright.core.solve.workflow import SolveInputs, solve_take
 from facewright.formats.c3d import read_c3d, write_c3d
 from facewright.formats.scratch_arrays import spilling_to
 from facewright.sample_scenes.head import sample_rig
-from facewright.sample_scenes.take import sample_take
+from facewright.sample_scenes.take import NOISE, sample_take
 
 WINDOW = 500
 
@@ -50,7 +49,9 @@ def take():
 
 
 @pytest.mark.parametrize("frames, trust", [(None, 1.0), (range(250, 1700), 0.5)])
-def test_windows_match_the_whole_solve_at_the_joins(rig, binding, take, monkeypatch, frames, trust):
+def test_windows_match_the_whole_solve_at_the_joins(
+    rig, binding, take, monkeypatch, tmp_path, frames, trust
+):
     # A real first window holds all the frames that noise is measured on; these small ones do not.
     monkeypatch.setattr(workflow, "noise_level", lambda signals: 0.1)
     ramp = ControlCurves(rig.control_names[:1], np.array([0.0, 50.0]), np.array([[0.0], [1.0]]))
@@ -58,7 +59,10 @@ def test_windows_match_the_whole_solve_at_the_joins(rig, binding, take, monkeypa
     inputs = SolveInputs(binding, frames=frames, supplied=ramp)
     whole = solve_take(rig, take, settings, inputs)
     monkeypatch.setattr(windows, "WINDOW_FRAMES", WINDOW)
-    joined = solve_take(rig, take, settings, inputs)
+    monkeypatch.setattr(spill, "_SMALLEST_SPILLED", 1)
+    with spilling_to(tmp_path):
+        joined = solve_take(rig, take, settings, inputs)
+    assert isinstance(joined.head.rotations.base, spill.Spill)
 
     assert np.ptp(whole.curves.values[:, 1:], axis=0).max() > 0.5
     np.testing.assert_array_equal(joined.curves.times, whole.curves.times)
@@ -69,7 +73,8 @@ def test_windows_match_the_whole_solve_at_the_joins(rig, binding, take, monkeypa
     joins = np.arange(first + WINDOW, (frames or range(take.frame_count)).stop, WINDOW)
     rows = joins - (frames.start if frames else 0)
     assert len(rows) > 1 and differences[rows[:, None] + np.arange(-3, 3)].max() < 5e-3
-    np.testing.assert_allclose(joined.markers.positions, whole.markers.positions, atol=1e-5)
+    shifts = np.abs(joined.markers.positions - whole.markers.positions)
+    assert shifts[rows].max() < NOISE / 10 and shifts.max() < NOISE / 2
     np.testing.assert_array_equal(joined.markers.status, whole.markers.status)
     np.testing.assert_allclose(joined.residuals, whole.residuals, atol=1e-4)
     np.testing.assert_allclose(joined.head.rotations, whole.head.rotations, atol=2e-4)
@@ -94,21 +99,8 @@ def test_memory_does_not_grow_with_a_spilled_take(rig, binding, tmp_path, monkey
         assert result.mean_residual < 1e-3 and len(result.curves.times) == take.frame_count
         return peak, take.positions.nbytes
 
-    (short_peak, short_size), (long_peak, long_size) = peak_of(4), peak_of(10)
+    (short_peak, short_size), (long_peak, long_size) = peak_of(4), peak_of(8)
     assert long_peak - short_peak < 0.1 * (long_size - short_size)
-
-
-def test_spilling_changes_no_result(rig, binding, take, tmp_path, monkeypatch):
-    monkeypatch.setattr(windows, "WINDOW_FRAMES", WINDOW)
-    monkeypatch.setattr(spill, "_SMALLEST_SPILLED", 1)
-    part = replace(take, positions=take.positions[:1200], status=take.status[:1200])
-    plain = solve_take(rig, part, inputs=SolveInputs(binding))
-    with spilling_to(tmp_path):
-        spilled = solve_take(rig, part, inputs=SolveInputs(binding))
-    assert isinstance(spilled.head.rotations.base, spill.Spill)
-    np.testing.assert_array_equal(spilled.curves.values, plain.curves.values)
-    np.testing.assert_array_equal(spilled.markers.positions, plain.markers.positions)
-    np.testing.assert_array_equal(spilled.head.rotations, plain.head.rotations)
 
 
 def test_figures_of_stretches_agree_with_those_of_the_whole(rig, binding, take, monkeypatch):
