@@ -51,7 +51,8 @@ _LOCAL: dict[str, Any] = {
 # Run by each local worker. As an extension the package has another name, and is on no path.
 # Loading bpy adds a folder to the path in which a new process finds only half of bpy.
 _PRELOAD = """
-import importlib.util, pathlib, signal, sys
+import atexit, importlib.util, os, pathlib, signal, sys
+atexit.register(lambda: "bpy" in sys.modules and os._exit(0))  # its shutdown can hang or chatter
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run, which ends its workers
 sys.path[:] = [p for p in sys.path if pathlib.Path(p).parts[-2:] != ("scripts", "modules")]
 if "facewright" not in sys.modules:

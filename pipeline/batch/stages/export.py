@@ -25,12 +25,24 @@ from . import FORMATS_OF, SCENE_FORMATS, delivery_names
 from .call import Call, Made
 
 
+class _AbsentError(Exception):
+    """The take has nothing to put in a format."""
+
+
 def run(call: Call) -> Made:
     given, origin = call.input(), _origin(call)
     names = delivery_names(call.take, call.task)
-    writers = {form: _writer(call, given, form) for form in names}
+    writers: dict[str, Callable[[Path], Any]] = {}
     files: list[Path] = []
     warnings: list[str] = []
+    for form in names:
+        try:
+            writers[form] = _writer(call, given, form)
+        except _AbsentError as absent:  # one list of formats serves takes of every kind
+            warnings.append(str(absent))
+    if not writers:
+        raise FacewrightError(f"{' '.join(warnings)} Choose another format.")
+    names = {form: names[form] for form in writers}
 
     def write(form: str, path: Path) -> None:
         warnings.extend(writers[form](path) or ())
@@ -99,9 +111,7 @@ def _with(write: Callable[[Path, Any], None], value: Any, path: Path) -> None:
 
 def _present(call: Call, value: Any, what: str, form: str) -> Any:
     if value is None:
-        raise FacewrightError(
-            f"'{call.take.name}' has no {what}. Leave '{form}' out of its formats."
-        )
+        raise _AbsentError(f"'{call.take.name}' has no {what}, so it has no {form} file.")
     return value
 
 

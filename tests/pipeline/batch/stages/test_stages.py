@@ -60,6 +60,14 @@ def test_every_format_can_be_made_from_the_cache(shoot, facewright):
     assert (shoot.out / "a/b/t0.pc2").stat().st_size == (shoot.folder / "one.pc2").stat().st_size
 
 
+def test_a_format_that_a_take_has_nothing_for_costs_it_no_other(shoot, solved):
+    exports = export(formats=["head_motion", "csv"]), export(node="alone", formats=["c3d"])
+    (take,) = run_plan(shoot.plan([solved / "solved.csv"], shoot.solve(), *exports)).takes
+    assert set(tables(shoot.out)) == {"solved.csv"}
+    assert "no head motion" in take.nodes["export"].warnings[0]
+    assert [failure.node for failure in take.failures] == ["alone"]
+
+
 def test_cleaning_fills_gaps_and_keeps_the_heads_motion(shoot):
     source, files = shoot.take("gaps", 140), shoot.solve().files
     tasks = Task("clean", "clean", (), {}, files), export("clean"), shoot.solve(("clean",))
