@@ -1,0 +1,1 @@
+"""Lip sync: from the timings of phones to curves on a rig."""
