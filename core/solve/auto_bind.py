@@ -54,7 +54,8 @@ def bind_markers_steps(
         if name not in take.names:
             hint = did_you_mean(name, take.names)
             raise FacewrightError(f"'{take.name}' has no marker '{name}'.{hint}")
-    if settings.use_labels and is_standard(take):
+    # Three landmarks overrule the anatomy that a standard take is otherwise bound by.
+    if settings.use_labels and len(guide.landmarks) < 3 and is_standard(take):
         yield Progress(0.0, "Finding the face")
         return standard_binding(rig, take, settings, guide)
     if guide.previous:

@@ -18,6 +18,7 @@ from .standard_face import ANATOMY, IRISES, MARKERS, REST, SKULL, markers
 
 _UPPER_LIP, _LOWER_LIP = markers("UpperLip", "UpperLipInner"), markers("LowerLip", "LowerLipInner")
 _MOUTH = np.concatenate([_UPPER_LIP, _LOWER_LIP, markers("MouthCorner")])
+_UNLIKE_A_FACE = (12.0, 24.0)  # millimeters from the standard face
 _ELSEWHERE = 0.5  # the confidence of markers away from the mouth, where speech is read
 
 
@@ -51,6 +52,7 @@ def _by_anatomy(rig: FaceRig, rig_skin: Skin, take: MarkerTake) -> MarkerBinding
     roles[SKULL], roles[IRISES] = Role.HEAD, Role.EXCLUDED
     confidences = np.full(len(MARKERS), _ELSEWHERE)
     confidences[_MOUTH] = confidences[SKULL] = 1
+    misses = np.linalg.norm(anatomy.to_face.apply(rig_skin.positions[samples]) - REST, axis=1)
     order = np.argsort(marker_columns(take, MARKERS))
     return MarkerBinding(
         names=take.names,
@@ -61,7 +63,7 @@ def _by_anatomy(rig: FaceRig, rig_skin: Skin, take: MarkerTake) -> MarkerBinding
         scale=1 / (MM * anatomy.to_face.scale),
         confidences=confidences[order],
         placed=np.zeros(len(MARKERS), bool),
-        fit_confidence=1.0,
+        fit_confidence=float(np.interp(np.median(misses), _UNLIKE_A_FACE, [1, 0])),
         neutral_frame=0,
         neutral_take="the standard face",
         vertex_count=len(rig.neutral.positions),

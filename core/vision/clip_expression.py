@@ -155,7 +155,11 @@ def _fit(motion: Floats, gaps: Floats, basis: Floats, partings: Floats) -> Float
     trust[rows("Chin", "ChinUpper")] = 0.6
     trust[rows("MouthCorner")] = 1.5
     columns = (basis * trust).reshape(len(basis), -1)
-    costs = np.array(list(_THRESHOLDS.values())) * np.linalg.norm(columns, axis=1)
+    # The corners fall as the lips round or part, which must not make speech look sad.
+    left, right = rows("MouthCorner")
+    speaking = (motion[:, right, 0] - motion[:, left, 0]).clip(0) / 2 + gaps / 5
+    frowns = np.outer(speaking, ["Frown" in name for name in _THRESHOLDS])
+    costs = (list(_THRESHOLDS.values()) + frowns) * np.linalg.norm(columns, axis=1)
     columns = np.column_stack([columns, _GAP_WEIGHT * partings])
     targets = np.column_stack([(motion * trust).reshape(len(motion), -1), _GAP_WEIGHT * gaps])
     # The model shows less of the chin's fall than the lip's, so the jaw comes first.
