@@ -61,7 +61,8 @@ def photograph(
     hits = origin[:2] - origin[2] * rays[..., :2] / rays[..., 2:]
     places = hits * _SQUARE / board.square + np.subtract(sheet.shape[::-1], 1) / 2
     soft = cv2.GaussianBlur(sheet, (0, 0), 1.0)
-    fine = cv2.remap(soft, *np.moveaxis(places, -1, 0).astype("f"), 1, borderValue=(110,))
+    across, down = np.moveaxis(places, -1, 0).astype("f")
+    fine = cv2.remap(soft, across, down, cv2.INTER_LINEAR, borderValue=(110,))
     picture = cv2.resize(fine.astype("f"), camera.size, interpolation=cv2.INTER_AREA)
     picture = cv2.GaussianBlur(picture, (0, 0), 0.6) * 0.75 + 25
     noise = np.random.default_rng(seed).normal(0, 2, picture.shape)

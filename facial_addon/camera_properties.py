@@ -22,7 +22,7 @@ _FOOTAGE = "A movie, one image of a sequence, a folder or a pattern"
 
 
 def path_property(name: str, description: str) -> Any:
-    options = {"SKIP_SAVE", *_RELATIVE}
+    options: Any = {"SKIP_SAVE", *_RELATIVE}
     return StringProperty(name=name, description=description, subtype="FILE_PATH", options=options)
 
 

@@ -37,7 +37,8 @@ def film_writer(path: Path | str, rate: float) -> Iterator[Callable[[Image], Non
     check_film_path(path)
     if not (math.isfinite(rate) and rate > 0):
         raise FacewrightError(f"The frame rate of '{path.name}' must be above zero, not {rate:g}.")
-    writer, shapes = cv2.VideoWriter(), []
+    writer = cv2.VideoWriter()
+    shapes: list[tuple[int, int]] = []  # the first image's, once there is one
 
     def add(image: Image) -> None:
         height, width = image.shape[:2]

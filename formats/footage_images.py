@@ -28,14 +28,14 @@ class ImageSequence(Footage):
         stem = split_number(self.path)[0] if len(paths) > 1 else self.path.stem
         self.name = stem.rstrip(" ._-") or self.path.resolve().parent.name
         self.times = np.arange(len(paths)) / rate
-        first = _decode(self.path, gray=True)
+        first = _decode(self.path)
         self.size = first.shape[1], first.shape[0]
         check_frame_size(self.path.name, self.size)
         self._white = 65535
         if first.dtype == np.uint16:
             # Machine-vision cameras put 10 or 12 bits at the low end of 16.
             probes = paths[:: max(len(paths) // _PROBES, 1)]
-            peak = max(_decode(path, gray=False).max() for path in probes)
+            peak = max(_decode(path).max() for path in probes)
             self._white = next((white for white in (1023, 4095) if 0 < peak <= white), 65535)
         numbers = np.array([split_number(path)[1] or 0 for path in paths], float)
         steps = np.diff(numbers)
@@ -52,7 +52,7 @@ class ImageSequence(Footage):
 
     def _images(self, wanted: Sequence[int], gray: bool) -> Iterator[Image]:
         for index in wanted:
-            image = _decode(self.paths[index], gray)
+            image = _decode(self.paths[index])
             if image.shape[1::-1] != self.size:
                 raise FacewrightError(
                     f"'{self.paths[index].name}' is {image.shape[1]} by {image.shape[0]} pixels, "
@@ -62,16 +62,18 @@ class ImageSequence(Footage):
             if image.dtype != np.uint8:
                 white = 1 if image.dtype.kind == "f" else self._white
                 image = cv2.convertScaleAbs(np.maximum(image, 0), alpha=255 / white)
+            if gray != (image.ndim == 2):
+                image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY if gray else cv2.COLOR_GRAY2BGR)
             yield image
 
 
-def _decode(path: Path, gray: bool) -> NDArray[Any]:
-    """Return an image as BGR or gray at its own depth, turned as its EXIF orientation says."""
+def _decode(path: Path) -> NDArray[Any]:
+    """Return an image as the BGR or gray that it is, turned as its EXIF orientation says."""
     # By way of bytes, since OpenCV cannot open a non-ASCII path on Windows.
     with checked_file(path, _MAX_BYTES):
         data = np.fromfile(path, np.uint8)
     try:
-        image = cv2.imdecode(data, cv2.IMREAD_ANYDEPTH | (0 if gray else cv2.IMREAD_COLOR))
+        image = cv2.imdecode(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     except cv2.error:
         image = None
     if image is None:

@@ -56,6 +56,7 @@ class Movie(Footage):
         self.size = round(size[0]), round(size[1])
         self.start_timecode = _clock(path).start_timecode
         self._index = _index_of(self.path, status.st_mtime_ns, status.st_size)
+        self.stamped = self._index.keys is not None
         self.times, self.rate = _timing(self._index.stamps, rate if rate > 0 else 25.0)
         # Allow a second, since a count that is estimated includes any sound that runs on.
         if rate > 0 and self.frame_count < promised and self.times[-1] + 1 < promised / rate:

@@ -23,6 +23,7 @@ class Footage(ABC):
     times: Floats  # (frames,) seconds from the first frame
     start_timecode: float | None = None  # seconds since midnight
     turns: int = 0  # quarter turns clockwise that a movie's stored pictures are given
+    stamped: bool = True  # False if a movie's frames can be found only by counting from its start
     warnings: tuple[str, ...] = ()  # damage that is met while reading is added
 
     @property

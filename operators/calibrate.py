@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import FloatProperty, StringProperty
+from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
@@ -17,13 +17,14 @@ from ..facial_addon import camera_properties
 from ..facial_addon.camera_properties import BoardChoices, FootageChoices, choices_of
 from ..facial_addon.scene import cameras, cameras_marks
 from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.footage_record import scene_cameras
 from ..facial_addon.scene.timing import Timing
 from .base import FacewrightOperator, FileOperator, PromptedOperator
 from .project_footage import show_shot
 
 
 def _need_cameras(context: Context) -> list[Object]:
-    if found := cameras.scene_cameras(scene_in(context)):
+    if found := scene_cameras(scene_in(context)):
         return found
     raise FacewrightError("The scene has no calibrated cameras. Calibrate, or add them, first.")
 
@@ -50,7 +51,7 @@ class FACEWRIGHT_OT_calibrate_cameras(FootageChoices, BoardChoices, FileOperator
     bl_label = "Calibrate"
 
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
-    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def draw(self, context: Context) -> None:
         """The choices are made in the sidebar, where footage can be browsed for."""
@@ -70,7 +71,7 @@ class FACEWRIGHT_OT_calibrate_cameras(FootageChoices, BoardChoices, FileOperator
         found = (yield from calibrate_footage(named, board, outputs)).calibration
 
         timing, choices = Timing.of(scene), choices_of(context)
-        _, warnings = show_shot(scene, open_shot(str(path), sources, timing.fps), timing)
+        _, warnings = show_shot(scene, open_shot(found.cameras, sources, timing.fps), timing)
         choices.cameras, choices.summary, choices.size_summary = str(path), found.summary(), ""
         choices.notes = "\n".join([*found.warnings, *dropped_lines(found)])
         choices.coverage = bpy.data.images.load(str(outputs.coverage), check_existing=True)
@@ -104,7 +105,7 @@ class FACEWRIGHT_OT_look_through_camera(FacewrightOperator):
     bl_label = "Look Through"
     needs = (_need_cameras,)
 
-    camera: StringProperty(name="Camera", description="Its object; by default the first")
+    camera: StringProperty(name="Camera", description="By default the first", options={"SKIP_SAVE"})
 
     def run(self, context: Context) -> str:
         found = {each.name: each for each in _need_cameras(context)}

@@ -8,21 +8,28 @@ import numpy as np
 from bpy.props import IntProperty
 from bpy.types import Context, Object, Scene
 
-from ..core.arrays import Ints
+from ..core.arrays import Floats, Ints
 from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps
 from ..facial_addon import camera_properties, properties
-from ..facial_addon.scene import cameras, footage_preview, storage
+from ..facial_addon.scene import cameras, dots_record, footage_preview, storage
 from ..facial_addon.scene.face_parts import rig_to_world, scene_in, transformed, update_transforms
 from ..facial_addon.scene.footage_nodes import View
 from ..facial_addon.scene.footage_playback import Player, playback_warnings
-from ..facial_addon.scene.footage_record import tracked_footage
+from ..facial_addon.scene.footage_record import preview_object, tracked_footage
 from ..facial_addon.scene.timing import Timing
+from ..formats.camera_file import read_cameras
 from .base import FacewrightOperator, LongOperator, loaded_take, need_face, need_solve
+from .dots import scene_model
 
 if TYPE_CHECKING:
     from ..core.vision.projection import Pinning
     from ..pipeline.project_job import Shot
+
+_UNPINNED = (
+    "No solved take is in these cameras' view. Track and solve their footage, or move the empty "
+    "'Cameras' until it fits."
+)
 
 
 def show_shot(scene: Scene, shot: "Shot", timing: Timing) -> tuple[list[View], list[str]]:
@@ -57,7 +64,7 @@ class _ShotOperator(camera_properties.FootageChoices, LongOperator):
         timing = solve.timing if solve else Timing.of(scene)
         shot = self._shot(context, timing)
         pinning, frames = None, np.array([scene.frame_start])
-        if not shot.calibrated or (solve and shot.clips):
+        if not shot.calibrated or (solve and shot.clips and shot.shows(loaded_take(context))):
             frames = _solved_frames(context)
             pinning = yield from self._pinning(context, shot, frames)
 
@@ -72,20 +79,23 @@ class _ShotOperator(camera_properties.FootageChoices, LongOperator):
             footage_preview.show_textures()
             message = f"Projected the footage onto '{face.name}'"
             if not pinning:
-                self.warn(["No take is solved. Move the empty 'Cameras' until the footage fits."])
+                self.warn([_UNPINNED])
         scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
         return message
 
     def _shot(self, context: Context, timing: Timing) -> "Shot":
         from ..pipeline.project_job import open_shot
 
-        sources, path = self.sources(), bpy.path.abspath(self.cameras)
-        if tracked := tracked_footage(scene_in(context)):
+        scene, sources, path = scene_in(context), self.sources(), bpy.path.abspath(self.cameras)
+        if tracked := tracked_footage(scene):
             sources, path = sources or list(tracked.sources), path or tracked.cameras
-        if self.projects and path and not sources:
+        lenses = read_cameras(path) if path else ()
+        if not lenses and dots_record.tracks_info(scene) and dots_record.model_info(scene):
+            lenses = scene_model(context).cameras
+        if self.projects and lenses and not sources:
             raise FacewrightError("There is no footage to project. Choose each camera's.")
         take = properties.current_take(context)
-        return open_shot(path, sources, take.rate if take else timing.fps)
+        return open_shot(lenses, sources, take.rate if take else timing.fps)
 
     def _pinning(self, context: Context, shot: "Shot", frames: Ints) -> Steps["Pinning"]:
         from ..facial_addon.scene.rig_cache import cached_rig
@@ -98,7 +108,9 @@ class _ShotOperator(camera_properties.FootageChoices, LongOperator):
         steady = transformed(_rescaling(face), result.markers.positions)
         result = replace(result, markers=replace(result.markers, positions=steady))
         times = (frames - timing.start_frame) / timing.fps
-        return (yield from pinning_steps(shot, rig, loaded_take(context), result, times, self.face))
+        tracked = tracked_footage(scene_in(context))
+        chosen = self.face or (tracked.face if tracked else 0)
+        return (yield from pinning_steps(shot, rig, loaded_take(context), result, times, chosen))
 
 
 def _solved_frames(context: Context) -> Ints:
@@ -113,7 +125,7 @@ def _solved_frames(context: Context) -> Ints:
     return frames
 
 
-def _rescaling(face: Object) -> np.ndarray:
+def _rescaling(face: Object) -> Floats:
     """Return the matrix from the rig's space at the time of the solve to its present one."""
     update_transforms(face)
     to_world = np.array(face.matrix_world) @ storage.load_solve(face).rig_to_local
@@ -137,7 +149,7 @@ class FACEWRIGHT_OT_project_footage(_ShotOperator):
 
 
 def _need_preview(context: Context) -> None:
-    if footage_preview.footage_preview(scene_in(context)) is None:
+    if preview_object(scene_in(context)) is None:
         raise FacewrightError("No footage is projected.")
 
 

@@ -6,10 +6,8 @@ from bpy.types import Context, UILayout
 
 from ..core.errors import FacewrightError
 from ..facial_addon.camera_properties import BoardChoices, choices_of
-from ..facial_addon.scene.cameras import scene_cameras
 from ..facial_addon.scene.face_parts import scene_in
-from ..facial_addon.scene.footage_preview import footage_preview
-from ..facial_addon.scene.footage_record import tracked_footage
+from ..facial_addon.scene.footage_record import preview_object, scene_cameras, tracked_footage
 from .base import SidebarPanel, form_column, paragraph
 
 _SHOWN_NOTES = 4
@@ -81,29 +79,30 @@ class FACEWRIGHT_PT_footage_preview(_VideoPanel):
     bl_order = 6
 
     def draw_choices(self, context: Context, choices: Any) -> None:
-        scene, row = scene_in(context), self.layout.row(align=True)
-        tracked = tracked_footage(scene)
-        buttons = [
-            _button(row, "project_footage", "TEXTURE", None if tracked else choices.performance),
-            _button(self.layout, "add_cameras", "ADD", None if tracked else choices.performance),
-        ]
-        if preview := footage_preview(scene):
+        scene, row, footage = scene_in(context), self.layout.row(align=True), choices.performance
+        tracked = tracked_footage(scene) and not footage.left
+        for place, name, icon in (
+            (row, "project_footage", "TEXTURE"),
+            (self.layout, "add_cameras", "ADD"),
+        ):
+            # Fields that are hidden must have no effect.
+            button = _button(
+                place, name, icon, footage if choices.cameras and not tracked else None
+            )
+            button.left, button.cameras = footage.left, "" if tracked else choices.cameras
+        if preview := preview_object(scene):
             row.prop(preview, "hide_viewport", text="")
             row.prop(preview, "hide_render", text="")
             row.operator("facewright.remove_projection", text="", icon="X")
-        if tracked:
-            return
         form = form_column(self.layout)
+        if tracked:
+            form.prop(footage, "left", text="Footage", placeholder="As tracked")
+            return
         form.prop(choices, "cameras", placeholder="None: ordinary video")
         if choices.cameras:
-            _footage_fields(form, choices.performance, "The performance")
+            _footage_fields(form, footage, "The performance")
         else:
-            form.prop(choices.performance, "left", text="Video")
-        for button in buttons:
-            button.cameras = choices.cameras
-            if not choices.cameras:  # fields that are hidden must have no effect
-                button.right = ""
-                button.others.clear()
+            form.prop(footage, "left", text="Video")
 
 
 def _footage_fields(form: UILayout, footage: Any, hint: str) -> None:

@@ -1,7 +1,6 @@
 """The cameras and footage behind a take, lined up with the head that it was solved onto."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +12,9 @@ from ..core.progress import Steps
 from ..core.rig.face_rig import FaceRig
 from ..core.solve.actor import marker_columns
 from ..core.solve.result import SolveResult
+from ..core.solve.standard_face import is_standard
 from ..core.vision.camera import Camera
 from ..core.vision.projection import Pinning, assumed_camera, lifted, pin_footage
-from ..formats.camera_file import read_cameras
 from ..formats.footage import Footage, open_footage
 from .track_job import TrackOptions, track_steps
 
@@ -30,21 +29,25 @@ class Shot(NamedTuple):
     clips: tuple[Footage, ...]
     calibrated: bool
 
+    def shows(self, take: MarkerTake) -> bool:
+        """Return whether the take can be in these cameras' world."""
+        samples = take.positions[:: max(take.frame_count // 50, 1)]
+        return bool(self.cameras[0].sees(samples).sum() > 0.2 * np.isfinite(samples[..., 0]).sum())
 
-def open_shot(cameras_path: str, sources: Sequence[str], rate: float) -> Shot:
-    """Open calibrated cameras, or without a file one ordinary clip. `rate` is that of images."""
-    if not cameras_path and len(sources) != 1:
+
+def open_shot(cameras: tuple[Camera, ...], sources: Sequence[str], rate: float) -> Shot:
+    """Open the footage of calibrated cameras, or with none one ordinary clip; images at `rate`."""
+    if not cameras and len(sources) != 1:
         raise FacewrightError(
             "Choose a camera file and each camera's footage, or track a video first."
         )
     clips = tuple(open_footage(source, rate) for source in sources)
-    if not cameras_path:
+    if not cameras:
         return Shot((assumed_camera(clips[0].name, clips[0].size),), clips, False)
-    cameras = read_cameras(cameras_path)
     if len(clips) > len(cameras):
         raise FacewrightError(
-            f"'{Path(cameras_path).name}' has {len(cameras)} cameras, but there is footage for "
-            f"{len(clips)}. Give one clip for each camera."
+            f"There are {len(clips)} clips, but only {len(cameras)} of the cameras are calibrated. "
+            "Give one clip for each."
         )
     fitted = [_for_footage(*pair) for pair in zip(cameras, clips, strict=False)]
     return Shot(tuple(fitted) or cameras, clips, True)
@@ -55,8 +58,9 @@ def pinning_steps(
 ) -> Steps[Pinning]:
     """Line the shot up with a solve of the take, at these seconds from its start."""
     binding, steady_take = result.binding, result.markers
-    # An iris slides under the skin that it is bound to.
-    markers = np.flatnonzero(binding.on_face & ["Iris" not in name for name in binding.names])
+    # All of a clip's markers are on the face, but an iris slides under the skin it is bound to.
+    on_face = binding.on_face | (not shot.calibrated)
+    markers = np.flatnonzero(on_face & ["Iris" not in name for name in binding.names])
     if len(times) * len(markers) > MAX_PINS:
         raise FacewrightError(
             f"{len(times):,} frames of {len(markers)} markers are past the limit of {MAX_PINS:,} "
@@ -68,7 +72,11 @@ def pinning_steps(
     steady = _at(steady_take, names, (shown - result.curves.times[0]) * take.rate)
     if shot.calibrated:
         seen = _at(take, names, shown * take.rate)
-        _check_in_view(shot.cameras[0], seen, take.name)
+    elif not is_standard(take):
+        raise FacewrightError(
+            f"'{take.name}' is not a take from ordinary video. Choose the camera file that it was "
+            "tracked with."
+        )
     else:
         # The take holds a standard face, so the actor's own landmarks are found again.
         clip, frames = shot.clips[0], shot.clips[0].nearest(times)
@@ -95,11 +103,3 @@ def _at(take: MarkerTake, names: Sequence[str], samples: Floats) -> Floats:
     rows, columns = np.round(samples).astype(int), marker_columns(take, tuple(names))
     found = take.positions[rows.clip(0, take.frame_count - 1)[:, None], columns]
     return np.where(columns[:, None] >= 0, found, np.nan).astype(float)
-
-
-def _check_in_view(camera: Camera, seen: Floats, take: str) -> None:
-    if camera.sees(seen).sum() < 0.2 * np.isfinite(seen[..., 0]).sum():
-        raise FacewrightError(
-            f"The markers of '{take}' are not in the view of '{camera.name}'. Choose the camera "
-            "file that the take was tracked with."
-        )

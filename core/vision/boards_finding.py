@@ -31,7 +31,9 @@ class BoardFinder:
 
     def __init__(self, board: Board) -> None:
         self._board = board
-        self._prints = [_Print(*each) for each in product(_DICTIONARIES, *[(False, True)] * 2)]
+        self._prints = [
+            _Print(*each) for each in product(_DICTIONARIES, (False, True), (False, True))
+        ]
 
     def find(self, gray: Image) -> Floats:
         """Return the pixels (N, 2) of `board.corners`, with NaN for those that are not seen."""

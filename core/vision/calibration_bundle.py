@@ -90,7 +90,7 @@ def _normal_equations(bundle: Bundle, pixels: Floats) -> tuple[Floats, Floats]:
     for number, (camera, seen) in enumerate(zip(bundle.cameras, pixels, strict=True)):
         local, zero = camera.to_camera(points).reshape(-1, 3), np.zeros(3)
         projected, slopes = cv2.projectPoints(local, zero, zero, camera.matrix, camera.coefficients)
-        own = np.array(slopes).reshape(*seen.shape, _PER_CAMERA)
+        own = np.array(slopes, float).reshape(*seen.shape, _PER_CAMERA)
         by_pose = own[..., 3:6] @ camera.rotation @ motions
         own[..., _DISTORTION + len(camera.distortion) :] = 0
         own[..., :6] *= number > 0

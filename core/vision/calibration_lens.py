@@ -42,8 +42,8 @@ def fit_lens(
 
 def outlying(errors: Floats) -> Bools:
     """Return the worst of the views that stand out. They may be what spoils the others."""
-    limit = max(_OUTLYING * np.nanmedian(errors), _NEVER_OUTLYING, 0.7 * np.nanmax(errors))
-    return errors > limit
+    usual, worst = float(np.nanmedian(errors)), float(np.nanmax(errors))
+    return errors > max(_OUTLYING * usual, _NEVER_OUTLYING, 0.7 * worst)
 
 
 def folds(camera: Camera) -> bool:
@@ -72,7 +72,7 @@ def _posed_again(bundle: Bundle, pixels: Floats) -> Bundle:
     for view in np.flatnonzero(np.isfinite(errors)):
         if (seen := np.isfinite(plane[view, :, 0])).sum() < 4:
             continue
-        given: Any = bundle.corners[seen], plane[view, seen], np.eye(3), None
+        given = bundle.corners[seen], plane[view, seen], np.eye(3), np.zeros(4)
         _, turns, shifts, _ = cv2.solvePnPGeneric(*given, flags=cv2.SOLVEPNP_IPPE)
         for turn, shift in zip(turns, shifts, strict=True):
             pose = rotation_matrices(np.ravel(turn)), np.ravel(shift)
@@ -102,7 +102,7 @@ def _first_guess(name: str, size: tuple[int, int], corners: Floats, pixels: Floa
     on_board = [corners[seen[view]].astype(np.float32) for view in views]
     in_picture = [pixels[view, seen[view]].astype(np.float32) for view in views]
     flags = cv2.CALIB_FIX_K3 | cv2.CALIB_FIX_PRINCIPAL_POINT | cv2.CALIB_ZERO_TANGENT_DIST
-    # OpenCV's own first guess fails when the board always faces the camera, so start from a usual lens.
+    # OpenCV's own first guess fails if the board always faces the camera.
     flags |= cv2.CALIB_USE_INTRINSIC_GUESS | cv2.CALIB_USE_LU
     usual = np.diag([max(size), max(size), 1.0])
     usual[:2, 2] = np.subtract(size, 1) / 2

@@ -15,8 +15,10 @@ _FEWEST = 4  # markers that place the head in a frame
 
 @dataclass(frozen=True, eq=False)
 class Pinning:
-    """In frame `f` a point `p` of the cameras' world is at `scale * rotations[f] @ p +
-    translations[f]` in the rig's space."""
+    """How footage lines up with a head, frame by frame.
+
+    A point `p` of the cameras' world is at `scale * rotation @ p + translation` in the rig's space.
+    """
 
     scale: float
     rotations: Floats  # (F, 3, 3)
@@ -30,7 +32,7 @@ def pin_footage(seen: Floats, steady: Floats, places: Floats) -> Pinning:
     """Return how the cameras move about the head, and how the actor's face differs from it.
 
     All are (F, M, 3). `seen` are the markers in the cameras' world, and `steady` the same ones
-    stabilized in the rig's space; either may have NaN. A frame without the face keeps the last pose.
+    stabilized in the rig's space; either may have NaN. A frame with no face keeps the last pose.
     """
     known = np.isfinite(seen + steady).all(axis=-1)
     good = np.flatnonzero(known.sum(axis=1) >= _FEWEST)

@@ -12,7 +12,9 @@ _REFINEMENTS = 2
 _PARALLEL = 1e-9  # two rays at a small angle a give a determinant of 2 a²
 
 
-def triangulate(cameras: Sequence[Camera], pixels: Floats) -> tuple[Floats, Floats]:
+def triangulate(
+    cameras: Sequence[Camera], pixels: Floats | Sequence[Floats]
+) -> tuple[Floats, Floats]:
     """Return the points (..., 3) that best explain pixels (cameras, ..., 2), and their errors.
 
     An unseen pixel is NaN. The error (...) is the RMS distance in pixels over the cameras that

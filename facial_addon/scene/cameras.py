@@ -15,55 +15,45 @@ from ...formats.camera_file import camera_from_json, camera_to_json
 from .face_parts import meters_per_unit, rig_to_world
 from .fcurves import ensure_curve, set_keys, start_action
 from .footage_playback import Player
+from .footage_record import LENS, MOUNT, camera_mount, scene_cameras
 from .head_motion import continuous_rotations, head_bone
 from .record import stored_record
 
 if TYPE_CHECKING:
     from ...core.vision.projection import Pinning
 
-_MOUNT, _LENS = "camera_mount", "camera"  # in the records of the scene and of a camera
 _SENSOR = 36.0
 _TO_BLENDER = np.diag([1.0, -1.0, -1.0])  # a Blender camera looks along -Z with +Y up
 _UPRIGHT = Matrix.Rotation(-np.pi / 2, 4, "X")  # so that the first camera looks along +Y
 
 
-def camera_mount(scene: Scene) -> Object | None:
-    """Return the empty that carries the cameras, if it is still in the scene."""
-    mount: Object | None = stored_record(scene, create=False).get(_MOUNT)
-    return mount if mount and scene.objects.get(mount.name) == mount else None
-
-
-def scene_cameras(scene: Scene) -> list[Object]:
-    """Return the calibrated cameras, in their file's order."""
-    mount = camera_mount(scene)
-    found = [each for each in (mount.children if mount else ()) if _lens_record(each)]
-    return sorted(found, key=lambda each: _lens_record(each)["order"])
-
-
 def calibration_of(camera: Object) -> Camera:
-    return camera_from_json(json.loads(_lens_record(camera)["json"]), f"'{camera.name}'")
+    return camera_from_json(json.loads(stored_record(camera)[LENS]["json"]), f"'{camera.name}'")
 
 
 def add_cameras(scene: Scene, cameras: Sequence[Camera], players: Sequence[Player]) -> list[Object]:
-    """Replace the scene's calibrated cameras. Their empty stays where the user has put it."""
-    old = scene_cameras(scene)
-    viewed = old.index(scene.camera) if scene.camera in old else None if scene.camera else 0
-    _remove_cameras(old)
+    """Give the scene these cameras. Earlier ones are reused, and their empty stays where it is."""
+    added: list[Any] = scene_cameras(scene)
     mount = camera_mount(scene) or _new_mount(scene)
-    added = []
+    for each in added:
+        _remove_footage(each.data)
+    for each in added[len(cameras) :]:
+        bpy.data.batch_remove([each, each.data, *filter(is_mark, each.children)])
+    del added[len(cameras) :]
     for order, camera in enumerate(cameras):
-        each: Any = bpy.data.objects.new(camera.name, bpy.data.cameras.new(camera.name))
-        for collection in mount.users_collection:
-            collection.objects.link(each)
-        each.parent, each.location = mount, camera.center
-        each.rotation_euler = Matrix((camera.rotation.T @ _TO_BLENDER).tolist()).to_euler()
-        stored_record(each)[_LENS] = {"order": order, "json": json.dumps(camera_to_json(camera))}
+        if order == len(added):
+            added.append(bpy.data.objects.new(camera.name, bpy.data.cameras.new(camera.name)))
+            mount.users_collection[0].objects.link(added[order])
+        each = added[order]
+        each.name, each.parent = camera.name, mount
+        turn = Matrix((camera.rotation.T @ _TO_BLENDER).tolist())
+        each.matrix_basis = Matrix.LocRotScale(camera.center.tolist(), turn, None)
+        stored_record(each)[LENS] = {"order": order, "json": json.dumps(camera_to_json(camera))}
         _set_lens(each.data, camera, meters_per_unit(mount))
         if players:
             _add_background(each.data, camera, players[order])
-        added.append(each)
-    if viewed is not None:
-        look_through(scene, added[min(viewed, len(added) - 1)])
+    if scene.camera is None or scene.camera in added:
+        look_through(scene, scene.camera or added[0])
     return added
 
 
@@ -106,12 +96,8 @@ def free_mount(scene: Scene) -> None:
         _clear_keys(mount)
 
 
-def _lens_record(camera: Object) -> Any:
-    return stored_record(camera, create=False).get(_LENS) if camera.type == "CAMERA" else None
-
-
 def _new_mount(scene: Scene) -> Object:
-    mount = stored_record(scene)[_MOUNT] = bpy.data.objects.new("Cameras", None)
+    mount = stored_record(scene)[MOUNT] = bpy.data.objects.new("Cameras", None)
     scene.collection.objects.link(mount)
     mount.matrix_basis = _UPRIGHT @ Matrix.Scale(1 / meters_per_unit(mount), 4)
     mount.empty_display_size = 0.03
@@ -125,16 +111,12 @@ def _clear_keys(owner: Any) -> None:
         bpy.data.actions.remove(action)
 
 
-def _remove_cameras(cameras: Sequence[Any]) -> None:
-    for camera in cameras:
-        data, clips = camera.data, {each.clip for each in camera.data.background_images}
-        bpy.data.batch_remove([each for each in camera.children if is_mark(each)])
-        bpy.data.objects.remove(camera)
-        if data.users:
-            continue
-        data.background_images.clear()
-        bpy.data.cameras.remove(data)
-        for clip in filter(None, clips):
+def _remove_footage(data: Any) -> None:
+    """Remove our background, but none that the user has added."""
+    for background in list(data.background_images):
+        if (clip := background.clip) and stored_record(clip, create=False):
+            background.clip = None
+            data.background_images.remove(background)
             if clip.users <= clip.use_extra_user:
                 _clear_keys(clip)
                 bpy.data.movieclips.remove(clip)
@@ -161,6 +143,7 @@ def _add_background(data: Any, camera: Camera, player: Player) -> None:
     background.frame_method, background.display_depth = "STRETCH", "FRONT"
     data.show_background_images = True
     player.key_clip()
+    stored_record(player.clip)  # marks it as ours
     if player.turns % 2:
         background.frame_method, background.scale = "FIT", max(camera.size) / min(camera.size)
     background.rotation = player.turns * np.pi / 2

@@ -72,7 +72,8 @@ def skin_nodes(
     graph.publish(_OPACITY, (opacity * near if near else opacity) * (1, 1, 1))
     graph.move(None, normal * (_LIFT * size), local=True)
     hidden = 1 - graph.attribute(_OPACITY).length().above(0.0)
-    graph.geometry = graph.node("GeometryNodeDeleteGeometry", graph.geometry, hidden)[0]
+    kind = "GeometryNodeDeleteGeometry"
+    graph.geometry = graph.node(kind, graph.geometry, hidden, domain="FACE")[0]
     # Solid shading knows only the active UV map, and shows the first camera through it.
     layers = parts[0].data.uv_layers
     inputs = (

@@ -18,7 +18,7 @@ _LAST_FRAME = 1_000_000
 
 
 class Player:
-    """One clip, loaded in Blender. It is removed again unless something comes to use it."""
+    """One clip, loaded in Blender."""
 
     def __init__(self, footage: "Footage", timing: Timing) -> None:
         self.footage, self.timing = footage, timing
@@ -80,6 +80,11 @@ def playback_warnings(player: Player) -> list[str]:
             )
         if tuple(player.clip.size) != footage.size:
             warnings.append(f"Blender shows '{footage.name}' on its side. Save the images upright.")
+    elif not footage.stamped or player.clip.fps < 0.95 * footage.rate:
+        warnings.append(
+            f"Blender cannot find every frame of '{footage.path.name}', so its picture may be a "
+            "few frames off. For exact playback, convert it to MP4 or MOV at a constant rate."
+        )
     return warnings
 
 

@@ -9,17 +9,11 @@ from bpy.types import Object, Scene
 from .cameras import attach_to_head
 from .face_parts import face_parts, meshes_beside, meters_per_unit
 from .footage_nodes import View, fill_table, footage_material, skin_nodes
+from .footage_record import PREVIEW
 from .record import stored_record
 
 if TYPE_CHECKING:
     from ...core.vision.projection import Pinning
-
-_PREVIEW = "footage_preview"
-
-
-def footage_preview(scene: Scene) -> Object | None:
-    found: Object | None = stored_record(scene, create=False).get(_PREVIEW)
-    return found if found and scene.objects.get(found.name) == found else None
 
 
 def add_preview(
@@ -39,16 +33,16 @@ def add_preview(
     preview.modifiers.new("Footage", "NODES").node_group = tree
     preview.data.materials.append(material)
     preview.hide_select, preview.visible_shadow = True, False
-    stored_record(scene)[_PREVIEW] = preview
+    stored_record(scene)[PREVIEW] = preview
     return preview
 
 
 def remove_preview(scene: Scene) -> None:
     """Remove the preview, and whatever was made for it that nothing else uses."""
     record = stored_record(scene, create=False)
-    if (preview := record.get(_PREVIEW)) is None:
+    if (preview := record.get(PREVIEW)) is None:
         return
-    del record[_PREVIEW]
+    del record[PREVIEW]
     made = [preview.data, *(getattr(each, "node_group", None) for each in preview.modifiers)]
     for material in filter(None, preview.data.materials):
         tree = material.node_tree
