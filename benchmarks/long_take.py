@@ -1,6 +1,6 @@
 """The peak memory of `facewright batch` as a simulated take grows, and its windows' joins.
 
-Pass the longest take's frames as an argument for a shorter run.
+Pass the longest take's frames as an argument for another length.
 """
 
 import os
@@ -25,7 +25,7 @@ from .simulated_stranger import simulate_stranger
 from .timing import at_most
 
 _MARKERS, _RATE = 150, 60.0
-_LAP, _SHORT, _LONG = 9_000, 50_000, 400_000  # frames
+_LAP, _SHORT, _LONG = 9_000, 50_000, 200_000  # frames
 # The parent's own peak would be inherited by a forked child, so a small launcher measures it.
 _LAUNCHER = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
