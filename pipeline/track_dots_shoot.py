@@ -93,7 +93,7 @@ def train_steps(
     face_models: Path | str | None = None,
 ) -> Steps[TrainedDots]:
     """Learn the shoot's dots. Without the actor's rig, the sample head stands in."""
-    cameras, landmarks = _cameras(shoot, calibration), None
+    cameras, landmarks = cameras_of(shoot, calibration), None
     if len(cameras) == 1:
         yield Progress(0, "Finding the face")
         image = shoot.recording.frame(settings.rest_frame)[0]
@@ -114,7 +114,7 @@ def film_steps(shoot: DottedShoot, model: DotModel, tracks: DotTracks, path: Pat
             yield Progress(row / len(frames), "Writing the overlay film")
 
 
-def _cameras(shoot: DottedShoot, calibration: Path | str | None) -> list[Camera]:
+def cameras_of(shoot: DottedShoot, calibration: Path | str | None) -> list[Camera]:
     if calibration:
         cameras = read_cameras(calibration)
         pairs = zip(_filmed_by(shoot, cameras), shoot.clips, strict=True)

@@ -35,7 +35,7 @@ from .paths import check_output
 from .progress_line import finish_with_progress
 from .report import Report
 from .rigs import open_rig
-from .track_dots_shoot import DottedShoot, _cameras, open_shoot
+from .track_dots_shoot import DottedShoot, cameras_of, open_shoot
 from .track_job import Tracked, TrackOptions, end_to_end
 
 _SAMPLES = 60  # frames that place the eyeballs
@@ -138,7 +138,7 @@ def _calibrated(
     shoot: DottedShoot, options: TrackOptions, rig: FaceRig | None
 ) -> Steps[EyeTracker]:
     recording, rigs = shoot.recording, [*filter(None, [rig]), sample_rig()]
-    cameras = _cameras(shoot, options.cameras)
+    cameras = cameras_of(shoot, options.cameras)
     tracker = EyeTracker(load_face_models(options.models), cameras, rigs, recording.name)
     samples = range(0, recording.frame_count, _apart(shoot))
     yield from tracker.calibrate(recording.read(samples), len(samples))
