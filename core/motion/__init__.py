@@ -1,0 +1,1 @@
+"""Motion that is reused or made without a new shoot."""

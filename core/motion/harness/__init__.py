@@ -1,0 +1,1 @@
+"""Thousands of seeded transitions, measured and ranked. A pose is any vector of numbers."""
