@@ -39,9 +39,11 @@ def film_writer(path: Path | str, rate: float) -> Iterator[Callable[[Image], Non
         raise FacewrightError(f"The frame rate of '{path.name}' must be above zero, not {rate:g}.")
     writer = cv2.VideoWriter()
     shapes: list[tuple[int, int]] = []  # the first image's, once there is one
+    count = 0
 
     def add(image: Image) -> None:
-        height, width = image.shape[:2]
+        nonlocal count
+        count, (height, width) = count + 1, image.shape[:2]
         if not shapes:
             temporary.touch()  # for the system's own reason, if it cannot be written
             codec = cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()])
@@ -68,6 +70,16 @@ def film_writer(path: Path | str, rate: float) -> Iterator[Callable[[Image], Non
             writer.release()
         if not shapes:
             raise FacewrightError(f"There are no frames to write to '{path.name}'.")
+        if _frames_in(temporary) < count:  # OpenCV keeps write errors to itself
+            raise FacewrightError(f"Cannot write all of '{path}'. Check the disk's free space.")
+
+
+def _frames_in(path: Path) -> int:
+    packets, count = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1]), 0
+    while packets.grab():
+        count += 1
+    packets.release()
+    return count
 
 
 def write_film(path: Path | str, images: Iterable[Image], rate: float) -> None:

@@ -75,7 +75,7 @@ def _posed_again(bundle: Bundle, pixels: Floats) -> Bundle:
         given = bundle.corners[seen], plane[view, seen], np.eye(3), np.zeros(4)
         _, turns, shifts, _ = cv2.solvePnPGeneric(*given, flags=cv2.SOLVEPNP_IPPE)
         for turn, shift in zip(turns, shifts, strict=True):
-            pose = rotation_matrices(np.ravel(turn)), np.ravel(shift)
+            pose = rotation_matrices(np.ravel(turn)), np.ravel(shift).astype(float)
             trial = Bundle(bundle.cameras, bundle.corners, pose[0][None], pose[1][None])
             if (error := rms(trial.misses(pixels[view]))) < errors[view]:
                 errors[view], (rotations[view], translations[view]) = error, pose

@@ -22,6 +22,7 @@ from .channel_search import skeleton_of
 from .channels import TRANSFORMS, Address
 from .face_parts import free_keys, scene_of, value_path
 from .fcurves import action_curves, check_animatable, ensure_curve, set_keys, start_action
+from .footage_record import video_objects
 
 _TURNS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 
@@ -49,6 +50,7 @@ def creature_slots(creature: Object, without: Collection[Object] = ()) -> dict[s
     root = (skeleton_of(creature) if creature.type == "MESH" else None) or creature
     skinned = [o for o in scene_of(root).objects if o.type == "MESH" and skeleton_of(o) == root]
     slots: dict[str, list[Slot]] = {}
+    without = {*without, *video_objects(scene_of(root))}
     for member in dict.fromkeys([root, *root.children_recursive, *skinned]):
         if member in without:
             continue

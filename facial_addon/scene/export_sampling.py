@@ -12,6 +12,7 @@ from bpy.types import ID, Modifier, Object, Scene
 from ...core.arrays import Floats
 from .deformer_rig_parts import is_marker_skin
 from .face_parts import face_parts, scene_of, transformed
+from .footage_record import video_objects
 from .timing import Timing
 
 _Block = TypeVar("_Block", bound=ID)
@@ -23,6 +24,7 @@ def exported_meshes(face: Object) -> list[Object]:
     carriers = {*parts, *filter(None, map(skeleton_of, parts))}
     carriers |= {part.parent for part in parts if part.parent and part.parent.type == "ARMATURE"}
     children = {child for carrier in carriers for child in carrier.children_recursive}
+    children -= video_objects(scene_of(face))
     shapes = {part.data for part in parts if part.data.shape_keys}
     carried = [
         other

@@ -23,6 +23,7 @@ _LIFT = 0.001  # of the head's size
 _NEAR, _FAR = 0.25, 0.5  # of the markers' spread: the footage fades out this far from them
 _EDGE = 0.02  # of the picture, over which it fades in
 _GRAZING = 0.35  # cosine of the angle to the camera below which it fades
+_FAINTEST = 0.1  # a face that is clearer is left out, since Solid shading would show it whole
 _SHARPNESS = 6  # how much the camera that faces the skin best is preferred
 
 
@@ -71,7 +72,7 @@ def skin_nodes(
         opacity = opacity.at_least(clear) if number else opacity
     graph.publish(_OPACITY, (opacity * near if near else opacity) * (1, 1, 1))
     graph.move(None, normal * (_LIFT * size), local=True)
-    hidden = 1 - graph.attribute(_OPACITY).length().above(0.0)
+    hidden = 1 - graph.attribute(_OPACITY).split()[0].above(_FAINTEST)
     kind = "GeometryNodeDeleteGeometry"
     graph.geometry = graph.node(kind, graph.geometry, hidden, domain="FACE")[0]
     # Solid shading knows only the active UV map, and shows the first camera through it.
@@ -91,6 +92,7 @@ def skin_nodes(
 def footage_material(name: str, views: Sequence[View]) -> Material:
     """Return a material that shows the views unlit, each by its share, and is clear elsewhere."""
     material: Any = bpy.data.materials.new(name)
+    material.roughness, material.specular_intensity = 1.0, 0.0  # in Solid shading
     if material.node_tree is None:
         material.use_nodes = True
     nodes, links = material.node_tree.nodes, material.node_tree.links

@@ -56,6 +56,13 @@ def preview_object(scene: Scene) -> Object | None:
     return _present(scene, PREVIEW)
 
 
+def video_objects(scene: Scene) -> set[Object]:
+    """Return the cameras and the preview, which hang from the head but are no part of it."""
+    mount = camera_mount(scene)
+    carried = [mount, *mount.children_recursive] if mount else []
+    return set(filter(None, [*carried, preview_object(scene)]))
+
+
 def _present(scene: Scene, key: str) -> Object | None:
     found: Object | None = stored_record(scene, create=False).get(key)
     return found if found and scene.objects.get(found.name) == found else None

@@ -8,7 +8,8 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
-from .face_parts import transformed, update_transforms
+from .face_parts import scene_of, transformed, update_transforms
+from .footage_record import camera_mount
 from .transfer_marks import LANDMARK
 
 _COPY_NUMBER = re.compile(r"\.\d{3,}$")
@@ -16,9 +17,9 @@ _COPY_NUMBER = re.compile(r"\.\d{3,}$")
 
 def landmark_empties(owner: Object) -> dict[str, Object]:
     """Return the owner's empties by name, without the number that Blender adds to a namesake."""
-    children = (
-        child for child in owner.children if child.type == "EMPTY" and not child.get(LANDMARK)
-    )
+    mount = camera_mount(scene_of(owner))
+    empties = (child for child in owner.children if child.type == "EMPTY" and child != mount)
+    children = (child for child in empties if not child.get(LANDMARK))
     return {_COPY_NUMBER.sub("", child.name): child for child in children}
 
 

@@ -20,10 +20,12 @@ from facewright.core.vision.boards import Board
 from facewright.core.vision.camera import Camera
 from facewright.core.vision.face_landmarks import find_face
 from facewright.facial_addon.scene import storage
+from facewright.facial_addon.scene.export_sampling import exported_meshes
 from facewright.facial_addon.scene.face_parts import face_parts, rig_to_world, transformed
 from facewright.facial_addon.scene.footage_record import preview_object, remember_footage
 from facewright.facial_addon.scene.head_motion import skeleton_motion
 from facewright.facial_addon.scene.rig_reader import read_rig
+from facewright.facial_addon.scene.scan_landmarks import landmark_empties
 from facewright.formats.camera_file import write_cameras
 from facewright.formats.face_models import load_face_models
 from facewright.formats.film import write_film
@@ -151,7 +153,7 @@ def test_the_texture_keeps_time(operators, tmp_path, kind):
 
 
 def test_projecting_again_and_removing_leave_nothing_behind(operators, tmp_path):
-    wall()
+    face = wall()
     kinds = ("objects", "meshes", "materials", "images", "movieclips", "node_groups", "actions")
     film = str(numbered_film(tmp_path / "a.mp4", 6))
     given = {"cameras": saved(tmp_path, arc_of_cameras(2, SIZE)), "left": film, "right": film}
@@ -163,6 +165,7 @@ def test_projecting_again_and_removing_leave_nothing_behind(operators, tmp_path)
     before = counts()
     operators.project_footage(**given)
     operators.project_footage(**given)
+    assert exported_meshes(face) == [face]
     operators.remove_projection()
     assert counts() == before
     tall = phone_film(tmp_path / "tall.mp4", [(6, 1)])
@@ -209,6 +212,7 @@ def test_each_marker_lands_on_its_place_on_another_face(operators, tmp_path, on_
         put_on_a_neck(face)
     operators.project_footage()
 
+    assert not landmark_empties(face)
     rig, preview = read_rig(face), scene.objects[f"{face.name} Footage"]
     for sample in (0, 80):
         scene.frame_set(round(1 + sample / take.rate * scene.render.fps))
