@@ -139,7 +139,7 @@ class FACEWRIGHT_OT_next_doubtful_dot(FacewrightOperator):
         options["frame"], options["marker"] = frame, tracks.names[marker]  # without two redraws
         return _draw(context)
 
-    invoke = FACEWRIGHT_OT_show_dots.invoke  # type: ignore[assignment]
+    invoke = FACEWRIGHT_OT_show_dots.invoke
 
 
 class FACEWRIGHT_OT_fix_dot(PromptedOperator):

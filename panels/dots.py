@@ -29,7 +29,7 @@ class FACEWRIGHT_PT_dots(SidebarPanel):
             return paragraph(layout, context, str(error), "ERROR")
         if not tracks:
             return
-        paragraph(layout, context, f"{tracks['summary']}. {tracks['flagged']} places to check.")
+        paragraph(layout, context, f"{tracks['summary']}. Places to check: {tracks['flagged']}.")
         row = layout.row(align=True)
         row.operator("facewright.show_dots", text="", icon="IMAGE")
         row.operator("facewright.next_doubtful_dot", text="", icon="TRIA_LEFT").backward = True

@@ -61,8 +61,8 @@ def tracks_info(scene: Scene) -> Any:
 def load_tracks(scene: Scene) -> DotTracks:
     def decode(arrays: dict[str, Any]) -> DotTracks:
         fixes = [DotFix(int(f), int(m), int(c), x, y) for f, m, c, x, y in arrays["fixes"].tolist()]
-        samples = (arrays[name] for name in ("pixels", "positions", "states"))
+        samples = {name: arrays[name] for name in ("pixels", "positions", "states")}
         names, rate = tuple(arrays["names"].tolist()), float(arrays["rate"])
-        return DotTracks(names, *samples, rate=rate, fixes=tuple(fixes))
+        return DotTracks(names, **samples, rate=rate, fixes=tuple(fixes))
 
     return decoded(stored_record(scene)[_TRACKS], decode)

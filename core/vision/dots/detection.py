@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
-from ...arrays import Bools, Floats, Ints
+from ...arrays import Bools, Floats
 
 WORKING_RADIUS = 2.0  # the smallest that a dot gets on the reduced picture, in pixels
 _FLOOR = 12  # gray levels added before taking ratios, so that noise in the shadows counts little
@@ -61,17 +62,17 @@ class Spots(NamedTuple):
 class Reduced:
     """A part of a picture, smaller and in log brightness, on which the dots are dark."""
 
-    image: Ints
+    image: MatLike
     corner: Floats  # (2,): where its first pixel's center is in the full picture
     factor: int
     look: DotLook
 
     @cached_property
-    def smooth(self) -> Ints:
+    def smooth(self) -> MatLike:
         return cv2.GaussianBlur(self.image, (3, 3), 0)
 
     @cached_property
-    def skin(self) -> Ints:
+    def skin(self) -> MatLike:
         """The image without its dots. Edges and brows stay, so they do not pull a dot's center."""
         half = int(np.ceil(1.45 * self.look.radius / self.factor))
         level = np.ones((1, 2 * half + 1), np.uint8)
@@ -82,6 +83,11 @@ class Reduced:
         )
         return cv2.min(cv2.min(first, second), cv2.min(third, fourth))
 
+    @cached_property
+    def paint(self) -> MatLike:
+        """Only the dots, bright on black, whatever the light."""
+        return cv2.subtract(self.skin, self.smooth)
+
     def from_full(self, pixels: Floats) -> Floats:
         return ((pixels - self.corner) / self.factor).astype(np.float32)
 
@@ -89,7 +95,7 @@ class Reduced:
         return pixels * self.factor + self.corner
 
 
-def reduce(gray: Ints, look: DotLook, box: tuple[int, int, int, int] | None = None) -> Reduced:
+def reduce(gray: MatLike, look: DotLook, box: tuple[int, int, int, int] | None = None) -> Reduced:
     """Shrink the `box` (left, top, right, bottom) until the dots are a few pixels wide."""
     left, top, right, bottom = box or (0, 0, gray.shape[1], gray.shape[0])
     factor = max(1, min(int(look.radius / WORKING_RADIUS), right - left, bottom - top))
@@ -100,11 +106,11 @@ def reduce(gray: Ints, look: DotLook, box: tuple[int, int, int, int] | None = No
     return Reduced(_levels(part, look), np.array([left, top]) + (factor - 1) / 2, factor, look)
 
 
-def _levels(gray: Ints, look: DotLook) -> Ints:
+def _levels(gray: MatLike, look: DotLook) -> MatLike:
     return cv2.LUT(gray, _LOG if look.dark else 255 - _LOG)
 
 
-def _sampled(image: Ints, centers: Floats, offsets: Floats) -> Ints:
+def _sampled(image: MatLike, centers: Floats, offsets: Floats) -> MatLike:
     xs, ys = centers[:, :1] + offsets[:, 0], centers[:, 1:] + offsets[:, 1]
     return cv2.remap(image, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
@@ -117,18 +123,18 @@ def find_peaks(reduced: Reduced) -> tuple[Floats, Floats]:
     look = reduced.look
     reach = 1.6 * look.radius / reduced.factor
     straight, slanted = max(round(reach), 2), max(round(reach / 2**0.5), 1)
-    smooth = cv2.subtract(reduced.skin, reduced.smooth)
-    padded = cv2.copyMakeBorder(smooth, *(straight,) * 4, cv2.BORDER_REPLICATE)
-    height, width = smooth.shape
+    paint = reduced.paint
+    padded = cv2.copyMakeBorder(paint, *(straight,) * 4, cv2.BORDER_REPLICATE)
+    height, width = paint.shape
 
-    def shifted(x: int, y: int) -> Ints:
+    def shifted(x: int, y: int) -> MatLike:
         return padded[straight + y :, straight + x :][:height, :width]
 
     sides = [
         cv2.addWeighted(shifted(x, y), 0.5, shifted(-x, -y), 0.5, 0)
         for x, y in ((straight, 0), (0, straight), (slanted, slanted), (slanted, -slanted))
     ]
-    depth = cv2.subtract(smooth, cv2.max(cv2.max(*sides[:2]), cv2.max(*sides[2:])))
+    depth = cv2.subtract(paint, cv2.max(cv2.max(*sides[:2]), cv2.max(*sides[2:])))
     depth = cv2.GaussianBlur(depth, (3, 3), 0)
     highest = cv2.dilate(depth, np.ones((5, 5), np.uint8))
     least = max(0.07 * look.contrast * _LEVELS, 3.0)
@@ -145,7 +151,7 @@ def find_peaks(reduced: Reduced) -> tuple[Floats, Floats]:
     return reduced.to_full(pixels), depths
 
 
-def measure_spots(gray: Ints, reduced: Reduced, pixels: Floats, rounds: int = 2) -> Spots:
+def measure_spots(gray: MatLike, reduced: Reduced, pixels: Floats, rounds: int = 2) -> Spots:
     """Return the dots near `pixels` (N, 2), each from the centroid of its small patch."""
     centers, look = np.asarray(pixels, np.float32), reduced.look
     if not len(centers):
@@ -174,7 +180,7 @@ def measure_spots(gray: Ints, reduced: Reduced, pixels: Floats, rounds: int = 2)
     )
 
 
-def _stretched_centers(gray: Ints, centers: Floats, look: DotLook) -> Floats:
+def _stretched_centers(gray: MatLike, centers: Floats, look: DotLook) -> Floats:
     """Measure again, in a wider patch, the long dots that lie on even skin, as on a closing lid."""
     wider, moved = np.float32(_STRETCH * look.radius), centers
     for _ in range(2):
@@ -201,7 +207,9 @@ def oddness(reduced: Reduced, spots: Spots) -> Floats:
     return np.asarray(crease + np.abs(spots.radii / look.radius - 1))
 
 
-def learn_look(gray: Ints, radius: float | None = None, dark: bool | None = None) -> DotLook | None:
+def learn_look(
+    gray: MatLike, radius: float | None = None, dark: bool | None = None
+) -> DotLook | None:
     """Return the size and shade that many clear dots share, or None if there are none."""
     radii = [radius] if radius else np.geomspace(1.6, max(min(gray.shape) / 45, 3.0), 9)
     best, best_score = None, 0.0
@@ -220,7 +228,7 @@ def learn_look(gray: Ints, radius: float | None = None, dark: bool | None = None
     return best
 
 
-def find_dots(gray: Ints, look: DotLook, strictly: bool = True) -> Spots:
+def find_dots(gray: MatLike, look: DotLook, strictly: bool = True) -> Spots:
     """Return every dot of this look in the whole picture."""
     reduced = reduce(gray, look)
     spots = measure_spots(gray, reduced, find_peaks(reduced)[0], rounds=3)
@@ -231,7 +239,7 @@ def find_dots(gray: Ints, look: DotLook, strictly: bool = True) -> Spots:
 
 
 def detect_dots(
-    gray: Ints, radius: float | None = None, dark: bool | None = None
+    gray: MatLike, radius: float | None = None, dark: bool | None = None
 ) -> tuple[Floats, Floats]:
     """Return the centers (N, 2) and radii (N,), in pixels, of the dots in an 8-bit picture.
 

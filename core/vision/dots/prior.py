@@ -98,6 +98,13 @@ class ViewFit:
         whitened = whitened.T.reshape(rows.shape)
         return np.asarray(whitened @ whitened.transpose(0, 2, 1))
 
+    def along_rays(self, seen: Bools) -> Floats:
+        """Return how places (C, M, 2, 2) spread as each dot slides along a camera's ray to it."""
+        slopes = self.slopes[seen.argmax(axis=0), np.arange(seen.shape[1])]
+        rays = np.cross(slopes[:, 0], slopes[:, 1]) * seen.any(axis=0)[:, None]
+        slides = self.slopes @ rays[..., None]
+        return np.asarray(slides @ slides.swapaxes(2, 3))
+
     def lift(self, misses: Floats, seen: Bools) -> tuple[Floats, Floats]:
         """Return the least moves (M, 3) that explain misses (C, M, 2), and what is left (M,).
 

@@ -25,8 +25,8 @@ def dots_in_space(
     for second in range(1, len(cameras)):
         centers = np.array([camera.center for camera in cameras[:second]])
         first = int(np.linalg.norm(centers - cameras[second].center, axis=1).argmin())
-        pair = (first, second)
-        found = _paired(*([each[k] for k in pair] for each in (cameras, images, looks, pixels)))
+        pair = slice(first, second + 1, second - first)
+        found = _paired(cameras[pair], images[pair], looks[pair], pixels[pair])
         points = np.vstack([points, found[cdist(found, points).min(axis=1, initial=1) > 0.003]])
     return points
 

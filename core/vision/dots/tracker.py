@@ -24,6 +24,7 @@ from .views import View, face_box
 
 _FLOW_SNAP = 2 * MM  # from the flow's end to a dot
 _FIX_SNAP = 2.5 * MM  # from the user's click to a dot
+_FIX_DEPTH = 5 * MM  # how far a fixed marker may be from its predicted depth
 _GATE = 4.0  # standard deviations from a prediction to its dot
 _LEASH = 5.0  # slacks that a marker may stray from the prior; it is doubtful from `_DOUBT` on
 _DOUBT = 3.5
@@ -119,7 +120,7 @@ class DotTracker:
             self._last, states[:], pixels[:] = None, DotState.HIDDEN, np.nan
             self._held[:] = False
         else:
-            self._last = best
+            self._last, self._held = best, seen & self._held.any(axis=0)
             self._usual_score += (best.score - self._usual_score) * (
                 0.5 if best.score > self._usual_score else 0.02
             )
@@ -149,14 +150,15 @@ class DotTracker:
         return dots
 
     def _fixed(self, dots: Ints, fixes: Sequence[DotFix]) -> Ints:
+        markers = [fix.marker for fix in fixes]
+        dots[:, markers], self._held[:, markers] = -1, False
         for fix in fixes:
             view, place = self.views[fix.camera], np.array(fix[3:]) / self._scales[fix.camera]
             distances = np.linalg.norm(view.places - place, axis=1)
             if distances.min(initial=np.inf) > _FIX_SNAP:  # too faint to detect
                 view.add(place)
                 distances = np.append(distances, 0)
-            dots[fix.camera, dots[fix.camera] == distances.argmin()] = -1
-            dots[~self._held[:, fix.marker], fix.marker] = -1
+            dots[:, dots[fix.camera] == distances.argmin()] = -1  # whoever had it starts again
             dots[fix.camera, fix.marker] = distances.argmin()
             self._held[fix.camera, fix.marker] = True
         self._held &= dots >= 0
@@ -260,17 +262,7 @@ class DotTracker:
         if self._held.any():  # a fixed marker is where the user says, in the other cameras too
             moves = fit.lift(places - predicted, self._held)[0]
             predicted = predicted + (fit.slopes @ moves[..., None])[..., 0]
-            along = (
-                fit.slopes
-                @ np.cross(
-                    *fit.slopes[self._held.argmax(axis=0), np.arange(len(moves))].transpose(1, 0, 2)
-                )[..., None]
-            )
-            spreads += (
-                (along @ along.swapaxes(2, 3))
-                * (5 * MM) ** 2
-                * self._held.any(axis=0)[:, None, None]
-            )
+            spreads += _FIX_DEPTH**2 * fit.along_rays(self._held)
         for camera, view in enumerate(self.views):
             markers, taken = np.flatnonzero(wanted[camera]), np.zeros(len(view.places) + 1, bool)
             taken[dots[camera]] = True

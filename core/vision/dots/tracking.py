@@ -54,7 +54,9 @@ def fix_dot_steps(
         fixes=fixes,
     )
     frames, agreed = range(fix.frame, tracks.first_frame + count), 0
-    following = _follow(model, recording, frames, fixes, tracks.pixels[first])
+    following = _follow(
+        model, recording, frames, (*_still_held(fixed, fix), *fixes), tracks.pixels[first]
+    )
     for row, frame in enumerate(following, first):
         fixed.pixels[row], fixed.positions[row], fixed.states[row] = frame
         same = np.allclose(frame.pixels, tracks.pixels[row], rtol=0, atol=0.5, equal_nan=True)
@@ -63,6 +65,16 @@ def fix_dot_steps(
         yield Progress((row - first) / len(frames), "Tracking on")
     _triangulate(model, fixed, range(first, row + 1))
     return fixed
+
+
+def _still_held(tracks: DotTracks, fix: DotFix) -> Iterator[DotFix]:
+    """Repeat, in the fix's frame, other markers' earlier fixes that have lasted until then."""
+    fixed_now = {each.marker for each in tracks.fixes if each.frame == fix.frame}
+    for each in tracks.fixes:
+        rows = slice(each.frame - tracks.first_frame, fix.frame - tracks.first_frame + 1)
+        since = tracks.pixels[rows, each.camera, each.marker]
+        if len(since) and np.isfinite(since).all() and each.marker not in fixed_now:
+            yield DotFix(fix.frame, each.marker, each.camera, *since[-1])
 
 
 def _follow(

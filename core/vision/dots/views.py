@@ -60,6 +60,6 @@ class View:
         """Return where the earlier picture's places (N, 2) have moved to; NaN if unknown."""
         starts = self.picture.from_full(places * self.scale)
         ends, found, _ = cv2.calcOpticalFlowPyrLK(
-            earlier.picture.image, self.picture.image, starts, None, **_FLOW
+            earlier.picture.paint, self.picture.paint, starts, None, **_FLOW
         )  # type: ignore[call-overload]
         return np.where(found > 0, self.picture.to_full(ends) / self.scale, np.nan)

@@ -92,9 +92,10 @@ def test_a_dot_that_strays_is_flagged_and_a_fix_holds_it(model, truth):
     assert millimeters(fixed, moved)[8:, marker].max() < 0.6
     assert np.array_equal(fixed.positions[:8], tracks.positions[:8])
 
-    earlier = DotFix(2, 0 if marker else 1, 0, *tracks.pixels[2, 0, 0 if marker else 1])
-    again = finish(fix_dot_steps(model, PERFORMANCE.recording(images), fixed, earlier))
-    assert millimeters(again, moved)[8:, marker].max() < 0.6
+    for frame in (2, 15):  # fixing another marker, before or after, does not undo it
+        other = DotFix(frame, 30, 0, *fixed.pixels[frame, 0, 30])
+        again = finish(fix_dot_steps(model, PERFORMANCE.recording(images), fixed, other))
+        assert millimeters(again, moved)[8:, marker].max() < 0.6
 
 
 @pytest.mark.parametrize(
@@ -145,3 +146,17 @@ def test_training_says_what_is_wrong_with_the_footage():
         train(TRAINING.images[0][::-1])
     with pytest.raises(FacewrightError, match="has no frame 5"):
         train(TRAINING.images[0], rest_frame=5)
+
+
+def test_light_dots_in_three_cameras():
+    left, right = TRAINING.shoot.cameras
+    cameras = (left, right, replace(left.moved(np.eye(3), np.array([0.01, 0.02, 0])), name="low"))
+    truth = PERFORMANCE.truth[:4]
+    images = [
+        [draw_dots(each.size, each.project(dots), 2.6, dark=False) for each in cameras]
+        for dots in (TRAINING.truth[0], *truth)
+    ]
+    training = train_dots_steps(TRAINING.recording(images[:1]), cameras, TRAINING.shoot.rig)
+    model = finish(training).model
+    assert (len(model.names), model.looks[2].dark) == (48, False)
+    assert millimeters(track(model, images[1:]), truth[:, dots_of(model)]).mean() < 0.3
