@@ -157,7 +157,7 @@ def _fit(motion: Floats, gaps: Floats, basis: Floats, partings: Floats) -> Float
     columns = (basis * trust).reshape(len(basis), -1)
     # The corners fall as the lips round or part, which must not make speech look sad.
     left, right = rows("MouthCorner")
-    speaking = (motion[:, right, 0] - motion[:, left, 0]).clip(0) / 2 + gaps / 5
+    speaking = (motion[:, right, 0] - motion[:, left, 0] - 3).clip(0) + gaps / 5
     frowns = np.outer(speaking, ["Frown" in name for name in _THRESHOLDS])
     costs = (list(_THRESHOLDS.values()) + frowns) * np.linalg.norm(columns, axis=1)
     columns = np.column_stack([columns, _GAP_WEIGHT * partings])

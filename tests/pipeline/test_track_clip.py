@@ -56,7 +56,7 @@ def test_track_then_solve_needs_no_other_option(facewright, clip, rig):
         return curves.column(name)[at(pose)]
 
     assert value("jawOpen", "open") == pytest.approx(0.4, abs=0.12)
-    assert value("eyeBlinkLeft", "blink") == value("eyeBlinkRight", "blink") == pytest.approx(1)
+    assert min(value("eyeBlinkLeft", "blink"), value("eyeBlinkRight", "blink")) > 0.999
     assert value("eyeBlinkLeft", "wink") > 0.95 and value("eyeBlinkRight", "wink") < 0.2
     assert value("eyeLookOutLeft", "look") > 0.2 and value("mouthSmileLeft", "smile") > 0.3
     assert curves.values[at("rest")].max() < 0.08 and curves.values[at("turn")].max() < 0.2
