@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Bools, Floats, Ints
 from ..sample_scenes.head import TEXTURE_FILE, piece_polygons
 from .head_camera_actor import DOT_RADIUS, Actor
 from .reference_data import ict_arrays
@@ -58,7 +58,7 @@ def surfaces(who: Actor, head: str) -> list[Surface]:
     texels = _texel_places(mesh.positions[triangles[face]], face_uvs)
     tone = _ict_tone(who, texels) if head == "ict" else _sample_tone(low, high)
 
-    def plain(chosen: Floats, gray: float, roughness: float) -> Surface:
+    def plain(chosen: Bools, gray: float, roughness: float) -> Surface:
         return Surface(triangles[chosen], uvs[chosen], np.full((2, 2, 3), gray), roughness)
 
     found = [

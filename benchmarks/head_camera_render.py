@@ -50,7 +50,7 @@ def render_and_exit(parameters: str, folder: str) -> None:
             pinhole = cv2.GaussianBlur(np.asarray(cv2.imread(scene.render.filepath)), (0, 0), 0.6)
             picture = cv2.remap(pinhole, maps[0], maps[1], cv2.INTER_LINEAR)
             cv2.imwrite(str(out / f"{camera.name}_{frame}.png"), picture)
-        tree = BVHTree.FromPolygons(world[used].tolist(), polygons, all_triangles=True)
+        tree: Any = BVHTree.FromPolygons(world[used].tolist(), polygons, all_triangles=True)
         pupils = shoot.eye_centers[frame] + who.eye_radius * shoot.gaze_directions[frame]
         points = np.vstack([*(dots.sample(world) for dots in who.dots), pupils])
         seen.append([_visible(tree, camera, points) for camera in shoot.cameras])
@@ -105,7 +105,7 @@ def _lens(camera: Camera) -> tuple[tuple[int, int], float, Floats]:
     return (int(size[0]), int(size[1])), focal, maps
 
 
-def _visible(tree: BVHTree, camera: Camera, points: Floats) -> Bools:
+def _visible(tree: Any, camera: Camera, points: Floats) -> Bools:
     """Return which points are in the picture, uncovered, and not seen at a grazing angle."""
     pixels = camera.project(points)
     seen = ((pixels > 3) & (pixels < np.subtract(camera.size, 4))).all(axis=1)

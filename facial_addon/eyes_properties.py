@@ -9,7 +9,7 @@ from bpy.types import Context, PropertyGroup
 from ..core.errors import FacewrightError
 from .camera_properties import path_property
 from .scene.face_parts import scene_in
-from .scene.footage_record import TrackedFootage, tracked_footage
+from .scene.footage_record import tracked_footage
 
 _FOOTAGE = "A movie, or any image of a sequence"
 
@@ -33,11 +33,11 @@ def eyes_of(context: Context) -> Any:
     return scene_in(context).facewright_eyes  # type: ignore[attr-defined]
 
 
-def eye_footage(context: Context) -> TrackedFootage:
-    """Return the panel's footage, or else the take's."""
+def eye_footage(context: Context) -> tuple[tuple[str, ...], str]:
+    """Return the panel's footage and camera file, or else the take's."""
     options = eyes_of(context)
     if sources := tuple(bpy.path.abspath(path) for path in (options.left, options.right) if path):
-        return TrackedFootage(sources, options.cameras and bpy.path.abspath(options.cameras))
+        return sources, options.cameras and bpy.path.abspath(options.cameras)
     if tracked := tracked_footage(scene_in(context)):
-        return tracked
+        return tracked.sources, tracked.cameras
     raise FacewrightError("There is no footage. Track the face first, or choose the Left clip.")

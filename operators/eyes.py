@@ -110,7 +110,7 @@ class FACEWRIGHT_OT_remove_dots(BrowsingOperator):
         from ..formats.footage import open_footage
         from ..pipeline.undot_command import undot_steps
 
-        sources, takes = eye_footage(context).sources, storage.take_infos(scene_in(context))
+        sources, takes = eye_footage(context)[0], storage.take_infos(scene_in(context))
         if self.camera > len(sources):
             raise FacewrightError(f"There is no camera {self.camera}. Choose 1 to {len(sources)}.")
         if not self.filepath:

@@ -75,7 +75,7 @@ class FACEWRIGHT_OT_solve_take(LongOperator):
         examples, settings = storage.load_examples(face), read_settings(context, rig)
         kept = read_curves(face, keying.kept, take.times) if keying.kept else None
         supplied, doubts = with_gaze(rig, kept, load_gaze(scene), settings.sliders.locked)
-        warnings = [*warnings, *doubts]
+        warnings = (*warnings, *doubts)
         inputs = SolveInputs(
             binding=binding,
             guide=guide,

@@ -15,6 +15,7 @@ from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from ..core.progress import Progress, Steps, portion
 from ..core.rig.face_rig import FaceRig
+from ..core.solve.standard_face import is_standard
 from ..core.vision.eyes.overlay import overlay
 from ..core.vision.eyes.track import (
     LID_NAMES,
@@ -87,6 +88,11 @@ def eyes_steps(
     recording = shoot.recording
     if ahead is not None:
         recording.check(ahead)
+    if markers and is_standard(markers):
+        raise FacewrightError(
+            f"'{markers.name}' is from ordinary video and has its lids and gaze already. Solve it "
+            "as it is."
+        )
     if markers:
         check_same_frames(markers, recording.frame_count, recording.rate, recording.name)
     share = min(_SAMPLES / recording.frame_count, 0.5)

@@ -30,7 +30,9 @@ def remove_dots(image: Image, look: DotLook) -> Image:
 
     A pupil looks just like a dot, so follow this with `spare_openings`.
     """
-    gray = image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+    gray = np.asarray(
+        image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8
+    )
     spots = find_dots(gray, look, strictly=False)
     large = find_dots(gray, replace(look, radius=_STRETCHED * look.radius))
     mask = np.zeros(gray.shape, np.uint8)

@@ -146,7 +146,7 @@ class _Model:
                 "No pose of the head fits the markers of a frame, as they lie on one spot or line. "
                 "Check that the tracks are in pixels."
             )
-        return cv2.Rodrigues(turn)[0], shift.ravel()
+        return rotation_matrices(np.asarray(turn, float).ravel()), np.asarray(shift, float).ravel()
 
     def move_onto_rays(self, plane: Floats) -> None:
         turn, shift = self.rigid_pose(plane)

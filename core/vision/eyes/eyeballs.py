@@ -18,6 +18,7 @@ from ...progress import Progress, Steps
 # An adult's eye, and how much people differ.
 IRIS_DEPTH, IRIS_RADIUS = 0.0108, 0.00585
 _SPREADS = np.array([0.002, 0.002, 0.004] * 2 + [0.002, 0.0004])
+_DEPTH_RANGE = np.array([0.75, 1.25])
 _EDGE_NOISE = 0.0003  # neighboring edges share their errors, so each counts for less
 _GUESS_SPREAD = np.radians(14)
 # The eyes rise and fall together, but converge freely.
@@ -182,7 +183,7 @@ class _Fit:
         count, nudge, eyes = len(self.gaze), 1e-7, self._owners % 2
         misses, cosines = self._measure(self.shape, self.gaze)
         weights = self._strengths * _agreement(misses, cosines, tolerance)
-        self.support = np.bincount(self._owners, weights, 2 * count).reshape(count, 2)
+        self.support = np.bincount(self._owners, weights, 2 * count).reshape(count, 2).astype(float)
         by_angle = [self._measure(self.shape, self.gaze + nudge * way)[0] for way in np.eye(2)]
         columns = [(moved - misses) / nudge * (eyes == eye) for eye in (0, 1) for moved in by_angle]
         for way in np.eye(8) if expected is not None else ():
@@ -200,5 +201,10 @@ class _Fit:
             prior = max(count / 30, 1) / (freedom * _SPREADS) ** 2
             pull = reduced[:, -1] + prior * (self.shape - expected)
             change = -np.linalg.solve(reduced[:, :-1] + np.diag(prior), pull)
+            # A short take barely shows the depth, and its edges' biases could send it anywhere.
+            depth = self.shape[6] + change[6]
+            if excess := depth - np.clip(depth, *_DEPTH_RANGE * expected[6]):
+                give = np.linalg.solve(reduced[:, :-1] + np.diag(prior), np.eye(8)[6])
+                change -= excess * give / give[6]
             self.shape = self.shape + change
         self.gaze = self.gaze - (solved @ np.append(change, 1)).reshape(count, 2, 2)

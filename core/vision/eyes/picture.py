@@ -44,9 +44,11 @@ def examine_eye(gray: Image, crop: Crop, guess: EyeLandmarks) -> EyePicture:
     matrix = close.matrix(_SIDE)
     linear, origin = matrix[:, :2], matrix[:, 2]
     patch = close.patch(gray, _SIDE)[..., 0].astype(np.float32)
-    rough = (guess.contour - origin) @ np.linalg.inv(linear).T
-    iris = (guess.iris - origin) @ np.linalg.inv(linear).T
-    contour = _on_lash_line(cv2.GaussianBlur(patch, (0, 0), 1.3), rough)
+    back = np.linalg.inv(linear).T
+    rough, iris = (
+        np.asarray((each - origin) @ back, float) for each in (guess.contour, guess.iris)
+    )
+    contour = _on_lash_line(np.asarray(cv2.GaussianBlur(patch, (0, 0), 1.3), np.float32), rough)
     edges, normals, strengths = _upright_edges(patch, contour, iris)
     return EyePicture(
         gray,

@@ -117,7 +117,7 @@ class EyeTracker:
             gray, crop, face = _resized(image, camera.size), self._crops[index], None
             bare = remove_dots(gray, look) if (look := self.looks[index]) else gray
             if self._lone is None:
-                face = crop and face_in(self._models, bare, crop)
+                face = face_in(self._models, bare, crop) if crop else None
                 face = face or find_face(self._models, bare)
                 self._crops[index] = face.crop if face else None
             sights.append(Sight(gray, spare_openings(bare, gray, face) if face else bare, face))
@@ -178,7 +178,7 @@ class EyeTracker:
             return False
         crop, whole, self.looks = found[1], self.cameras[0], [None]
         corners = eye_in(self._models, _resized(image, whole.size), crop).contour[[0, 8]]
-        self.cameras = [camera := _reduced(whole, np.linalg.norm(corners[0] - corners[1]))]
+        self.cameras = [camera := _reduced(whole, float(np.linalg.norm(corners[0] - corners[1])))]
         scale = camera.size[0] / whole.size[0]
         rays = whole.rays(corners)
         ends = camera.center + rays * _EYE_WIDTH / np.linalg.norm(rays[0] - rays[1])
@@ -198,8 +198,9 @@ class EyeTracker:
             if self.head and face:
                 # Framed by the skull, since the landmarks' own corners wander in a blink.
                 corners = pose.apply(self.head.landmarks[CORNERS])
+                pixels = camera.project(corners)
                 crops = {
-                    eye: eye_crop(*camera.project(corners[eye]), left=eye == 0)
+                    eye: eye_crop(pixels[eye, 0], pixels[eye, 1], left=eye == 0)
                     for eye in range(2)
                     if camera.sees(corners[eye]).all()
                 }
@@ -232,7 +233,8 @@ class EyeTracker:
                 guesses.append([camera.center, rays[-1]])
             table = np.vstack(rows)
             table = table[np.isfinite(table).all(axis=1)]
-            found.append(Rays(*np.split(table[:, :9], 3, axis=1), table[:, 9], np.array(guesses)))
+            origins, ways, steps = np.split(table[:, :9], 3, axis=1)
+            found.append(Rays(origins, ways, steps, table[:, 9], np.array(guesses)))
         return found
 
     def _rough_eyeballs(self, frames: Sequence[tuple[Similarity, Pictures]]) -> Eyeballs:
