@@ -20,7 +20,6 @@ from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import scene_cameras
 from ..facial_addon.scene.timing import Timing
 from .base import FacewrightOperator, FileOperator, PromptedOperator
-from .project_footage import show_shot
 
 
 def _need_cameras(context: Context) -> list[Object]:
@@ -62,6 +61,7 @@ class FACEWRIGHT_OT_calibrate_cameras(FootageChoices, BoardChoices, FileOperator
     def steps(self, context: Context) -> Steps[str]:
         from ..pipeline.calibrate_job import Outputs, calibrate_footage, dropped_lines
         from ..pipeline.project_job import open_shot
+        from ..pipeline.project_scene import show_shot
 
         scene, sources, path = scene_in(context), self.sources(), Path(self.path()).absolute()
         names = ["left", "right", *(f"camera{n}" for n in range(3, len(sources) + 1))]

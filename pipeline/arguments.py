@@ -26,6 +26,7 @@ COMMANDS = (
     "replay",
     "job",
     "calibrate",
+    "project",
     "track",
     "dots",
     "undot",

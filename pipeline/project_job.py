@@ -30,7 +30,9 @@ class Shot(NamedTuple):
     calibrated: bool
 
     def shows(self, take: MarkerTake) -> bool:
-        """Return whether the take can be in these cameras' world."""
+        """Return whether the take can be in these cameras' world; a clip's has none."""
+        if not self.calibrated:
+            return True
         samples = take.positions[:: max(take.frame_count // 50, 1)]
         return bool(self.cameras[0].sees(samples).sum() > 0.2 * np.isfinite(samples[..., 0]).sum())
 

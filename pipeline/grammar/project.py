@@ -1,0 +1,19 @@
+"""The options of `facewright project`."""
+
+import argparse
+from pathlib import Path
+
+SUMMARY = "Lay footage over the head of a solved scene, as an animated texture"
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("scene", type=Path, metavar="SCENE.blend", help="with the solved take")
+    add("footage", nargs="*", metavar="VIDEO", help="a movie or a quoted pattern for each camera")
+    add("--cameras", default="", metavar="FILE.json", help="unless it is ordinary video")
+    add("--face", type=int, default=0, metavar="N", help="the one that was tracked, from the left")
+    add("-o", "--output", type=Path, required=True, metavar="OUT.blend")
+
+
+def conflict(arguments: argparse.Namespace) -> str | None:
+    return "--face counts from 1" if arguments.face < 0 else None
