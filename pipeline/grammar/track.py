@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from types import ModuleType
 
-from . import track_dots, track_eyes
+from . import track_depth, track_dots, track_eyes
 from .shared import RIG, _rate
 
 SUMMARY = "Track a face in video into a marker take"
 # Methods other than ordinary video. Each module has `add_options(parser)`, `wanted(arguments)`
 # and perhaps `conflict(arguments)`; `pipeline/track_<method>.py` has `run(arguments)`.
-_METHODS: dict[str, ModuleType] = {"eyes": track_eyes, "dots": track_dots}
+_METHODS: dict[str, ModuleType] = {"eyes": track_eyes, "depth": track_depth, "dots": track_dots}
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -47,8 +47,8 @@ def conflict(arguments: argparse.Namespace) -> str | None:
         return found
     if arguments.cameras or arguments.rig:
         return (
-            "--cameras and --rig are for head-camera footage: add --dots for a dotted face. "
-            "For ordinary video, give the rig to 'facewright solve'"
+            "--cameras and --rig are for head-camera footage: add --dots for a dotted face, or "
+            "--markerless for bare skin. For ordinary video, give the rig to 'facewright solve'"
         )
     return None
 

@@ -1,0 +1,1 @@
+"""Markerless tracking of bare skin from two or more calibrated cameras."""
