@@ -79,4 +79,5 @@ def measure(name: str, shoot: Shoot, head: str) -> bool:
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    sys.exit(not all([measure(name, *CASES[name]) for name in sys.argv[1:] or CASES]))
+    results = [measure(name, *CASES[name]) for name in sys.argv[1:] or CASES]
+    sys.exit(not all(results))

@@ -34,7 +34,7 @@ from .paths import check_output
 from .progress_line import finish_with_progress
 from .report import Report
 from .rigs import open_rig
-from .track_dots_shoot import DottedShoot, _cameras, open_shoot
+from .track_dots_shoot import DottedShoot, cameras_of, open_shoot
 from .track_job import Tracked, TrackOptions, end_to_end
 
 _SET_UP = 30  # costs as much as this many frames
@@ -114,7 +114,7 @@ def skin_shoot_steps(
             "calibration."
         )
     shoot = open_shoot(sources, options.rate)
-    cameras, recording = _cameras(shoot, options.cameras), shoot.recording
+    cameras, recording = cameras_of(shoot, options.cameras), shoot.recording
     pins = pins_by_frame(constraints, cameras, recording.frame_count)
     models = load_face_models(options.models)
     neutral = yield from neutral_steps(recording, cameras, rig or sample_rig(), models, frame)

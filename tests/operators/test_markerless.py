@@ -13,7 +13,7 @@ def test_skin_is_tracked_through_a_track_of_the_clip_editor(operators):
     options.left, options.right = map(str, SHOOT.films())
     options.cameras = str(SHOOT.camera_file())
     camera = SHOOT.cameras[1]
-    x, y = camera.project(registered().neutral.tracker.model.rest[9]) + (7, 3)
+    x, y = camera.project(registered().neutral.tracker.model.rest[9]) + np.array([7, 3])
     track = bpy.data.movieclips.load(options.right).tracking.tracks.new(name="Skin010", frame=3)
     track.markers[0].co = (x + 0.5) / 480, 1 - (y + 0.5) / 640
 

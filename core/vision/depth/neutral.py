@@ -18,7 +18,7 @@ from ..frame import Image
 from ..triangulation import triangulate
 from .registration import Registration, register_steps
 from .stereo import DepthMap, depth_map
-from .tracker import Pictures, SkinTracker, TooLittleSkin
+from .tracker import Pictures, SkinTracker, TooLittleSkinError
 
 _FACE_PIXELS = 520  # from brow to chin. Larger footage is reduced to this, which averages its noise
 _SEARCHED_SECONDS, _SEARCHES_A_SECOND = 20, 4
@@ -91,7 +91,7 @@ def neutral_steps(
     yield Progress(0.8, "Placing the markers")
     try:
         tracker = SkinTracker(working, pictures, depth, registration, landmarks_in)
-    except TooLittleSkin:
+    except TooLittleSkinError:
         raise mismatch from None
     return Neutral(frame, pictures, depth, registration, tracker, cameras)
 

@@ -81,7 +81,7 @@ class SkinTracker:
         measured &= measured[near].mean(axis=1) > 0.6  # depth is poorest at its rim
         candidates = np.flatnonzero(measured)
         if len(candidates) < 4 * _POINTS:
-            raise TooLittleSkin
+            raise TooLittleSkinError
         chosen = candidates[farthest_first(kinship[candidates], _POINTS)]
         chart = registration.chart[chosen[:MARKER_COUNT]]
         chosen[:MARKER_COUNT] = chosen[np.lexsort((chart[:, 0], -(chart[:, 1] // 12)))]
@@ -235,7 +235,7 @@ class SkinTracker:
         return hints if any(each.found.any() for each in hints) else []
 
 
-class TooLittleSkin(Exception):
+class TooLittleSkinError(Exception):
     """The two cameras agree on too little of the face to place markers on it."""
 
 

@@ -90,7 +90,7 @@ def test_frames_are_handed_out_before_the_rest_are_read(monkeypatch):
 
 def test_a_marker_passes_through_its_constraint():
     camera, rest = SHOOT.cameras[1], registered().neutral.tracker.model.rest
-    pixel = camera.project(rest[80]) + (6, -4)
+    pixel = camera.project(rest[80]) + np.array([6, -4])
     (tracked,) = track([0], {0: {(1, 80): tuple(pixel)}})
     assert camera.project(tracked.positions[80]) == pytest.approx(pixel, abs=0.2)
     assert np.median(np.linalg.norm(tracked.positions - rest[:160], axis=1)) < 2e-4
@@ -119,7 +119,7 @@ def test_footage_that_cannot_be_registered_is_refused():
     with pytest.raises(FacewrightError, match="shows no face"):
         register([None], SHOOT.cameras)
     left, right = SHOOT.cameras
-    bumped = replace(right, translation=right.translation + (0, 0.01, 0))
+    bumped = replace(right, translation=right.translation + np.array([0, 0.01, 0]))
     for cameras in ((left, bumped), (left, left), (right, left)):
         with pytest.raises(FacewrightError, match="do not agree on the skin in frame 1"):
             register([None, 0], cameras)
