@@ -30,6 +30,7 @@ SAMPLE = (
 )
 LARGE = Shoot(frames=40, start=200, height=2048)
 _HAND, _BLACKOUT = range(100, 220), range(300, 320)  # frames
+_COVERED = {*_HAND, *_BLACKOUT}
 
 
 def trained(
@@ -72,7 +73,10 @@ def occluded(model: DotModel, training: Shoot, test: Shoot) -> Score:
 
     def read(frames: range) -> Iterator[list[Image]]:
         for frame, images in zip(frames, footage.recording.read(frames), strict=True):
-            yield [np.where(covered(frame, k, pixels), hand, each) for k, each in enumerate(images)]
+            yield [
+                np.where(covered(frame, k, pixels), hand, image) if frame in _COVERED else image
+                for k, image in enumerate(images)
+            ]
 
     tracks = finish(track_dots_steps(model, replace(footage.recording, read=read)))
     result = score(tracks, true_dots(model, training), test)

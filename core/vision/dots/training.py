@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ...arrays import Bools, Floats, Ints
+from ...arrays import Floats, Ints
 from ...errors import FacewrightError
 from ...progress import Progress, Steps, portion
 from ...rig.face_rig import FaceRig
@@ -19,15 +19,12 @@ from ...rig.skin import find_skin
 from ..camera import Camera
 from ..frame import Image
 from .cascade import train_cascade_steps
-from .detection import DotLook, find_dots, learn_look, reduce
+from .detection import DotLook, find_dots, learn_look, oddness, reduce
 from .layout import (
     dot_names,
     dots_on_landmarks,
-    dots_on_skin,
     match_layouts,
     on_one_face,
-    recurring,
-    unlabeled_dots,
 )
 from .mesh_fit import MeshFit, fit_mesh_steps
 from .model import MOST_DOTS, DotModel
@@ -35,15 +32,11 @@ from .prior import MM, DotPrior
 from .recording import Recording
 from .settings import DotSettings
 from .stereo import dots_in_space
-from .tracker import DotTracker
-from .tracks import DotState
+from .study import FEWEST_DOTS, Study, further_dots, study_steps
 from .views import face_box
 
-_FEWEST_DOTS = 20
-_STUDIED_FRAMES = 300  # spread over the footage
 _FEWEST_FRAMES = 10  # to learn any motion from
 _ROUNDS = 3
-_RARE = 0.04  # of the frames: a dot that is seen less often is taken for chance
 _STROKE = 0.4  # of a control's range: its typical use
 # Smooth motions (width, size) and slack, for what the rig lacks: before, and after, any footage.
 _UNSEEN = (((0.04, 2 * MM), (0.012, 1.2 * MM)), 0.8 * MM)
@@ -62,21 +55,6 @@ class TrainedDots:
             f"Learned {len(self.model.names)} {'dark' if look.dark else 'light'} dots, "
             f"{2 * look.radius:.1f} pixels wide, from {len(self.examples)} labeled frames"
         )
-
-
-@dataclass(frozen=True, eq=False)
-class _Study:
-    """The frames that were labeled well."""
-
-    frames: Ints  # (F,)
-    positions: Floats  # (F, M, 3); NaN unless tracked
-    sightings: Floats  # (N, 4): unlabeled dots at rest, and whether they looked like paint
-    share: float  # of the studied frames
-    painted: Ints  # the markers that look and behave like paint
-
-    def with_dots(self, kept: Ints, added: int) -> "_Study":
-        unknown = np.full((len(self.frames), added, 3), np.nan)
-        return replace(self, positions=np.hstack([self.positions[:, kept], unknown]))
 
 
 def train_dots_steps(
@@ -102,7 +80,7 @@ def train_dots_steps(
         resting = replace(earlier.prior, mean=earlier.rest)
         move = match_layouts(resting, move, rest)[0]
 
-    study = _Study(
+    study = Study(
         np.array([settings.rest_frame]), rest[None], np.zeros((0, 4)), 1.0, np.arange(len(rest))
     )
     facing = np.ones((len(cameras), len(rest)), bool)
@@ -123,13 +101,13 @@ def train_dots_steps(
         if round_ == _ROUNDS:
             break
         end = bounds[2 * round_ + 2]
-        steps_ = _study(model, recording, settings.rest_frame)
-        study = yield from portion(steps_, middle, end - 0.03)
+        labeling = study_steps(model, recording, settings.rest_frame)
+        study = yield from portion(labeling, middle, end - 0.03)
         kept, still = study.painted, len(study.frames) < _FEWEST_FRAMES
         added, sides = np.zeros((0, 3)), facing[:, :0]
         if round_ < _ROUNDS - 1 and len(cameras) > 1:
             skin = fit.to_world.apply(find_skin(rig).positions) if round_ or still else None
-            added, sides = _further_dots(model, rest[kept], study, images, skin)
+            added, sides = further_dots(model, rest[kept], study, images, skin)
         if still and len(kept) == len(rest) and not len(added):
             break  # there is nothing more to learn
         facing = np.hstack([facing[:, kept], sides])
@@ -175,9 +153,9 @@ def _first_dots(
     looks: list[DotLook] = []
     for camera, image in zip(cameras, images, strict=True):
         look = learn_look(image, settings.dot_radius or None, looks[0].dark if looks else None)
-        if look is None or len(find_dots(image, look).radii) < _FEWEST_DOTS:
+        if look is None or len(find_dots(image, look).radii) < FEWEST_DOTS:
             raise FacewrightError(
-                f"Camera '{camera.name}' shows fewer than {_FEWEST_DOTS} dots in {where}. Choose "
+                f"Camera '{camera.name}' shows fewer than {FEWEST_DOTS} dots in {where}. Choose "
                 "a rest frame that shows the dotted face, or give the dots' radius."
             )
         looks.append(look)
@@ -186,10 +164,14 @@ def _first_dots(
     elif landmarks is None:
         raise FacewrightError(f"No face was found in {where}. Choose another rest frame.")
     else:
-        rest = dots_on_landmarks(cameras[0], find_dots(images[0], looks[0]).centers, landmarks)
+        spots = find_dots(images[0], looks[0], strictly=False)  # no second camera finds the faint
+        likely = spots.resemble(looks[0], True) | (
+            oddness(reduce(images[0], looks[0]), spots) < 0.8
+        )
+        rest = dots_on_landmarks(cameras[0], spots.centers[likely], landmarks)
     rest = on_one_face(rest)
     expected = min(len(find_dots(*each).radii) for each in zip(images, looks, strict=True))
-    if len(rest) < max(_FEWEST_DOTS, 0.4 * expected):
+    if len(rest) < max(FEWEST_DOTS, 0.4 * expected):
         raise FacewrightError(
             f"Only {len(rest)} of the {expected} dots in {where} lie on one face. Check that the "
             "clips are in the cameras' order, and that the calibration is theirs and in meters."
@@ -202,7 +184,7 @@ def _first_dots(
     return tuple(looks), rest[np.argsort(cameras[0].project(rest)[:, 1])]
 
 
-def _prior(rest: Floats, fit: MeshFit, study: _Study, inherited: Floats) -> DotPrior:
+def _prior(rest: Floats, fit: MeshFit, study: Study, inherited: Floats) -> DotPrior:
     motions = np.concatenate([_STROKE * fit.strokes, inherited])
     prior = DotPrior.of_motions(rest, motions, *_UNSEEN)
     if len(study.frames) < _FEWEST_FRAMES:
@@ -228,71 +210,6 @@ def _with_cascades(
         steps = train_cascade_steps(model.prior, camera, [row[number] for row in pictures], labels)
         cascades.append((yield from portion(steps, bounds[number], bounds[number + 1])))
     return replace(model, cascades=np.array(cascades))
-
-
-def _study(model: DotModel, recording: Recording, rest_frame: int) -> Steps[_Study]:
-    step = -(-recording.frame_count // _STUDIED_FRAMES)
-    frames = range(rest_frame % step, recording.frame_count, step)
-    tracker, positions, sightings = DotTracker(model, thorough=True), [], []
-    oddness = []
-    paired = model.facing.all(axis=0)
-    usual = np.where(paired, DotState.TRACKED, DotState.ONE_VIEW)
-    for number, images in enumerate(recording.read(frames)):
-        yield Progress(number / len(frames), "Labeling the footage")
-        frame = tracker.step(images)
-        tracked = frame.states == usual
-        positions.append(np.where(tracked[:, None], frame.positions, np.nan))
-        found = np.zeros((0, 4))
-        if len(model.cameras) > 1 and tracked.any():
-            found = unlabeled_dots(model.cameras, tracker.views, frame, model.rest)
-        sightings.append(found)
-        oddness.append(tracker.oddness)
-    counts = np.isfinite(np.array(positions)[..., 0]).sum(axis=1)
-    if counts.max() < _FEWEST_DOTS:
-        raise FacewrightError(
-            f"The dots of '{recording.name}' could not be followed. Check the calibration, and "
-            "that the cameras are synchronized."
-        )
-    good = np.flatnonzero(counts >= 0.85 * np.percentile(counts[counts > 0], 90))
-    return _Study(
-        np.array(frames)[good],
-        np.array(positions)[good],
-        np.concatenate([sightings[number] for number in good]),
-        len(good) / len(frames),
-        _painted(model.rest, np.array(positions)[good], np.array(oddness)[good]),
-    )
-
-
-def _painted(rest: Floats, positions: Floats, oddness: Floats) -> Ints:
-    """Return the markers that are no eye's corner or tuft of brow, unless one that holds well."""
-    seen, tracked = np.isfinite(oddness).mean(axis=0), np.isfinite(positions[..., 0]).mean(axis=0)
-    odd = np.nan_to_num(oddness).mean(axis=0) / np.maximum(seen, 1e-9)
-    apart = cdist(rest, rest)
-    spacing = np.median(np.sort(apart, axis=1)[:, 1])
-    crowding = ((apart < 0.6 * spacing) & (odd < odd[:, None])).any(axis=1)
-    steady = (tracked > 0.85) & ~crowding
-    return np.flatnonzero((seen > 0.2) & (odd < np.where(steady, 1.3, 0.55)))
-
-
-def _further_dots(
-    model: DotModel, rest: Floats, study: _Study, images: Sequence[Image], skin: Floats | None
-) -> tuple[Floats, Bools]:
-    """Return the dots (N, 3) that the rest frame did not pair, and who faces them (C, N).
-
-    With a `skin` to place them on, these include the dots that only one camera sees.
-    """
-    clear, every = study.sightings[study.sightings[:, 3] > 0, :3], study.sightings[:, :3]
-    added = recurring(clear, rest, max(_RARE * len(study.frames), 2))
-    faint = recurring(every, np.vstack([rest, added]), max(0.8 * len(study.frames), 10))
-    added = np.vstack([added, faint])
-    facing = np.ones((len(images), len(added)), bool)
-    for number, (camera, look) in enumerate(zip(model.cameras, model.looks, strict=True)):
-        if skin is not None:
-            pixels = find_dots(images[number], look).centers
-            found = dots_on_skin(camera, pixels, skin, np.vstack([rest, added]))
-            alone = np.arange(len(images))[:, None] == np.full(len(found), number)
-            added, facing = np.vstack([added, found]), np.hstack([facing, alone])
-    return added[: MOST_DOTS - len(rest)], facing[:, : MOST_DOTS - len(rest)]
 
 
 def _carried(places: Floats, rest: Floats, frames: Floats) -> Floats:
