@@ -11,7 +11,7 @@ from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
 from .settings import HarnessSettings
 
-CONTEXT = 2  # frames known at each end: a pose, and the neighbor that gives its velocity
+CONTEXT = 3  # frames known at each end: a pose, and the neighbors that tell how it moves
 _BATCH_VALUES = 500_000
 
 
