@@ -20,6 +20,7 @@ from .reports.parts import (
     Table,
 )
 
+SEEN_CLIPS = Remark("Error", "flatters a model on the clips that it was trained on.")
 _CHARTED = 200  # of the worst scenarios
 _CHARTS = 3  # for each, of the values that move most
 
