@@ -1,6 +1,6 @@
 """When each sound of a line of speech is made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 SILENCE = "SIL"
@@ -26,6 +26,8 @@ class Timings:
 
     phones: tuple[Phone, ...]
     words: tuple[Word, ...] = ()
+    warnings: tuple[str, ...] = field(default=(), compare=False)  # from reading or recognizing
+    sound_file: str = field(default="", compare=False)  # as a file of timings names it
 
     @property
     def duration(self) -> float:
