@@ -16,6 +16,7 @@ from ..core.geometry.closest import closest_point
 from ..core.geometry.surface_points import SurfacePoints
 from ..core.markers.take import Sample
 from ..core.progress import finish
+from ..core.solve.workflow import solve_take
 from ..pipeline.track_depth import markerless_steps
 from ..pipeline.track_job import TrackOptions
 from .head_camera import Shoot
@@ -63,6 +64,9 @@ def measure(name: str, shoot: Shoot, head: str) -> bool:
     travel = 1000 * np.linalg.norm(truth - truth[0], axis=2).mean(axis=1)
     by_frame = errors.mean(axis=1)
     grown = drift(by_frame, travel)
+    solved = shoot.rig.pose_points(shoot.dot_points, solve_take(shoot.rig, take).curves.values)
+    true = shoot.rig.pose_points(shoot.dot_points, shoot.controls)
+    solve_error = 1000 * np.linalg.norm(solved - true, axis=2).mean()
     passed = errors.mean() <= _MOST_ERROR and grown <= _MOST_DRIFT
     print(
         f"{name}: {take.frame_count} frames, mean {errors.mean():.2f} mm, 95% within "
@@ -70,7 +74,8 @@ def measure(name: str, shoot: Shoot, head: str) -> bool:
         f"sixths {np.round([part.mean() for part in np.array_split(by_frame, 6)], 2)}; "
         f"{np.mean(take.status == Sample.FILLED):.1%} filled, "
         f"{len(tracked.figures['anchors'])} anchors; markers held still would miss by "
-        f"{travel.mean():.2f}; {1000 * spent / take.frame_count:.0f} ms a frame"
+        f"{travel.mean():.2f}; solved on the actor's rig {solve_error:.2f}; "
+        f"{1000 * spent / take.frame_count:.0f} ms a frame"
         f"{'' if passed else '  MISS'}",
         flush=True,
     )

@@ -1,4 +1,5 @@
 import bpy
+import numpy as np
 import pytest
 
 from facewright.facial_addon.scene import storage

@@ -49,7 +49,7 @@ def test_chunks_start_anywhere_and_join(tmp_path):
 def test_options_that_conflict_are_explained(facewright, options, message):
     outcome = facewright("track", "a.mp4", "b.mp4", "-o", "take.c3d", *options)
     assert outcome.status == 2
-    assert message in outcome[2]
+    assert message in outcome.err
 
 
 @pytest.mark.parametrize(

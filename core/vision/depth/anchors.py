@@ -17,12 +17,14 @@ from ..dots.recording import Recording
 from ..frame import Image
 from .constraints import MARKER_COUNT, Pins
 from .neutral import Neutral
-from .tracker import Fit, Pictures
+from .tracker import Fit, Pictures, SkinTracker
 
 _STRETCH = 90  # the most frames that are held at once
 _ANCHOR_LIKENESS, _ANCHOR_SHARE = 0.5, 0.7
-_SHAKY_SHARE, _LOST_SHARE = 0.5, 0.2  # of the patches, those that must be seen
-_SEARCH_EVERY = 3  # frames
+_GOOD_SHARE, _SHAKY_SHARE, _LOST_SHARE = 0.8, 0.5, 0.2  # of the patches, those that must be seen
+_SEARCH_EVERY, _FIND_EVERY = 3, 15  # frames
+_SUDDEN_LOSS = 0.12
+_PIN_REACH = 10  # frames before a pin that are tracked back from it
 _THUMBNAIL = (48, 64)
 
 
@@ -75,14 +77,7 @@ def tracked_frames(
         for row in stretch:
             yield Progress((done := done + 1) / len(frames), "Tracking the skin")
             now = Pictures(row.grays)
-            if fit and fit.share >= _LOST_SHARE:
-                fit = tracker.follow(fit.state, before, now, row.pins)
-                if row.frame % _SEARCH_EVERY == 0 or fit.share < _SHAKY_SHARE:
-                    fit = tracker.widen(fit, now, row.pins)
-                if fit.share < _SHAKY_SHARE:
-                    fit = _best(fit, tracker.find(now, row.pins))
-            else:
-                fit = tracker.find(now, row.pins)
+            fit = _forward(tracker, fit, before, now, row)
             fits.append(fit)
             before = now
 
@@ -106,16 +101,34 @@ def tracked_frames(
             )
 
 
+def _forward(
+    tracker: SkinTracker, last: Fit | None, before: Pictures, now: Pictures, row: _Row
+) -> Fit:
+    """The less of the skin is seen, the more often the costlier searches run."""
+    if last is None or last.share < _LOST_SHARE:
+        return tracker.find(now, row.pins)
+    fit = tracker.follow(last, before, now, row.pins)
+    if row.frame % _SEARCH_EVERY == 0 or fit.share < _SHAKY_SHARE:
+        fit = tracker.widen(fit, now, row.pins)
+    sudden = fit.share < last.share - _SUDDEN_LOSS
+    due = row.frame % (_SEARCH_EVERY if fit.share < _SHAKY_SHARE else _FIND_EVERY) == 0
+    if fit.share < _GOOD_SHARE and (sudden or due):
+        fit = _best(fit, tracker.find(now, row.pins))
+    return fit
+
+
 def _backward(neutral: Neutral, rows: Sequence[_Row], fits: list[Fit]) -> Steps[None]:
-    """Retrack, in place, each frame whose successor is pinned, has changed or sees more."""
-    changed = True
+    """Retrack, in place, each frame that leads to a pin, or whose successor does better."""
+    changed, since_pin = True, _PIN_REACH
     for index in reversed(range(len(rows) - 1)):
         row, later, own = rows[index], fits[index + 1], fits[index]
-        changed |= bool(rows[index + 1].pins)
-        if later.share >= _LOST_SHARE and (changed or later.share > own.share + 0.015):
+        since_pin = 0 if rows[index + 1].pins else since_pin + 1
+        led = since_pin < _PIN_REACH
+        if later.share >= _LOST_SHARE and (led or changed or later.share > own.share + 0.015):
             yield Progress(0.0, "")
             before, now = Pictures(rows[index + 1].grays), Pictures(row.grays)
-            fits[index] = _best(own, neutral.tracker.follow(later.state, before, now, row.pins))
+            other = neutral.tracker.follow(later, before, now, row.pins)
+            fits[index] = other if other.share > own.share - 0.02 * led else own
         changed = fits[index].share > own.share + 0.003
 
 

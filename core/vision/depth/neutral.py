@@ -76,7 +76,7 @@ def neutral_steps(
     mismatch = FacewrightError(
         f"The cameras do not agree on the skin in frame {frame} of '{recording.name}'. Check that "
         "the clips are in the calibration's order and in sync, that the calibration is this "
-        "shoot's, and that the skin is sharp and well lit."
+        "shoot's, that the skin is sharp and well lit, and that the rig is a human head."
     )
     if not np.median(errors) < _MOST_DISAGREEMENT * size:
         raise mismatch

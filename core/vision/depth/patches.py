@@ -98,7 +98,7 @@ class Patches:
         # Just above the threshold, a match is as likely chance as true.
         trust = found * _INDEPENDENT / noise * np.clip((likeness - 0.35) / 0.35, 0, 1) ** 2
         # So is a match among neighbors that fail: mostly a shadow's edge or the face's outline.
-        trust *= self._region @ found / (self._region.sum(axis=1) + 1e-9)
+        trust *= self.company(found)
         firmness = back.transpose(0, 2, 1) @ self._sharpness @ back * trust[:, None, None]
         return Matches(pixels, firmness)
 
@@ -109,7 +109,7 @@ class Patches:
         """
         pixels, found = np.nan_to_num(self.camera.project(smooth)), np.zeros(len(seen), bool)
         lost = self.usable & ~seen
-        wanted = np.flatnonzero(lost & (self._region @ lost > 0.5 * self._region.sum(axis=1)))
+        wanted = np.flatnonzero(lost & (self.company(lost) > 0.5))
         if not len(wanted):
             return pixels, found
         side, reach = 2 * _HALF + 1, _HALF + _SEARCH
@@ -128,6 +128,10 @@ class Patches:
         pixels[wanted] += _SPACING * np.einsum("nij,nj->ni", stretch, shifts)
         found[wanted] = (votes.max(axis=1) > _LEAST_REGION_LIKENESS) & (totals[:, 0] > 1.5)
         return pixels, found
+
+    def company(self, among: Bools) -> Floats:
+        """Return the share (N,) of each point's neighbors that are among these points."""
+        return np.asarray(self._region @ among / (self._region.sum(axis=1) + 1e-9))
 
     def _stretch(self, smooth: Floats) -> Floats:
         """Return how (N, 2, 2) the picture around each point has changed since the neutral."""

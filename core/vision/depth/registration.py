@@ -10,6 +10,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Ints
+from ...errors import FacewrightError
 from ...geometry.rigid import Similarity, fit_similarity, rigid_modes, rotation_matrices
 from ...geometry.surface_points import SurfacePoints
 from ...progress import Progress, Steps
@@ -50,6 +51,11 @@ def register_steps(rig: FaceRig, depth: DepthMap, landmarks: Floats) -> Steps[Re
     front &= (skin.normals[:, 2] > -0.2) & (skin.positions[:, 2] > -75)
     rest, strokes, normals = skin.positions[front], skin.strokes[front], skin.normals[front]
 
+    if np.count_nonzero(normals[:, 2] > 0.25) < 2 * _BENDS:
+        raise FacewrightError(
+            f"No human face is found on '{rig.name}'. Track with the sample head as the rig; the "
+            "take still solves onto any head."
+        )
     features = _features(anatomy, rest)
     groups = [*EYE_CONTOURS, _NOSE_TIP, _LIPS, *_MOUTH_CORNERS]
     seen = np.array([landmarks[group].mean(axis=0) for group in groups])

@@ -22,7 +22,8 @@ _POINTS = 420
 # Noises are in pixels.
 _FLOW_NOISE, _LANDMARK_NOISE, _PIN_NOISE = 1.0, 5.0, 0.02
 _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
-_FALLBACK = 0.3
+_FALLBACK = 0.3  # the say of flow or landmarks where a patch fails
+_ENOUGH_COMPANY = 0.3
 _DEPTH_NOISE = 0.0004
 
 FindLandmarks = Callable[[Image], Floats | None]  # the face's landmarks (468, 2), if any
@@ -97,19 +98,22 @@ class SkinTracker:
         self._usable = np.array([each.usable for each in self._patches])
         self._landmarks = [find_landmarks(gray) for gray in neutral.grays]
 
-    def follow(self, state: SkinState, before: Pictures, now: Pictures, pins: Pins) -> Fit:
+    def follow(self, last: Fit, before: Pictures, now: Pictures, pins: Pins) -> Fit:
         """Carry the skin to the next or the previous frame, and match it with the neutral."""
-        flows = []
-        for camera, usable, old, new in zip(
-            self.cameras, self._usable, before.for_flow, now.for_flow, strict=True
+        state, flows = last.state, []
+        for patches, seen, old, new in zip(
+            self._patches, last.seen, before.for_flow, now.for_flow, strict=True
         ):
+            camera = patches.camera
             starts = np.nan_to_num(camera.project(state.positions)).astype(np.float32)
             ends, found, _ = cv2.calcOpticalFlowPyrLK(
                 old, new, starts, starts.copy(), winSize=(16, 16), maxLevel=3, criteria=_FLOW_STOP
             )
-            flows.append(_plain(ends, usable & (found[:, 0] > 0), _FLOW_NOISE))
+            # Where no skin was recognized, the flow is that of whatever covers it.
+            trust = patches.usable * found[:, 0] * _recognized(patches, seen)
+            flows.append(_plain(ends, trust, _FLOW_NOISE))
         guess, _ = self._fit(state, flows, (None, 3.0), pins)
-        return self._settle(guess, now, pins, flows)
+        return self._settle(guess, now, pins, flows, wary=True)
 
     def find(self, now: Pictures, pins: Pins) -> Fit:
         """Fit a frame with no help from its neighbors, starting from the face's landmarks."""
@@ -159,8 +163,12 @@ class SkinTracker:
         fallback: Sequence[Matches] = (),
         steps: int = 3,
         planes: Evidence | None = None,
+        wary: bool = False,
     ) -> Fit:
-        """Match the patches. Where they fail, the `fallback` has a small say."""
+        """Match the patches. Where they fail, the `fallback` has a small say.
+
+        If `wary`, it has none in a region that is wholly unrecognized.
+        """
         matches = [
             patches.match(detail, guess.smooth, guess.positions, steps)
             for patches, detail in zip(self._patches, now.details, strict=True)
@@ -168,9 +176,12 @@ class SkinTracker:
         seen = np.array([each.found for each in matches])
         for camera, other in enumerate(fallback):
             own, found = matches[camera], seen[camera, :, None]
+            say = np.full(len(found), _FALLBACK)
+            if wary:
+                say *= _recognized(self._patches[camera], seen[camera])
             matches[camera] = Matches(
                 np.where(found, own.pixels, other.pixels),
-                np.where(found[..., None], own.firmness, _FALLBACK * other.firmness),
+                np.where(found[..., None], own.firmness, say[:, None, None] * other.firmness),
             )
         state, misses = self._fit(guess, matches, (4.0, 2.5), pins, planes=planes)
         seen &= misses < 1.5
@@ -239,8 +250,12 @@ class TooLittleSkinError(Exception):
     """The two cameras agree on too little of the face to place markers on it."""
 
 
-def _plain(pixels: Floats, found: Bools, noise: float) -> Matches:
-    return Matches(pixels.astype(float), found[:, None, None] * np.eye(2) / noise**2)
+def _recognized(patches: Patches, seen: Bools) -> Floats:
+    return np.asarray(np.minimum(patches.company(seen) / _ENOUGH_COMPANY, 1) ** 3)
+
+
+def _plain(pixels: Floats, trust: Floats | Bools, noise: float) -> Matches:
+    return Matches(pixels.astype(float), trust[:, None, None] * np.eye(2) / noise**2)
 
 
 def _evidence(slopes: Floats, aims: Floats, firmness: Floats) -> Evidence:
