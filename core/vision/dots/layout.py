@@ -45,7 +45,7 @@ def on_one_face(points: Floats) -> Floats:
 def unlabeled_dots(
     cameras: Sequence[Camera], views: Sequence[View], frame: Labeled, rest: Floats
 ) -> Floats:
-    """Return where, at rest, the dots are that two cameras see and no marker claims.
+    """Return where, at rest, the dots are that the first two cameras see and no marker claims.
 
     Each row (N, 4) ends in 1 if the dot looks like paint in either camera.
     """
@@ -54,15 +54,27 @@ def unlabeled_dots(
         free = np.nan_to_num(cdist(view.places, claimed / view.scale), nan=1).min(axis=1) > MM
         pixels.append(view.places[free] * view.scale)
         clear.append(view.clear[free])
-    left, right, points, _ = possible_pairs(cameras[:2], pixels, 0.3 * MM * views[0].scale)
+    if len(cameras) > 1:
+        left, right, points, _ = possible_pairs(cameras[:2], pixels, 0.3 * MM * views[0].scale)
+        painted = clear[0][left] | clear[1][right]
+    else:
+        points = _beside_markers(cameras[0], pixels[0][clear[0]], frame.positions)
+        painted = np.ones(len(points), bool)
     distances = cdist(points, frame.positions)
     pulls = 1 / (distances + MM) ** 4
     resting = points - pulls @ (frame.positions - rest) / pulls.sum(axis=1, keepdims=True)
     # A marker that is lost would otherwise be found again as a new one.
     lost = np.isnan(frame.pixels[:2, :, 0]).any(axis=0)
     new = distances[:, lost].min(axis=1, initial=1) > 2 * _SAME_DOT
-    rows = np.column_stack([resting, clear[0][left] | clear[1][right]])
+    rows = np.column_stack([resting, painted])
     return np.asarray(rows[new & (distances.min(axis=1) < 0.022)])
+
+
+def _beside_markers(camera: Camera, pixels: Floats, positions: Floats) -> Floats:
+    """Return the points (N, 3) at the pixels that are as far away as their nearest markers."""
+    nearest = positions[cdist(pixels, camera.project(positions)).argmin(axis=1)]
+    distances = np.linalg.norm(nearest - camera.center, axis=1, keepdims=True)
+    return np.asarray(camera.center + camera.rays(pixels) * distances)
 
 
 def dots_on_skin(camera: Camera, pixels: Floats, skin: Floats, rest: Floats) -> Floats:

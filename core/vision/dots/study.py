@@ -54,7 +54,7 @@ def study_steps(model: DotModel, recording: Recording, rest_frame: int) -> Steps
         tracked = frame.states == usual
         positions.append(np.where(tracked[:, None], frame.positions, np.nan))
         found = np.zeros((0, 4))
-        if len(model.cameras) > 1 and tracked.any():
+        if tracked.any():
             found = unlabeled_dots(model.cameras, tracker.views, frame, model.rest)
         sightings.append(found)
         odd.append(tracker.oddness)

@@ -105,8 +105,9 @@ def train_dots_steps(
         study = yield from portion(labeling, middle, end - 0.03)
         kept, still = study.painted, len(study.frames) < _FEWEST_FRAMES
         added, sides = np.zeros((0, 3)), facing[:, :0]
-        if round_ < _ROUNDS - 1 and len(cameras) > 1:
-            skin = fit.to_world.apply(find_skin(rig).positions) if round_ or still else None
+        if round_ < _ROUNDS - 1:
+            one_sided = len(cameras) > 1 and (round_ or still)
+            skin = fit.to_world.apply(find_skin(rig).positions) if one_sided else None
             added, sides = further_dots(model, rest[kept], study, images, skin)
         if still and len(kept) == len(rest) and not len(added):
             break  # there is nothing more to learn
