@@ -11,6 +11,7 @@ from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps, finish
 from ..facial_addon.properties import current_face, current_solve
 from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.footage_record import remember_footage
 from ..facial_addon.scene.media_strips import add_sound, has_sound
 from ..facial_addon.scene.timing import Timing
 from .base import BrowsingOperator
@@ -76,6 +77,7 @@ class FACEWRIGHT_OT_track_video(BrowsingOperator):
         tracked = yield from clip_steps([path], options, film)
 
         keep_take(context, tracked.take, "SOLVE")
+        remember_footage(scene_in(context), [path], face=self.face)
         self.warn(tracked.warnings)
         if self.solve:
             self._solve(context)

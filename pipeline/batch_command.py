@@ -4,9 +4,12 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 from ..core.errors import FacewrightError
+from ..formats.scratch_arrays import spilling_to
 from ..formats.settings_file import read_settings_tables
 from .batch.plan import Draft, plan_from_files, with_stages, with_takes
 from .batch.plan_text import counted, listed, plan_figures, plan_lines
@@ -50,7 +53,9 @@ def run(arguments: Namespace) -> Report:
             plan, problems, arguments.scheduler, arguments.workers, on_progress=line.show
         )
         line.say("Writing the report")
-        worst = write_report(record, arguments.pictures)
+        # Pictures read long takes again, outside the workers and their scratch folders.
+        with spilling_to(Path(gettempdir())):
+            worst = write_report(record, arguments.pictures)
     failures = ((take.take.name, each) for take in record.takes for each in take.failures)
     _show([Problem(name, each.message) for name, each in failures if each.kind != "refused"])
     return summary(record, worst)

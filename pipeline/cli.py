@@ -7,14 +7,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import (
-    AbstractContextManager,
-    contextmanager,
-    nullcontext,
-    redirect_stdout,
-    suppress,
-)
-from pathlib import Path
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import NoReturn
 
 from ..core.errors import FacewrightError
@@ -32,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as stop:  # argparse's way to end, which must not end Blender
         return int(stop.code or _DONE)
     try:
-        with _stdout_silenced(), _memory_bounded(arguments.command):
+        with _stdout_silenced():
             # Each command loads only what it needs: `info` starts without SciPy or bpy.
             command = importlib.import_module(f".{arguments.command}_command", __package__)
             report: Report = command.run(arguments)
@@ -70,17 +63,6 @@ def run() -> NoReturn:
             os.rmdir(bpy.app.tempdir)
         os._exit(status)
     sys.exit(status)
-
-
-def _memory_bounded(command: str) -> AbstractContextManager[None]:
-    """A batch's report reads long takes again, outside the workers and their scratch folders."""
-    if command != "batch":
-        return nullcontext()
-    from tempfile import gettempdir
-
-    from ..formats.scratch_arrays import spilling_to
-
-    return spilling_to(Path(gettempdir()))
 
 
 def _show(report: Report, as_json: bool) -> None:
