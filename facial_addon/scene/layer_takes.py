@@ -119,16 +119,25 @@ def solved_takes(face: Object) -> list[ControlCurves]:
 
     They are sampled on the scene's frames, without layers.
     """
+    return [take for _, take in named_takes(face)]
+
+
+def named_takes(face: Object) -> list[tuple[str, ControlCurves]]:
+    """Return `solved_takes`, each after its name. Takes of different lengths may share one."""
     stack, latest = Stack(face), dict[Any, Any]()
     marked = [(mark, action) for action in bpy.data.actions if (mark := _mark(face, action))]
     for mark, _ in sorted(marked, key=lambda pair: pair[0]["number"]):
         latest[mark["name"], mark["duration"]] = mark["number"]
     playing = [owner.animation_data.action for owner in stack.owners if len(action_curves(owner))]
-    groups = [[a for mark, a in marked if mark["number"] == number] for number in latest.values()]
-    if not any(_mark(face, action) for action in playing) and present_take(face, stack.owners):
-        groups.append(playing)
-    takes = (_read(stack, sorted(group, key=playing.__contains__)) for group in groups)
-    return [take for take in takes if take]
+    groups = [
+        (name, [action for mark, action in marked if mark["number"] == number])
+        for (name, _), number in latest.items()
+    ]
+    is_marked = any(_mark(face, action) for action in playing)
+    if not is_marked and (present := present_take(face, stack.owners)):
+        groups.append((present["name"], playing))
+    takes = ((name, _read(stack, sorted(each, key=playing.__contains__))) for name, each in groups)
+    return [(name, take) for name, take in takes if take]
 
 
 def _read(stack: Stack, actions: Iterable[Action]) -> ControlCurves | None:
