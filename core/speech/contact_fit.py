@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from .contact_lips import MIDDLE, Lips, Measures
 from .mouth import PLACES, Mouth
 
@@ -12,8 +12,11 @@ SQUASH = 0.4  # millimeters by which lips may overlap, as soft ones do
 _PRESSED = -0.1
 _TEETH_SHOWN = 1.5
 _STIFFNESS, _RIDGE = 0.02, 0.6  # the costs of moving skin by a millimeter, and of using a control
+_CORNER_STIFFNESS = 5.0  # moving the corners would change the vowel, or the mood
+_SYMMETRY = 2.0
 _DIFFERENCE = 0.01
-_STEP_LENGTHS = np.array([0.0, 0.3, 0.6, 1.0])
+_STEP_LENGTHS = np.array([0.0, 0.15, 0.5, 1.0])
+_ROUNDS, _SETTLED = 8, 0.1  # the cost is in square millimeters
 _MOST_CONTROLS = 24
 _BLOCK = 512  # poses
 
@@ -28,16 +31,20 @@ class ContactFit:
         self._touching = np.minimum(rest, _PRESSED)
         self.least_gaps = self._touching - SQUASH
         self.free = _lip_controls(mouth, mouth.strokes)
-        motion = mouth.strokes[self.free].reshape(len(self.free), 3 * mouth.strokes.shape[1])
+        motion = mouth.strokes[self.free]
+        motion[:, 3:5] *= _CORNER_STIFFNESS
+        lopsided = motion[:, 3 : len(PLACES) : 2] - motion[:, 4 : len(PLACES) : 2] * [-1, 1, 1]
+        motion = np.concatenate([motion, _SYMMETRY * lopsided], axis=1)
+        motion = motion.reshape(len(motion), 3 * motion.shape[1])
         self._metric = _STIFFNESS * motion @ motion.T / len(PLACES) + _RIDGE * np.eye(len(motion))
 
-    def close(self, poses: Floats, rounds: int = 4) -> Floats:
+    def close(self, poses: Floats) -> Floats:
         """Return poses (N, C) whose lips touch from corner to corner, one above the other."""
-        return self._fit(poses, self._closing, rounds)
+        return self._fit(poses, self._closing)
 
-    def bite(self, poses: Floats, rounds: int = 4) -> Floats:
+    def bite(self, poses: Floats) -> Floats:
         """Return poses (N, C) whose lower lip touches the upper teeth, which show."""
-        return self._fit(poses, self._biting, rounds)
+        return self._fit(poses, self._biting)
 
     def part(self, poses: Floats, gaps: Floats) -> Floats:
         """Return how far (N,) to open the jaw so that no cut's gap is under `gaps` (N, cuts)."""
@@ -66,52 +73,72 @@ class ContactFit:
     def _biting(self, measures: Measures) -> Floats:
         overlap = np.minimum(measures.gaps - self._touching, 0)
         hidden = np.minimum(measures.gaps[..., MIDDLE, None] - _TEETH_SHOWN, 0)
-        return np.concatenate([2 * measures.to_teeth, 2 * overlap, hidden], axis=-1)
+        return np.concatenate([1.5 * measures.to_teeth, 2 * overlap, hidden], axis=-1)
 
-    def _fit(self, poses: Floats, misses: Callable[[Measures], Floats], rounds: int) -> Floats:
+    def _fit(self, poses: Floats, misses: Callable[[Measures], Floats]) -> Floats:
         fitted = poses.copy()
         for at in range(0, len(poses) if len(self.free) else 0, _BLOCK):
-            start = poses[at : at + _BLOCK]
-            for _ in range(rounds):
-                fitted[at : at + _BLOCK] = self._step(fitted[at : at + _BLOCK], start, misses)
+            rows = np.arange(at, min(at + _BLOCK, len(poses)))
+            for _ in range(_ROUNDS):
+                fitted[rows], is_settled = self._step(fitted[rows], poses[rows], misses)
+                if not len(rows := rows[~is_settled]):
+                    break
         return fitted
 
-    def _step(self, poses: Floats, start: Floats, misses: Callable[[Measures], Floats]) -> Floats:
+    def _step(
+        self, poses: Floats, start: Floats, misses: Callable[[Measures], Floats]
+    ) -> tuple[Floats, Bools]:
+        """Return better poses, and which of them can gain no more."""
         free, mouth, count = self.free, self.mouth, len(self.free)
         values, lower, upper = poses[:, free], mouth.lower[free], mouth.upper[free]
-        # Toward the middle of the range, since a ramp is flat past its last knot.
+        # Inward at a limit, since a ramp is flat past its last knot.
         nudges = np.where(values + _DIFFERENCE > upper, -_DIFFERENCE, _DIFFERENCE)
         probes = np.repeat(poses[:, None], count + 1, axis=1)
         probes[:, np.arange(count) + 1, free] += nudges
         measured = misses(self.lips.measure(probes))
         slopes = (measured[:, 1:] - measured[:, :1]) / nudges[..., None]  # (N, K, R)
-        hessian = slopes @ slopes.transpose(0, 2, 1) + self._metric
-        gradient = (slopes @ measured[:, 0, :, None])[..., 0]
-        gradient += (values - start[:, free]) @ self._metric
-
-        # Controls that a step would take past a limit stop there, and the rest are solved again.
-        held, step = np.zeros(values.shape, bool), np.zeros_like(values)
-        for _ in range(4):
-            system = np.where(held[..., None], np.eye(count), hessian)
-            step = np.linalg.solve(system, np.where(held, step, -gradient)[..., None])[..., 0]
-            held |= (values + step < lower) | (values + step > upper)
-            step = np.clip(values + step, lower, upper) - values
+        hessians = slopes @ slopes.transpose(0, 2, 1) + self._metric
+        gradients = (slopes @ measured[:, 0, :, None])[..., 0]
+        gradients += (values - start[:, free]) @ self._metric
+        steps = _bounded_steps(hessians, gradients, lower - values, upper - values)
 
         trials = np.repeat(poses[:, None], len(_STEP_LENGTHS), axis=1)
-        trials[..., free] += _STEP_LENGTHS[:, None] * step[:, None]
+        trials[..., free] += _STEP_LENGTHS[:, None] * steps[:, None]
         trials = mouth.tidy(trials)
         moves = (trials - start[:, None])[..., free]
-        costs = np.square(misses(self.lips.measure(trials))).sum(axis=2)
-        costs += (moves @ self._metric * moves).sum(axis=2)
-        return np.asarray(trials[np.arange(len(poses)), costs.argmin(axis=1)])
+        left = np.square(misses(self.lips.measure(trials))).sum(axis=2)
+        costs = left + (moves @ self._metric * moves).sum(axis=2)
+        best = np.arange(len(poses)), costs.argmin(axis=1)
+        return trials[best], np.minimum(costs[:, 0] - costs[best], left[best]) < _SETTLED
+
+
+def _bounded_steps(hessians: Floats, gradients: Floats, lower: Floats, upper: Floats) -> Floats:
+    """Minimize `s'Hs / 2 + g's` within bounds that include zero, each row with its own Hessian.
+
+    Variables that leave their bounds are held there, and one that pulls inward is let go.
+    """
+    held = ((lower >= 0) & (gradients > 0)) | ((upper <= 0) & (gradients < 0))
+    steps, rows = np.zeros_like(gradients), np.arange(len(gradients))
+    for _ in range(2 * gradients.shape[1]):
+        hessian, gradient, step, fixed = hessians[rows], gradients[rows], steps[rows], held[rows]
+        system = np.where(fixed[..., None], np.eye(step.shape[1]), hessian)
+        wanted = np.linalg.solve(system, np.where(fixed, step, -gradient)[..., None])[..., 0]
+        wanted = np.where(fixed, step, wanted)
+        steps[rows] = step = np.clip(wanted, lower[rows], upper[rows])
+        outside = step != wanted
+        slope = (hessian @ step[..., None])[..., 0] + gradient
+        pulls = fixed * np.where(step <= lower[rows], -slope, slope)
+        let_go = (pulls > 1e-3) & (pulls == pulls.max(axis=1, keepdims=True))
+        changed = np.where(outside.any(axis=1, keepdims=True), outside, let_go)
+        held[rows] ^= changed
+        if not len(rows := rows[changed.any(axis=1)]):
+            break
+    return steps
 
 
 def _lip_controls(mouth: Mouth, strokes: Floats) -> Ints:
-    """Return the controls that move the middles of the lips, and not sideways."""
-    middles = strokes[:, 1:3]
-    upright = np.linalg.norm(middles[..., 1:], axis=2).max(axis=1)
-    useful = mouth.owned & ~mouth.followers & ~mouth.moods & (upright > 1)
-    useful &= np.abs(middles[..., 0]).max(axis=1) < np.maximum(upright, 2.5)
+    """Return the controls that move the middles of the lips, and little else."""
+    upright = np.linalg.norm(strokes[:, 1:3, 1:], axis=2).max(axis=1)
     focus = upright / np.maximum(np.linalg.norm(strokes, axis=(1, 2)), 1e-9) + (mouth.jaw != 0)
-    found = np.flatnonzero(useful)
+    found = np.flatnonzero(mouth.speaking & (upright > 1))
     return np.sort(found[np.argsort(-focus[found])[:_MOST_CONTROLS]])

@@ -29,9 +29,8 @@ _STILL = [
 ]
 _LEAST_MOTION = 1.0  # millimeters
 _LEAST_JAW_DROP = 4.0
-_CROSSING = 7.0  # a control that raises the lower lip this far past the upper undoes an open jaw
+_CROSSING = 14.0  # a control that raises the lower lip this far past the upper undoes an open jaw
 _ROUNDING_SHAPES = ("mouthFunnel", "mouthPucker", "mouthStretch", "mouthDimple", "mouthSmile")
-_MOODS = ("mouthSmile", "mouthFrown")
 
 
 @dataclass(eq=False)
@@ -44,12 +43,20 @@ class Mouth:
     owned: Bools  # the controls of the mouth, jaw and tongue
     moods: Bools  # smiles and frowns, which speech leaves to the performance
     followers: Bools  # those that only close the lips over an open jaw
+    sideways: Bools  # those that slide the mouth or jaw to one side
     articulators: Ints
     jaw: Floats  # the pose that opens the jaw fully; zeros if there is none
-    motion: Floats | None  # (S, places, 3): each shape's, at `PLACES` and then the still ones
-    strokes: Floats | None  # (C, places, 3): each control's, at its farther limit
-    lips: Lips | None
+    motion: Floats | None = (
+        None  # (S, places, 3): each shape's, at `PLACES` and then the still ones
+    )
+    strokes: Floats | None = None  # (C, places, 3): each control's, at its farther limit
+    lips: Lips | None = None
     defaults: Floats | None = None  # (visemes, C), once `default_visemes` has fitted them
+
+    @property
+    def speaking(self) -> Bools:
+        """The controls that a fit may use to shape the lips."""
+        return self.owned & ~(self.moods | self.followers | self.sideways)
 
     def tidy(self, values: Floats) -> Floats:
         """Return poses (..., C) within their limits, and never sealed farther than they open."""
@@ -72,11 +79,25 @@ def find_mouth(rig: FaceRig) -> Mouth:
 
 
 def _mouth(rig: FaceRig) -> Mouth:
+    mouth, known, placed = _by_names(rig)
+    # Whatever the mesh cannot show, on a toy or a painted mouth, is left as the names have it.
+    with suppress(FacewrightError):
+        survey = Survey(rig, rig.neutral, rig.pose)
+        mouth.motion = _motion(survey)
+        farthest = np.diag(np.where(mouth.upper >= -mouth.lower, mouth.upper, mouth.lower))
+        mouth.strokes = np.tensordot(_weights(rig, farthest), mouth.motion, axes=1)
+        _sort_by_motion(mouth, mouth.strokes, known, placed)
+        mouth.jaw = _jaw(rig, mouth, mouth.motion)
+        mouth.articulators[mouth.jaw != 0] = JAW
+        survey.opening = survey.posed(mouth.jaw) - survey.rest
+        mouth.lips = find_lips(survey)
+    return mouth
+
+
+def _by_names(rig: FaceRig) -> tuple[Mouth, Bools, Bools]:
+    """Return the mouth, the controls that are ARKit's shapes, and those with a named region."""
     names, (lower, upper) = rig.control_names, rig.limits
-    preset, shapes = recognize(names)
-    arkit = match_names(ARKIT_NAMES, names).weights
-    if preset and preset.expressions:
-        shapes = {shape: hits for shape, hits in shapes.items() if not shape.startswith(_MOODS)}
+    shapes, arkit = recognize(names).shapes, match_names(ARKIT_NAMES, names).weights
 
     def named(*starts: str) -> Bools:
         hits = [hit for shape, found in shapes.items() if shape.startswith(starts) for hit in found]
@@ -85,45 +106,53 @@ def _mouth(rig: FaceRig) -> Mouth:
     regions = np.array(["mouth" if is_viseme(name) else named_region(name) for name in names], "U8")
     for shape, hits in shapes.items():
         regions[hits] = ARKIT_REGIONS[shape]
-    owned, followers, is_jaw = regions == "mouth", named("mouthClose"), named("jawOpen")
-    rounds, jaw = named(*_ROUNDING_SHAPES), arkit[ARKIT_NAMES.index("jawOpen")] * upper
     is_tongue = np.array(["tongue" in name_words(name) for name in names])
+    kinds = [named("jawOpen", "mouthClose"), is_tongue, named(*_ROUNDING_SHAPES)]
+    mouth = Mouth(
+        lower,
+        upper,
+        arkit,
+        owned=regions == "mouth",
+        moods=named("mouthSmile", "mouthFrown"),
+        followers=named("mouthClose"),
+        sideways=named("jawLeft", "jawRight", "mouthLeft", "mouthRight"),
+        articulators=np.select(kinds, [JAW, TONGUE, ROUNDING], LIPS),
+        jaw=arkit[ARKIT_NAMES.index("jawOpen")] * upper,
+    )
+    return mouth, named(""), regions != ""
 
-    motion = strokes = lips = None
-    with suppress(FacewrightError):
-        survey = Survey(rig, rig.neutral, rig.pose)
-        motion = _motion(survey)
-        farthest = np.diag(np.where(upper >= -lower, upper, lower))
-        strokes = np.tensordot(_weights(rig, farthest), motion, axes=1)
-        travel = np.linalg.norm(strokes, axis=2)
-        at_mouth, elsewhere = travel[:, : len(PLACES)].max(1), travel[:, len(PLACES) :]
-        owned |= (
-            (regions == "") & (at_mouth > _LEAST_MOTION) & (elsewhere[:, 4:].max(1) < at_mouth / 2)
-        )
-        unknown = owned & ~named("")
-        chin, top, bottom, left, right = strokes[:, :5].transpose(1, 2, 0)
-        widening = np.abs(left[0] - right[0])
-        is_jaw |= unknown & (-chin[1] > np.maximum(_LEAST_JAW_DROP / 2, widening))
-        rounds |= unknown & (
-            widening > np.maximum(2 * _LEAST_MOTION, np.abs(top[1] - bottom[1]) / 2)
-        )
-        followers |= unknown & (lower == 0) & (bottom[1] - top[1] > 2 * _CROSSING)
 
-        poses = np.vstack([np.diag(upper * owned), np.diag(lower * owned)])
-        moves = np.tensordot(_weights(rig, poses), motion[:, :3, 1], axes=1)
-        drops, partings = -moves[:, 0], moves[:, 1] - moves[:, 2]
-        if -(_weights(rig, jaw) @ motion[:, 0, 1]) < _LEAST_JAW_DROP <= drops.max():
-            jaw = poses[drops.argmax()]
-        elif not jaw.any() and partings.max() > _LEAST_MOTION:
-            jaw = poses[partings.argmax()]
-        is_jaw |= jaw != 0
-        survey.opening = survey.posed(jaw) - survey.rest
-        lips = find_lips(survey)
+def _sort_by_motion(mouth: Mouth, strokes: Floats, known: Bools, placed: Bools) -> None:
+    """Say what the controls are that names did not explain, by how they move the skin."""
+    travel = np.linalg.norm(strokes, axis=2)
+    at_mouth = travel[:, : len(PLACES)].max(axis=1)
+    cheeks, eyes = (part.max(axis=1) for part in np.split(travel[:, len(PLACES) :], [4], axis=1))
+    mouth.owned |= ~placed & (
+        at_mouth > np.max([cheeks / 1.5, 2 * eyes], axis=0).clip(_LEAST_MOTION)
+    )
+    unknown = mouth.owned & ~known
 
-    articulators = np.select([is_jaw | followers, is_tongue, rounds], [JAW, TONGUE, ROUNDING], LIPS)
-    return Mouth(
-        lower, upper, arkit, owned, named(*_MOODS), followers, articulators, jaw, motion, strokes, lips
-    )  # fmt: skip
+    chin, top, bottom, left, right = strokes[:, :5].transpose(1, 2, 0)
+    widening, parting = np.abs(left[0] - right[0]), top[1] - bottom[1]
+    corners = np.abs(strokes[:, 3:5]).max(axis=1)
+    lips = np.abs(strokes[:, [1, 2, 5, 6, 7, 8], 1]).max(axis=1)
+    mouth.moods |= unknown & (corners[:, 1] > 1.15 * np.maximum(lips, corners[:, 0]).clip(2.5))
+    mouth.followers |= unknown & (mouth.lower == 0) & (parting < -_CROSSING)
+    mouth.sideways |= unknown & (np.abs(bottom[0]) > np.linalg.norm(bottom[1:], axis=0).clip(3))
+    mouth.articulators[unknown & (widening > np.maximum(np.abs(parting) / 2, 2))] = ROUNDING
+    mouth.articulators[unknown & (-chin[1] > np.maximum(widening, _LEAST_JAW_DROP))] = JAW
+    mouth.articulators[mouth.followers] = JAW
+
+
+def _jaw(rig: FaceRig, mouth: Mouth, motion: Floats) -> Floats:
+    """Return the named jaw if it works, else what drops the chin, else what parts the lips."""
+    poses = np.vstack([np.diag(mouth.upper * mouth.owned), np.diag(mouth.lower * mouth.owned)])
+    chin, top, bottom = (_weights(rig, poses) @ motion[:, :3, 1]).T
+    if -(_weights(rig, mouth.jaw) @ motion[:, 0, 1]) < _LEAST_JAW_DROP <= -chin.min():
+        return np.asarray(poses[chin.argmin()])
+    if not mouth.jaw.any() and (top - bottom).max() > _LEAST_MOTION:
+        return np.asarray(poses[(top - bottom).argmax()])
+    return mouth.jaw
 
 
 def _weights(rig: FaceRig, poses: Floats) -> Floats:

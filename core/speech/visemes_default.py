@@ -115,8 +115,8 @@ def _default_poses(rig: FaceRig, mouth: Mouth) -> Floats:
         gaps[:, MIDDLE] = np.maximum(0.7 * _JAW_PARTING * wanted[:, jaw_open], 1.5)
         gaps[[REST, CLOSED, BITTEN]] = fit.least_gaps
         poses = mouth.tidy(poses + fit.part(poses, gaps)[:, None] * mouth.jaw)
-        poses[[CLOSED]] = fit.close(poses[[CLOSED]], rounds=8)
-        poses[[BITTEN]] = fit.bite(poses[[BITTEN]], rounds=8)
+        poses[[CLOSED]] = fit.close(poses[[CLOSED]])
+        poses[[BITTEN]] = fit.bite(poses[[BITTEN]])
     return poses
 
 
@@ -163,11 +163,11 @@ def _through_geometry(rig: FaceRig, mouth: Mouth) -> Floats:
 
     basis = (mouth.motion * weights).reshape(len(mouth.motion), -1)
     at_rest = shape_weights(rig.rules, np.zeros(len(rig.controls))) @ basis
-    used, ones = mouth.owned & ~mouth.followers, np.ones(len(rig.controls))
+    used, ones = mouth.speaking, np.ones(len(rig.controls))
     fitted = ControlFit(basis, rig.rules, 4 * ones).solve(
         (targets * weights).reshape(len(NAMES), -1) + at_rest,
         mouth.lower * used,
         mouth.upper * used,
-        cost=ones,
+        cost=2 * ones,
     )
     return fitted.astype(float)
