@@ -54,9 +54,8 @@ def read_labels(path: Path) -> Timings:
             intervals[-1] = (intervals[-1][0], end / rate, intervals[-1][2])
         else:
             center = _CENTER.match(label) if label != "ax-h" else None
-            intervals.append(
-                (start / rate, end / rate, center[1] or center[2] if center else label)
-            )
+            label = (center[1] or center[2]) if center else label
+            intervals.append((start / rate, end / rate, label))
         previous = state
     return _timings(path, intervals)
 

@@ -34,11 +34,12 @@ _ARPABET = {name: (name,) for name in VOWELS | CONSONANTS} | _table(
 )
 _IPA = _table(
     "P: p ʘ; B: b ɓ ʙ β; M: m; F: f ɸ; V: v ʋ ɱ ⱱ; TH: θ; DH: ð; T: t ʈ ǀ ǃ ǂ ǁ; D: d ɖ ɗ ɾ ɽ;"
-    "N: n ɳ ɲ; NG: ŋ ɴ; K: k c q x χ; G: g ɡ ɟ ɢ ɠ ʄ ʛ ɣ ɰ; HH: h ɦ ħ ʕ ʔ ç; S: s ts ʦ; Z: z dz ʣ;"
-    "SH: ʃ ʂ ɕ ɧ; ZH: ʒ ʐ ʑ; CH: tʃ ʧ tɕ ʨ ʈʂ tʂ; JH: dʒ ʤ dʑ ʥ ɖʐ dʐ; R: r ɹ ɻ ʀ ʁ;"
+    "N: n ɳ ɲ; NG: ŋ ɴ; K: k c q x χ; G: g ɡ ɟ ɢ ɠ ʄ ʛ ɣ ɰ; HH: h ɦ ħ ʕ ʔ ç; S: s ts ʦ;"
+    "Z: z dz ʣ; SH: ʃ ʂ ɕ ɧ; ZH: ʒ ʐ ʑ; CH: tʃ ʧ tɕ ʨ ʈʂ tʂ; JH: dʒ ʤ dʑ ʥ ɖʐ dʐ; R: r ɹ ɻ ʀ ʁ;"
     "L: l ɫ ɭ ʎ ʟ ɬ ɮ ɺ; W: w ʍ ɥ; Y: j ʝ; IY: i; IH: ɪ ɨ ᵻ ɩ; EH: e ɛ; AE: æ; AA: a ɑ ɶ;"
     "AH: ə ʌ ɐ ɘ ɤ; ER: ɜ ɝ ɚ ɞ; AO: ɔ ɒ o œ; UH: ʊ ʏ ø ɵ ɯ ᵿ; UW: u y ʉ;"
-    "EY: eɪ ei ej ɛɪ; AY: aɪ ai aj ɑɪ ɑj; AW: aʊ au aw ɑʊ æʊ; OW: oʊ ou ow əʊ əw; OY: ɔɪ ɔi oi ɔj ɔʏ"
+    "EY: eɪ ei ej ɛɪ; AY: aɪ ai aj ɑɪ ɑj; AW: aʊ au aw ɑʊ æʊ; OW: oʊ ou ow əʊ əw;"
+    "OY: ɔɪ ɔi oi ɔj ɔʏ"
 )
 _SAMPA_TO_IPA = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ@{}1234569&78?",
                               "ɑβçðɛɱɣɥɪɲɬʎɯŋɔʋɒʁʃθʊʌʍχʏʒəæʉɨøɜɾɫɐœɶɤɵʔ")  # fmt: skip
