@@ -17,7 +17,7 @@ from ..core.geometry.surface_points import SurfacePoints
 from ..core.markers.take import Sample
 from ..core.progress import finish
 from ..core.solve.workflow import solve_take
-from ..pipeline.track_depth import markerless_steps
+from ..pipeline.track_depth import chunk_steps, join_tracked, skin_shoot_steps
 from ..pipeline.track_job import TrackOptions
 from .head_camera import Shoot
 from .head_camera_actor import actor
@@ -57,7 +57,8 @@ def measure(name: str, shoot: Shoot, head: str) -> bool:
     films, rig = shoot.films(), actor(head).rig
     options = TrackOptions("depth", cameras=str(shoot.camera_file()))
     started = time.process_time()
-    tracked = finish(markerless_steps(films, options, rig))
+    skin = finish(skin_shoot_steps(films, options, rig))
+    tracked = join_tracked([finish(chunk_steps(skin))])
     spent, take = time.process_time() - started, tracked.take
     truth = true_tracks(shoot, take.positions[0])
     errors = 1000 * np.linalg.norm(take.positions - truth, axis=2)
@@ -67,10 +68,14 @@ def measure(name: str, shoot: Shoot, head: str) -> bool:
     solved = shoot.rig.pose_points(shoot.dot_points, solve_take(shoot.rig, take).curves.values)
     true = shoot.rig.pose_points(shoot.dot_points, shoot.controls)
     solve_error = 1000 * np.linalg.norm(solved - true, axis=2).mean()
-    passed = errors.mean() <= _MOST_ERROR and grown <= _MOST_DRIFT
+    last = range(shoot.frames - shoot.frames // 6, shoot.frames)
+    afresh = finish(chunk_steps(skin, last)).take.positions
+    piled = errors[last].mean() - 1000 * np.linalg.norm(afresh - truth[last], axis=2).mean()
+    passed = errors.mean() <= _MOST_ERROR and max(grown, piled) <= _MOST_DRIFT
     print(
         f"{name}: {take.frame_count} frames, mean {errors.mean():.2f} mm, 95% within "
-        f"{np.quantile(errors, 0.95):.2f}, worst frame {by_frame.max():.2f}, drift {grown:+.2f}; "
+        f"{np.quantile(errors, 0.95):.2f}, worst frame {by_frame.max():.2f}, drift {grown:+.2f}, "
+        f"against a fresh start {piled:+.3f}; "
         f"sixths {np.round([part.mean() for part in np.array_split(by_frame, 6)], 2)}; "
         f"{np.mean(take.status == Sample.FILLED):.1%} filled, "
         f"{len(tracked.figures['anchors'])} anchors; markers held still would miss by "

@@ -9,7 +9,6 @@ from bpy.types import Context, PropertyGroup
 from ..core.errors import FacewrightError
 from .camera_properties import path_property
 from .scene.face_parts import scene_in
-from .scene.footage_record import TrackedFootage
 
 _FOOTAGE = "A movie, or the first image of a sequence"
 
@@ -47,10 +46,11 @@ def markerless_of(context: Context) -> Any:
     return scene_in(context).facewright_markerless  # type: ignore[attr-defined]
 
 
-def stereo_footage(context: Context) -> TrackedFootage:
+def stereo_footage(context: Context) -> tuple[tuple[str, str], str]:
+    """Return the two clips and their camera file."""
     options = markerless_of(context)
     for name, what in (("left", "Left clip"), ("right", "Right clip"), ("cameras", "Cameras file")):
         if not getattr(options, name):
             raise FacewrightError(f"Depth needs two calibrated cameras. Choose the {what}.")
     left, right, cameras = map(bpy.path.abspath, (options.left, options.right, options.cameras))
-    return TrackedFootage((left, right), cameras)
+    return (left, right), cameras

@@ -39,7 +39,7 @@ class DepthMap:
 
 def skin_detail(gray: Image) -> Floats:
     """Return the skin's texture at even contrast, without exposure and broad shading."""
-    smooth = cv2.GaussianBlur(gray.astype(np.float32), (0, 0), 0.8)
+    smooth = np.asarray(cv2.GaussianBlur(gray.astype(np.float32), (0, 0), 0.8), np.float32)
     detail = smooth - _blurred(smooth, 4)
     return np.asarray(detail / cv2.sqrt(cv2.blur(detail * detail, (9, 9)) + 1.5))
 
@@ -53,7 +53,7 @@ def depth_map(
     """
     middle, distance, baseline = _middle_camera(cameras, guide)
     focal, (width, height) = float(middle.focal[0]), middle.size
-    pictures = []
+    pictures: list[Floats] = []
     for camera, detail, side in zip(cameras, details, (-0.5, 0.5), strict=False):
         matrix = middle.matrix.copy()
         matrix[0, 2] += side * focal * baseline / distance
@@ -61,7 +61,7 @@ def depth_map(
         maps = cv2.initUndistortRectifyMap(
             camera.matrix, camera.coefficients, turn, matrix, middle.size, cv2.CV_32FC1
         )
-        pictures.append(cv2.remap(detail, *maps, cv2.INTER_CUBIC))
+        pictures.append(np.asarray(cv2.remap(detail, *maps, cv2.INTER_CUBIC)))
 
     x, y = middle.project(guide).round().astype(int).T
     disparity, known = np.zeros((2, height, width), np.float32)
@@ -70,8 +70,8 @@ def depth_map(
     disparity = _filled(disparity, known, 8)
     for reach, step, radius in _SWEEPS[close:]:
         offsets, agreement = _sweep(pictures, disparity, reach, step, radius)
-        trust = np.clip(agreement - 0.2, 0, 1) ** 2
-        found = cv2.medianBlur(disparity + offsets, 5)
+        trust = np.square(np.clip(agreement - 0.2, 0, 1))
+        found = np.asarray(cv2.medianBlur(disparity + offsets, 5), np.float32)
         disparity = _filled(found, trust, radius // 2)
 
     depth = 1 / (disparity / (focal * baseline) + 1 / distance)
