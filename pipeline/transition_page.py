@@ -76,7 +76,7 @@ def _overview(trial: Trial) -> list[Block]:
                 for method, row in zip(methods, faults.sum(axis=1), strict=True)
             },
         ),
-        Heading("Coverage, by the distance between the poses and the time allowed"),
+        Heading("Coverage, by distance between the poses and time allowed. Blue: not tried"),
         heat("Share that a recording shows", np.array([each.is_gap for each in trial.scenarios])),
     ]
     for index, method in enumerate(methods):

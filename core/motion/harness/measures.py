@@ -39,7 +39,7 @@ def standard_measures(recordings: Recordings) -> list[Measure]:
     plausibility = learn_plausibility(recordings)
 
     def pop(batch: Batch, paths: Floats) -> Floats:
-        return np.asarray(_differences(batch.in_context(paths), 2).max(axis=1) / sharpest)
+        return np.asarray(_differences(batch.in_context(paths, 1), 2).max(axis=1) / sharpest)
 
     def jitter(batch: Batch, paths: Floats) -> Floats:
         jerks = _differences(batch.in_context(paths), 3)
@@ -57,7 +57,7 @@ def standard_measures(recordings: Recordings) -> list[Measure]:
         Measure(
             "Plausibility",
             "The percentage of recorded frames that are less likely. Recordings average 50.",
-            lambda batch, paths: plausibility(batch.in_context(paths)),
+            lambda batch, paths: plausibility(batch.in_context(paths, 1)),
             _IMPLAUSIBLE,
             higher_is_better=True,
         ),

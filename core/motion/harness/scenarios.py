@@ -12,7 +12,7 @@ from ...errors import FacewrightError
 from .settings import HarnessSettings
 
 CONTEXT = 3  # frames known at each end: a pose, and the neighbors that tell how it moves
-_BATCH_VALUES = 500_000
+_BATCH_VALUES = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +57,10 @@ class Batch:
     def steps(self) -> int:
         return self.scenarios[0].steps
 
-    def in_context(self, paths: Floats) -> Floats:
+    def in_context(self, paths: Floats, frames: int = CONTEXT - 1) -> Floats:
         """Return paths (N, steps + 1, D) between the frames that come before and after them."""
-        return np.concatenate([self.lead[:, :-1], paths, self.tail[:, 1:]], axis=1)
+        before, after = self.lead[:, -1 - frames : -1], self.tail[:, 1 : 1 + frames]
+        return np.concatenate([before, paths, after], axis=1)
 
 
 class Attempt(NamedTuple):

@@ -10,7 +10,7 @@ DEFAULT_DURATION, MAX_DURATION = 0.5, 60.0  # seconds
 
 @dataclass(frozen=True)
 class TransitionSettings(Settings):
-    rounds: int = setting(32, "Passes over fresh examples; more take longer", 1, 500)
+    rounds: int = setting(12, "Passes over fresh examples; raise it for a large library", 1, 500)
     longest: float = setting(1.2, "The longest transition to learn, in seconds", 0.3, 5)
     mirror: bool = setting(True, "Also learn from the takes with left and right swapped")
     retime: float = setting(0.25, "Also learn from the takes this much faster and slower", 0, 1)

@@ -21,7 +21,7 @@ from .recordings import FaceRecordings, face_recordings
 from .settings import DEFAULT_DURATION, RATE, TransitionSettings
 
 LEAST_SECONDS = 4
-_HIDDEN, _OUTLIER = (64, 64), 1.0
+_HIDDEN, _MEMBERS, _OUTLIER, _DECAY = (64, 64), 4, 1.0, 0.03
 _MOVES = 1e-3  # of a control's range
 _BLOCK_FRAMES, _FOLDS = 120, 5
 _CHECK_EFFORT, _MOST_CHECKS = 0.2, 2000
@@ -84,7 +84,13 @@ def _fit(
     habits = Habits.of(takes, mirror)
     examples = Examples(takes, weights, habits, mirror, settings)
     network = yield from fit_network_steps(
-        examples, _HIDDEN, int(settings.rounds), int(settings.seed), outlier=_OUTLIER
+        examples,
+        _HIDDEN,
+        int(settings.rounds),
+        int(settings.seed),
+        decay=_DECAY,
+        outlier=_OUTLIER,
+        members=_MEMBERS,
     )
     longest = min(settings.longest, _room(takes) / RATE * (1 + settings.retime))
     familiarity = Familiarity.of(takes, mirror, longest)

@@ -13,7 +13,7 @@ def folded(random, wild=0.0):
 
 
 def test_it_learns_from_unscaled_and_constant_features_and_survives_storage():
-    network = finish(fit_network_steps(folded, (16,), 40, learning_rate=0.02))
+    network = finish(fit_network_steps(folded, (16, 8), 30, learning_rate=0.01, members=2))
     features, answers = folded(np.random.default_rng(9))
     assert np.abs(network(features) - answers).mean() < 0.03
     assert np.array_equal(Network.from_arrays(network.to_arrays())(features), network(features))
