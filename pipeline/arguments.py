@@ -31,6 +31,7 @@ COMMANDS = (
     "dots",
     "undot",
     "transition",
+    "stage",
 )
 
 
