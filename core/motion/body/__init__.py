@@ -1,0 +1,1 @@
+"""Whole bodies: skeletons, feet, and transitions between poses."""
