@@ -30,6 +30,7 @@ COMMANDS = (
     "track",
     "dots",
     "undot",
+    "lipsync",
     "transition",
     "stage",
 )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import FacewrightError
 from ..core.geometry.rigid import fit_similarity
+from ..core.rig.curves import ControlCurves
 from ..formats.binding_file import write_binding
 from ..formats.curves_csv import write_curves
 from ..formats.head_motion_csv import write_head_motion
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ..facial_addon.scene.results import KeyOptions
 
 _THROUGH_BLENDER = (".blend", ".glb", ".gltf", ".fbx", ".usd", ".usda", ".usdc", ".abc")
+CURVE_OUTPUTS = (".csv", *_THROUGH_BLENDER, ".pc2")
 _BLOCK_VERTICES = 2_000_000
 
 
@@ -34,7 +36,7 @@ def check_outputs(arguments: Namespace, used: list[Path]) -> None:
         check_output(path, "a binding", [".json"], used)
     used = [*used, *filter(None, (arguments.binding, arguments.save_binding))]
     for path, what, extensions in (
-        (arguments.output, "a solve", (".csv", *_THROUGH_BLENDER, ".pc2")),
+        (arguments.output, "a solve", CURVE_OUTPUTS),
         (arguments.head_motion, "head motion", (".csv",)),
         (arguments.live_link, "Live Link curves", (".csv",)),
         (arguments.cleaned, "cleaned markers", TAKE_EXTENSIONS),
@@ -42,6 +44,10 @@ def check_outputs(arguments: Namespace, used: list[Path]) -> None:
         if path:
             check_output(path, what, extensions, used)
             used.append(path)
+    check_scene_output(arguments)
+
+
+def check_scene_output(arguments: Namespace) -> None:
     if needs_scene(arguments):
         require_bpy(f"Writing '{arguments.output.name}'")
         if extension(arguments.output) != ".blend":
@@ -73,7 +79,7 @@ def write_outputs(
     if needs_scene(arguments):
         warnings += _write_scene(arguments, opened, solved)
     elif extension(arguments.output) == ".pc2":
-        _write_point_cache(arguments, opened, solved)
+        write_point_cache(arguments, opened, solved.curves)
     else:
         write_curves(arguments.output, solved.curves)
     if arguments.head_motion and solved.head:
@@ -137,9 +143,9 @@ def _write_scene(arguments: Namespace, opened: OpenRig, solved: Solved) -> tuple
     return warnings
 
 
-def _write_point_cache(arguments: Namespace, opened: OpenRig, solved: Solved) -> None:
+def write_point_cache(arguments: Namespace, opened: OpenRig, curves: ControlCurves) -> None:
     """Write a sample for each row, in the axes and unit of the rig's own file."""
-    rig, values = opened.rig, solved.curves.values
+    rig, values = opened.rig, curves.values
     neutral = own = rig.neutral.positions
     if arguments.rig.is_dir():
         own = read_obj_positions(neutral_file_in(arguments.rig))

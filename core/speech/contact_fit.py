@@ -11,6 +11,7 @@ from .mouth import PLACES, Mouth
 SQUASH = 0.4  # millimeters by which lips may overlap, as soft ones do
 _PRESSED = -0.1
 _TEETH_SHOWN = 1.5
+_AT_TEETH = 0.8  # near enough; chasing the rest would strain a rig whose lip barely reaches
 _STIFFNESS, _RIDGE = 0.02, 0.6  # the costs of moving skin by a millimeter, and of using a control
 _CORNER_STIFFNESS = 5.0  # moving the corners would change the vowel, or the mood
 _SYMMETRY = 2.0
@@ -73,7 +74,9 @@ class ContactFit:
     def _biting(self, measures: Measures) -> Floats:
         overlap = np.minimum(measures.gaps - self._touching, 0)
         hidden = np.minimum(measures.gaps[..., MIDDLE, None] - _TEETH_SHOWN, 0)
-        return np.concatenate([1.5 * measures.to_teeth, 2 * overlap, hidden], axis=-1)
+        distance = np.linalg.norm(measures.to_teeth, axis=-1, keepdims=True)
+        beyond = measures.to_teeth * (1 - _AT_TEETH / np.maximum(distance, _AT_TEETH))
+        return np.concatenate([2 * beyond, 2 * overlap, hidden], axis=-1)
 
     def _fit(self, poses: Floats, misses: Callable[[Measures], Floats]) -> Floats:
         fitted = poses.copy()

@@ -19,7 +19,7 @@ from .timings import Timings
 from .visemes import BITTEN, CLOSED, NAMES, REST, VisemeSet, to_segments
 from .visemes_default import default_visemes
 
-_PRIOR = 0.3  # the default pose counts as this many rows
+_PRIOR = 1.0  # the default pose counts as this many rows
 _MARGIN = 0.4  # seconds of silence around speech that count; farther off, the actor is acting
 _FEWEST_PHONES = 5
 _FAINT = 0.01

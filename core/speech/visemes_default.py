@@ -87,8 +87,10 @@ def _default_poses(rig: FaceRig, mouth: Mouth) -> Floats:
         shapes[jaw_open] = mouth.jaw
         if mouth.lips is not None:
             # Rigs differ most in how far their jaw goes.
-            parting = np.diff(mouth.lips.gap(np.outer([0, 0.3], mouth.jaw)))[0] / 0.3
-            shapes[[jaw_open, ARKIT_NAMES.index("mouthClose")]] *= _JAW_PARTING / max(parting, 10)
+            amounts = np.linspace(0, 1, 21)
+            gaps = np.maximum.accumulate(mouth.lips.gap(np.outer(amounts, mouth.jaw)))
+            amount = np.interp(gaps[0] + 0.3 * _JAW_PARTING, gaps, amounts)
+            shapes[[jaw_open, ARKIT_NAMES.index("mouthClose")]] *= amount / 0.3
         poses = wanted @ shapes
     elif not own:
         poses = _through_geometry(rig, mouth)
