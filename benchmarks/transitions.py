@@ -9,6 +9,7 @@ import argparse
 import sys
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -59,11 +60,19 @@ def baselines(batch: Batch, limits: Floats) -> dict[str, Floats]:
     }
 
 
+def steady(batch: Batch) -> Batch:
+    """Return the requests with only a pose and a velocity at each end."""
+    lead, tail = batch.lead.copy(), batch.tail.copy()
+    lead[:, 0], tail[:, 2] = 2 * lead[:, 1] - lead[:, 2], 2 * tail[:, 1] - tail[:, 0]
+    return replace(batch, lead=lead, tail=tail)
+
+
 def compare(title: str, model: TransitionModel, unseen: FaceRecordings) -> float:
     """Print each method's errors, and return the percentage of RMS error that the model saves."""
     batch = batch_of(unseen, every_gap(unseen, STEPS))
     rivals, attempt = baselines(batch, unseen.limits), unseen.method(model)(batch)
     paths = {**rivals, "plain blend": unseen.method(None)(batch).paths, "model": attempt.paths}
+    paths["model, without the accelerations"] = unseen.method(model)(steady(batch)).paths
     print(
         f"{title}: {len(batch.scenarios)} gaps, {np.mean(np.asarray(attempt.covered)):.0%} covered"
     )

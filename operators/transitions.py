@@ -1,5 +1,6 @@
-"""Training a transition model, using it on the timeline, and testing it."""
+"""Training a transition model, and using it on the timeline."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,28 +8,26 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 from bpy.types import Context, Event
 
 from ..core.errors import FacewrightError
-from ..core.motion.harness.scenarios import Scenario, draw_scenarios
-from ..core.motion.harness.settings import HarnessSettings
-from ..core.motion.harness.trial import numbered, recorded_stretches, replay
-from ..core.motion.transitions.face_trial import face_trial_steps
+from ..core.motion.renaming import on_controls
 from ..core.motion.transitions.model import TransitionModel
-from ..core.motion.transitions.recordings import FaceRecordings, face_recordings
 from ..core.motion.transitions.settings import TransitionSettings
 from ..core.progress import Steps
 from ..core.rig.curves import ControlCurves
+from ..core.settings import did_you_mean
 from ..facial_addon import transition_properties
+from ..facial_addon.library_properties import listed_clips
+from ..facial_addon.library_session import scene_library
 from ..facial_addon.scene import transition_record as record
+from ..facial_addon.scene.controls import control_names
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.settings_properties import setting_values
 from ..facial_addon.transition_properties import (
     duration_property,
-    scenario_property,
     transitions_of,
 )
+from ..formats.library_files import clip_names
 from ..formats.transition_file import read_transition_model, write_transition_model
-from ..formats.trial_file import layout_of
 from .base import (
-    BrowsingOperator,
     FacewrightOperator,
     FileOperator,
     LongOperator,
@@ -47,19 +46,15 @@ def need_model(context: Context) -> None:
         raise FacewrightError("This face has no transition model. Train or load one first.")
 
 
-def need_test(context: Context) -> None:
-    if not record.trial_summary(need_face(context)):
-        raise FacewrightError("There are no scenarios yet. Test the transitions first.")
-
-
 def library_clips(context: Context) -> tuple[list[ControlCurves], list[str]]:
-    """Return the library's clips and their names, or the face's whole takes if it has none."""
-    from ..facial_addon.scene.layers import solved_takes
-
-    takes = solved_takes(need_face(context))
-    if not takes:
+    """Return the curves of the library's marked clips on the face's controls, and their names."""
+    library, controls = scene_library(context), control_names(need_face(context))
+    named = clip_names(library.marked()).items()
+    clips = {name: on_controls(library.curves(clip), controls) for name, clip in named}
+    clips = {name: curves for name, curves in clips.items() if curves.names}
+    if not clips:
         raise FacewrightError("There is nothing to learn from. Solve or import a take first.")
-    return takes, [f"Take {number}" for number in range(1, len(takes) + 1)]
+    return list(clips.values()), list(clips)
 
 
 class FACEWRIGHT_OT_train_transitions(LongOperator):
@@ -80,9 +75,9 @@ class FACEWRIGHT_OT_train_transitions(LongOperator):
         return model.summary()
 
 
-class _Transition(FacewrightOperator):
+class TransitionOperator(FacewrightOperator):
     bl_options = {"REGISTER", "UNDO"}
-    needs = (need_face,)
+    needs: tuple[Any, ...] = (need_face,)
 
     use_model: BoolProperty(
         name="Use Model", description="Otherwise make a plain blend", default=True, options=_ONCE
@@ -96,7 +91,7 @@ class _Transition(FacewrightOperator):
         return filled.summary()
 
 
-class _RangeTransition(_Transition):
+class _RangeTransition(TransitionOperator):
     frame_start: IntProperty(name="From Frame", options=_ONCE)
     frame_end: IntProperty(name="To Frame", options=_ONCE)
 
@@ -145,12 +140,23 @@ class FACEWRIGHT_OT_bridge_frames(_RangeTransition):
 
 def _search_clips(_: Any, context: Context, __: str) -> list[str]:
     try:
-        return library_clips(context)[1]
+        return list(clip_names(listed_clips(context)) or scene_library(context).takes)
     except FacewrightError:
         return []
 
 
-class FACEWRIGHT_OT_join_clips(_Transition):
+def _named_curves(context: Context, names: Sequence[str]) -> list[ControlCurves]:
+    """Return clips of the scene's list, or whole takes."""
+    library = scene_library(context)
+    clips = clip_names(library.clips)
+    for name in names:
+        if name not in clips and name not in library.takes:
+            hint = did_you_mean(name, [*clips, *library.takes]) or " Choose two from the library."
+            raise FacewrightError(f"There is no clip or take '{name}'.{hint}")
+    return [library.curves(clips[name]) if name in clips else library.takes[name] for name in names]
+
+
+class FACEWRIGHT_OT_join_clips(TransitionOperator):
     """Add a layer that plays two clips from the playhead on, with a transition between them"""
 
     bl_idname = "facewright.join_clips"
@@ -165,117 +171,15 @@ class FACEWRIGHT_OT_join_clips(_Transition):
 
     def run(self, context: Context) -> str:
         from ..core.motion.transitions.workflow import join_clips
-        from ..core.settings import did_you_mean
         from ..facial_addon.scene.rig_cache import cached_rig
+        from ..facial_addon.scene.transition_layers import place_curves
 
-        clips, names = library_clips(context)
-        for name in (self.first, self.second):
-            if name not in names:
-                hint = did_you_mean(name, names) or " Choose two from the library."
-                raise FacewrightError(f"There is no clip '{name}'.{hint}")
-        chosen = [clips[names.index(name)] for name in (self.first, self.second)]
+        chosen = _named_curves(context, (self.first, self.second))
         rig = cached_rig(need_face(context))
         filled = join_clips(chosen, self.model(context), self.duration, rig)
-        _place(self, context, f"Joined Clips {scene_in(context).frame_current}", filled.curves)
+        frame = scene_in(context).frame_current
+        place_curves(need_face(context), f"Joined Clips {frame}", filled.curves, frame)
         return self.outcome(filled)
-
-
-class FACEWRIGHT_OT_test_transitions(BrowsingOperator):
-    """Try thousands of transitions with and without the model, and write a page of the worst"""
-
-    bl_idname = "facewright.test_transitions"
-    bl_label = "Test"
-    needs = (need_face,)
-
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=_ONCE)
-    filter_glob: StringProperty(default="*.html", options={"HIDDEN"})
-    against: StringProperty(
-        name="Against", description="A model's file to compare with, instead of a plain blend"
-    )
-
-    def has_input(self, context: Context) -> bool:
-        given, self.filepath = bool(self.filepath), self.filepath or "transitions.html"
-        return given
-
-    def steps(self, context: Context) -> Steps[str]:
-        import bpy
-
-        from ..pipeline.paths import check_output
-        from ..pipeline.reports.page import write_page
-        from ..pipeline.transition_page import SEEN_CLIPS, trial_page
-
-        face, options = need_face(context), transitions_of(context)
-        page = Path(bpy.path.abspath(self.filepath))
-        check_output(page, "a page", [".html"], [])
-        settings = HarnessSettings.from_mapping(setting_values(options.testing))
-        models = {"model": model} if (model := record.load_model(face)) else {}
-        if self.against:
-            rival = Path(bpy.path.abspath(self.against))
-            models[f"'{rival.name}'"] = read_transition_model(rival)
-        recordings = face_recordings(*library_clips(context))
-        trial = yield from face_trial_steps(recordings, models, settings)
-        write_page(
-            page, trial_page(trial, recordings.names, face.name, [SEEN_CLIPS] * bool(models))
-        )
-        faulty = ", ".join(f"{name} {row['Faulty']}" for name, row in trial.summary().items())
-        summary = f"Faulty of {len(trial.scenarios)}: {faulty}"
-        record.store_trial(face, settings, layout_of(recordings), summary)
-        options.scenario = trial.scenarios[trial.worst_first()[0]].number
-        if self.options.is_invoke and not bpy.app.background:
-            bpy.ops.wm.path_open(filepath=str(page))
-        return summary
-
-
-class _OnScenario:
-    scenario: scenario_property()
-    properties: Any
-
-    def chosen(self, context: Context) -> tuple[FaceRecordings, Scenario]:
-        recordings = face_recordings(*library_clips(context))
-        settings = record.tested_settings(need_face(context), layout_of(recordings))
-        if not self.properties.is_property_set("scenario"):
-            self.scenario = transitions_of(context).scenario
-        return recordings, numbered(draw_scenarios(recordings, settings), self.scenario)
-
-
-class FACEWRIGHT_OT_replay_transition(_OnScenario, _Transition):
-    """Play a scenario of the last test from the playhead on, on a layer"""
-
-    bl_idname = "facewright.replay_transition"
-    bl_label = "Replay"
-    needs = (need_test,)
-
-    def run(self, context: Context) -> str:
-        recordings, scenario = self.chosen(context)
-        poses, _ = replay(recordings, scenario, recordings.method(self.model(context)))
-        _place(self, context, "Transition Replay", recordings.curves(poses))
-        return f"Scenario {scenario.number} plays from this frame, on the layer 'Transition Replay'"
-
-
-class FACEWRIGHT_OT_add_transition_case(_OnScenario, FacewrightOperator):
-    """Give the recorded frames of a scenario extra weight in the next training"""
-
-    bl_idname = "facewright.add_transition_case"
-    bl_label = "Add to Training"
-    needs = (need_test,)
-
-    def run(self, context: Context) -> str:
-        recordings, scenario = self.chosen(context)
-        stretches = recorded_stretches(recordings, scenario)
-        record.add_cases(need_face(context), [recordings.curves(each) for each in stretches])
-        return f"Added scenario {scenario.number}. Train again to learn from it"
-
-
-class FACEWRIGHT_OT_clear_transition_cases(FacewrightOperator):
-    """Forget the scenarios that were added to the training"""
-
-    bl_idname = "facewright.clear_transition_cases"
-    bl_label = "Clear Added Cases"
-    needs = (need_face,)
-
-    def run(self, context: Context) -> str:
-        record.clear_cases(need_face(context))
-        return "The next training uses the library alone"
 
 
 class FACEWRIGHT_OT_save_transition_model(FileOperator):
@@ -320,28 +224,12 @@ class FACEWRIGHT_OT_load_transition_model(FileOperator):
         return f"{model.summary()}. '{face.name}' has {found} of the controls"
 
 
-def _place(
-    operator: FacewrightOperator, context: Context, layer: str, curves: ControlCurves
-) -> None:
-    from ..facial_addon.scene.transition_layers import place_curves
-
-    face = need_face(context)
-    if absent := place_curves(face, layer, curves, scene_in(context).frame_current):
-        operator.warn(
-            [f"'{face.name}' lacks {len(absent)} of the controls, such as '{absent[0]}'."]
-        )
-
-
 CLASSES = (
     *transition_properties.CLASSES,
     FACEWRIGHT_OT_train_transitions,
     FACEWRIGHT_OT_fill_between_keys,
     FACEWRIGHT_OT_bridge_frames,
     FACEWRIGHT_OT_join_clips,
-    FACEWRIGHT_OT_test_transitions,
-    FACEWRIGHT_OT_replay_transition,
-    FACEWRIGHT_OT_add_transition_case,
-    FACEWRIGHT_OT_clear_transition_cases,
     FACEWRIGHT_OT_save_transition_model,
     FACEWRIGHT_OT_load_transition_model,
 )

@@ -15,8 +15,9 @@ from ..core.motion.transitions.recordings import FaceRecordings, face_recordings
 from ..core.motion.transitions.settings import TransitionSettings
 from ..core.rig.curves import ControlCurves
 from ..core.rig.face_rig import FaceRig
-from ..formats.captured import CAPTURE_EXTENSIONS, read_capture
+from ..formats.captured import read_capture
 from ..formats.curves_csv import write_curves
+from ..formats.library_files import clip_names, open_library
 from ..formats.transition_file import read_transition_model, write_transition_model
 from ..formats.trial_file import TrialRecord, layout_of, read_trial, trial_figures, write_trial
 from .grammar.transition import settings_from
@@ -40,7 +41,8 @@ def _train(arguments: Namespace) -> Report:
     from ..core.motion.transitions.training import train_transitions_steps
 
     check_output(arguments.output, "a model", [".npz"], arguments.library)
-    segments, added = _open(arguments.library)[0], []
+    segments = _open(arguments.library)[0]
+    added: list[ControlCurves] = []
     for path, numbers in arguments.add:
         _, recordings, scenarios = _reopen(path)
         for number in numbers:
@@ -54,7 +56,9 @@ def _train(arguments: Namespace) -> Report:
 
 
 def _join(arguments: Namespace) -> Report:
-    clips, _, files = _open(arguments.clips)
+    opened = [_open([path]) for path in arguments.clips]  # apart, to keep order and repeats
+    clips = [clip for own, _, _ in opened for clip in own]
+    files = [file for _, _, own in opened for file in own]
     check_output(arguments.output, "curves", [".csv"], files)
     model, rig = _model(arguments.model), _rig(arguments)
     return _write(arguments.output, workflow.join_clips(clips, model, arguments.duration, rig))
@@ -64,7 +68,8 @@ def _fill(arguments: Namespace) -> Report:
     check_output(arguments.output, "curves", [".csv"], [arguments.keys])
     keys, model, rig = read_capture(arguments.keys).curves, _model(arguments.model), _rig(arguments)
     if arguments.range:
-        return _write(arguments.output, workflow.replace_range(keys, *arguments.range, model, rig))
+        first, last = arguments.range
+        return _write(arguments.output, workflow.replace_range(keys, first, last, model, rig))
     own = workflow.rate_of(keys)
     rate = arguments.rate or (own if own >= _SLOWEST_TAKE else _KEY_RATE)
     return _write(arguments.output, workflow.fill_between_keys(keys, rate, model, rig))
@@ -130,14 +135,13 @@ def _reopen(path: Path) -> tuple[TrialRecord, FaceRecordings, list[Scenario]]:
 
 
 def _open(paths: Sequence[Path]) -> tuple[list[ControlCurves], list[str], list[Path]]:
-    """Return the clips in order, their names, and the files that they came from."""
-    files = [
-        file
-        for path in paths
-        for file in (sorted(path.iterdir()) if path.is_dir() else [path])
-        if file == path or file.suffix.lower() in CAPTURE_EXTENSIONS
-    ]
-    return [read_capture(file).curves for file in files], [file.stem for file in files], files
+    """Return the library's clips, their names, and the files that they came from."""
+    library = open_library(*paths)
+    clips = clip_names(library.marked())
+    if not clips:
+        raise FacewrightError(f"There are no curves in '{paths[0]}'. Give takes or a clip list.")
+    files = [*paths, *library.takes.paths.values()]
+    return [library.curves(clip) for clip in clips.values()], list(clips), files
 
 
 def _model(path: Path | None) -> TransitionModel | None:

@@ -64,20 +64,13 @@ def replace_frames(face: Object, model: TransitionModel | None, first: int, last
     return filled
 
 
-def place_curves(face: Object, layer: str, curves: ControlCurves, frame: float) -> list[str]:
-    """Let the curves take over from this frame until they end. Return the controls left out."""
-    sliders, timing = editable_stack(face).first, Timing.of(scene_of(face), frame)
-    names = [name for name in curves.names if name in sliders]
-    if not names:
-        raise FacewrightError(
-            f"The clips move none of the controls of '{face.name}'. Solve a take."
-        )
-    frames = timing.frames(curves.times - curves.times[0])
+def place_curves(face: Object, layer: str, curves: ControlCurves, frame: float) -> None:
+    """Let the curves take over from this frame until they end."""
+    frames = Timing.of(scene_of(face), frame).frames(curves.times - curves.times[0])
     frames = np.concatenate([frames[:1] - 1, frames, frames[-1:] + 1])
-    values = np.pad(curves.resampled(names, curves.times), ((1, 1), (0, 0)), "edge")
+    values = np.pad(curves.values, ((1, 1), (0, 0)), "edge")
     amounts = np.pad(np.ones((len(curves.times), 1)), ((1, 1), (0, 0)))
-    set_curve_layer(face, layer, names, frames, values, amounts, "REPLACE")
-    return [name for name in curves.names if name not in sliders]
+    set_curve_layer(face, layer, curves.names, frames, values, amounts, "REPLACE")
 
 
 def _unlayered(stack: Stack, names: Sequence[str], frames: Floats) -> Floats:

@@ -59,8 +59,7 @@ def tested_settings(face: Object, layout: str) -> HarnessSettings:
     test = stored_record(face)[_TEST]
     if test["layout"] != layout:
         raise FacewrightError("The library has changed since the test. Run it again.")
-    settings = test["settings"].to_dict()
-    return HarnessSettings.from_mapping(settings)
+    return HarnessSettings.from_mapping(test["settings"].to_dict())
 
 
 def add_cases(face: Object, stretches: Sequence[ControlCurves]) -> None:

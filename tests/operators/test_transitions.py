@@ -2,6 +2,8 @@ import bpy
 import numpy as np
 import pytest
 
+from facewright.core.motion.clips import Clip
+from facewright.facial_addon.library_properties import add_rows, library_of
 from facewright.facial_addon.scene import transition_record
 from facewright.facial_addon.scene.animation import write_curves
 from facewright.facial_addon.scene.fcurves import action_curves
@@ -94,3 +96,18 @@ def test_train_test_replay_and_add_outlive_the_file(operators, face, tmp_path):
     assert not transition_record.load_cases(face)
     operators.load_transition_model(filepath=str(tmp_path / "old.npz"))
     assert transition_record.load_model(face).gain == trained_model().gain
+
+
+def test_marked_clips_are_joined_from_the_playhead(operators, face):
+    take = performance(4, seed=6)
+    write_curves(face, take, name="take")
+    clips = [Clip("take", 11, 30), Clip("take", 81, 100)]
+    add_rows(bpy.context, library_of(bpy.context).clips, clips)
+    bpy.context.scene.frame_set(200)
+    operators.join_clips(first=clips[1].name, second=clips[0].name, duration=0.4)
+    joined = played(face, range(200, 251))
+    assert joined[:20] == pytest.approx(take.values[80:100], abs=1e-5)
+    assert joined[31:] == pytest.approx(take.values[10:30], abs=1e-5)
+    assert np.abs(np.diff(joined, axis=0)).max() < 0.2
+    with pytest.raises(RuntimeError, match="Did you mean 'take'"):
+        operators.join_clips(first="take", second="tale")

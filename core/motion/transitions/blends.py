@@ -1,5 +1,6 @@
 """Requests for transitions, and the ways to meet them without a model."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +23,20 @@ class Ends(NamedTuple):
     duration: Floats  # (N,) seconds
 
     @classmethod
-    def between(cls, lead: Floats, tail: Floats, duration: Floats | float) -> "Ends":
+    def between(
+        cls, lead: Floats, tail: Floats, duration: Floats | float, rate: Floats | float = RATE
+    ) -> "Ends":
         """Read the three frames (N, 3, C) up to the start, and the three from the target on."""
-        before, after = np.diff(lead, axis=1) * RATE, np.diff(tail, axis=1) * RATE
+        before, after = np.diff(lead, axis=1) * rate, np.diff(tail, axis=1) * rate
         return cls(
-            *(lead[:, 2], before[:, 1], (before[:, 1] - before[:, 0]) * RATE),
-            *(tail[:, 0], after[:, 0], (after[:, 1] - after[:, 0]) * RATE),
+            *(lead[:, 2], before[:, 1], (np.diff(before, axis=1) * rate)[:, 0]),
+            *(tail[:, 0], after[:, 0], (np.diff(after, axis=1) * rate)[:, 0]),
             np.broadcast_to(duration, len(lead)),
         )
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> "Ends":
+        """Return the requests with every pose, velocity and acceleration changed alike."""
+        return self._make([*map(change, self[:-1]), self.duration])
 
 
 def linear_blend(ends: Ends, shares: Floats) -> Floats:

@@ -47,7 +47,8 @@ class Examples:
         rows, columns = np.divmod(picked, controls)
         described = describe(ends, self._habits, backward[:, None])
         features = np.stack([each[rows, columns] for each in described], axis=1, dtype=np.float32)
-        curves = Ends(*(each[rows, columns, None] for each in ends[:-1]), ends.duration[rows])
+        curves = ends.mapped(lambda each: each[rows, columns, None])
+        curves = curves._replace(duration=ends.duration[rows])
         detours = recorded[rows, :, columns] - plain_blend(curves, _SHARES)[..., 0]
         answers = detours @ np.linalg.pinv(waves(_SHARES)).T / sizes[picked, None]
         return features, answers.astype(np.float32)
@@ -80,9 +81,6 @@ class Examples:
         poses[mirrored] = poses[mirrored][..., self._mirror]
         poses *= np.exp(random.uniform(*_GAINS, (count, 1, 1))).astype(np.float32)
 
-        ends = Ends.between(poses[:, :CONTEXT], poses[:, -CONTEXT:], steps / RATE / speed)
-        powers = (0, 1, 2, 0, 1, 2)
-        retimed = (
-            each * speed[:, None] ** power for each, power in zip(ends, powers, strict=False)
-        )
-        return Ends(*retimed, ends.duration), poses[:, margin:-margin], backward.astype(np.float32)
+        lead, tail = poses[:, :CONTEXT], poses[:, -CONTEXT:]
+        ends = Ends.between(lead, tail, steps / RATE / speed, RATE * speed[:, None, None])
+        return ends, poses[:, margin:-margin], backward.astype(np.float32)

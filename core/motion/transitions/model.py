@@ -40,7 +40,9 @@ class TransitionModel:
     def columns_in(self, names: Sequence[str]) -> Ints:
         """Return where each of its controls is among these names, or -1. Spelling may differ."""
         exact = {name: column for column, name in enumerate(names)}
-        loose = {tuple(name_words(name)): column for name, column in exact.items()}
+        others = exact.keys() - self.names
+        loose = {tuple(name_words(name)): exact[name] for name in sorted(others)}
+        loose.pop((), None)  # names in other alphabets have no words
         columns = np.array([exact.get(n, loose.get(tuple(name_words(n)), -1)) for n in self.names])
         if (columns < 0).all():
             raise FacewrightError(
@@ -64,7 +66,7 @@ def transitions(
     if model and model.gain > 0:
         columns = model.columns_in(names)
         known = columns >= 0
-        own = Ends(*(each[:, columns] * known / model.units for each in ends[:-1]), ends.duration)
+        own = ends.mapped(lambda each: each[:, columns] * known / model.units)
         reasons[:] = ""
         for reason, doubtful in model.familiarity.doubts(own).items():
             reasons[doubtful & (reasons == "")] = reason

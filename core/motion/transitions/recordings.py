@@ -1,7 +1,7 @@
 """A face's curves as the pose vectors that training and the harness work on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,8 +9,10 @@ from ...arrays import Floats
 from ...errors import FacewrightError
 from ...rig.curves import ControlCurves
 from ...rig.face_rig import FaceRig
+from ...rig.names import name_words
 from ..harness.scenarios import Attempt, Batch, Recordings
 from ..harness.trial import Method
+from ..renaming import on_controls
 from .blends import Ends
 from .model import TransitionModel, transitions, usual_limits
 from .settings import RATE
@@ -40,12 +42,12 @@ class FaceRecordings(Recordings):
 
 
 def face_recordings(
-    segments: Sequence[ControlCurves], labels: Sequence[str] = (), rig: FaceRig | None = None
+    segments: Sequence[ControlCurves], labels: Sequence[str] = ()
 ) -> FaceRecordings:
     """Put all segments on one rate and one list of controls. An absent control rests."""
     if not any(len(each.times) for each in segments):
         raise FacewrightError("The library has no clips. Add some first.")
-    names = tuple(dict.fromkeys(name for each in segments for name in each.names))
+    names, segments = spelled_alike(segments)
     hours = sum(each.duration for each in segments) / 3600
     if len(names) > MAX_CONTROLS or hours > MAX_HOURS:
         raise FacewrightError(
@@ -66,8 +68,35 @@ def face_recordings(
         tuple(poses.values()),
         RATE,
         names,
-        limits_of(names, extremes, rig),
+        usual_limits(extremes),
     )
+
+
+def spelled_alike(clips: Sequence[ControlCurves]) -> tuple[tuple[str, ...], list[ControlCurves]]:
+    """Return all the controls, and the clips with the first spelling of each, such as `JawOpen`."""
+    names: dict[str, None] = {}
+    spellings: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for own in dict.fromkeys(clip.names for clip in clips):
+        unclaimed = {tuple(name_words(name)): name for name in names if name not in own}
+        unclaimed.pop((), None)  # names in other alphabets have no words
+        spellings[own] = tuple(
+            name if name in names else unclaimed.pop(tuple(name_words(name)), name) for name in own
+        )
+        names |= dict.fromkeys(spellings[own])
+    return tuple(names), [replace(clip, names=spellings[clip.names]) for clip in clips]
+
+
+def on_rig(curves: ControlCurves, rig: FaceRig | None) -> ControlCurves:
+    """Return the curves for those of the rig's controls that they drive, under its names."""
+    if rig is None or set(curves.names) <= set(rig.control_names):
+        return curves
+    own = on_controls(curves, rig.control_names)
+    if not own.names:
+        raise FacewrightError(
+            f"Curves such as '{curves.names[0]}' move none of the controls of '{rig.name}'. "
+            "Solve them onto it first."
+        )
+    return own
 
 
 def limits_of(names: Sequence[str], values: Floats, rig: FaceRig | None) -> Floats:

@@ -17,7 +17,7 @@ from .examples import FEWEST_FRAMES, Examples
 from .familiarity import Familiarity
 from .features import Habits
 from .model import TransitionModel
-from .recordings import FaceRecordings, face_recordings
+from .recordings import FaceRecordings, face_recordings, spelled_alike
 from .settings import DEFAULT_DURATION, RATE, TransitionSettings
 
 LEAST_SECONDS = 4
@@ -52,6 +52,7 @@ def train_transitions_steps(
     if unseen and _moving(library, learned).any():
         first = yield from portion(_fit(library, learned, [], brief), 0, share)
         gain = _gain(first, replace(library, poses=tuple(unseen)), settings)
+    _, (_, *added) = spelled_alike([library.curves(takes[0]), *added])
     extra = [each.resampled(library.names, _frames(each)) for each in added]
     model = yield from portion(_fit(library, takes, _usable(extra), settings), share, 1)
     return replace(model, gain=gain)

@@ -15,7 +15,7 @@ from ...rig.face_rig import FaceRig
 from ..harness.scenarios import CONTEXT
 from .blends import Ends
 from .model import NO_MODEL, TransitionModel, transitions
-from .recordings import limits_of
+from .recordings import limits_of, on_rig, spelled_alike
 from .settings import DEFAULT_DURATION, MAX_DURATION, RATE
 
 _GAP = 1.6  # frames between two keys that leave room for another
@@ -60,7 +60,7 @@ def join_clips(
         raise FacewrightError(f"A transition lasts up to {MAX_DURATION:g} s, not {duration:g} s.")
     rate = next((rate_of(clip) for clip in clips if len(clip.times) > 1), RATE)
     duration = max(round(duration * rate), 2) / rate
-    names = tuple(dict.fromkeys(name for clip in clips for name in clip.names))
+    names, clips = spelled_alike([on_rig(clip, rig) for clip in clips])
     starts = np.cumsum([0, *(clip.duration + duration for clip in clips[:-1])])
     times = [clip.times - clip.times[0] + start for clip, start in zip(clips, starts, strict=True)]
     values = np.concatenate([clip.resampled(names, clip.times) for clip in clips])
@@ -120,6 +120,7 @@ def _fill(
     between: Floats | None = None,
 ) -> Filled:
     """Fill after each of these rows, at the rate or at the given times."""
+    keys = on_rig(keys, rig)
     times, values = keys.times, keys.values.astype(float)
     if not np.isfinite(values).all() or not (np.diff(times) > 0).all():
         raise FacewrightError("A transition needs finite values at rising times. Check the curves.")

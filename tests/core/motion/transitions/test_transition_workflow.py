@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from facewright.core.errors import FacewrightError
 from facewright.core.motion.transitions.workflow import fill_between_keys, join_clips, replace_range
 from facewright.core.rig.curves import ControlCurves
+from facewright.sample_scenes.head import sample_rig
 from facewright.tests.transition_fixtures import performance, trained_model
 
 
@@ -55,3 +58,21 @@ def test_a_replaced_range_loses_its_glitch_and_keeps_its_times():
 def test_bad_requests_are_refused(attempt, message):
     with pytest.raises(FacewrightError, match=message):
         attempt(performance(1))
+
+
+def test_spellings_of_one_control_are_one_column():
+    spellings = (("jawOpen", "笑い"), ("怒り", "JawOpen"))
+    clips = [ControlCurves(names, np.zeros(1), np.array([[0.2, 0.6]])) for names in spellings]
+    curves = join_clips(clips).curves
+    assert curves.names == ("jawOpen", "笑い", "怒り")
+    assert curves.values[-1] == pytest.approx([0.6, 0, 0.2])
+
+
+def test_a_rig_gives_its_names_and_limits():
+    rig = sample_rig()
+    rig = replace(rig, controls=tuple(replace(each, maximum=0.6) for each in rig.controls))
+    rising = ControlCurves(("JawOpen",), np.arange(4) / 30, np.linspace(0, 0.6, 4)[:, None])
+    held = replace(rising, values=np.full((4, 1), 0.6))
+    curves = join_clips([rising, held], rig=rig).curves
+    assert curves.names == ("jawOpen",) and curves.values.max() == pytest.approx(0.6)
+    assert join_clips([rising, held]).curves.values.max() > 0.7
