@@ -47,7 +47,7 @@ def true_tracks(shoot: Shoot, rest: Floats) -> Floats:
     )
 
 
-def drift(errors: Floats, travel: Floats) -> float:
+def trend(errors: Floats, travel: Floats) -> float:
     """Return how much the frames' errors grow over the take, apart from what expression adds."""
     terms = np.column_stack([np.linspace(0, 1, len(errors)), travel, np.ones(len(errors))])
     return float(np.linalg.lstsq(terms, errors, rcond=None)[0][0])
@@ -64,7 +64,7 @@ def measure(name: str, shoot: Shoot, head: str) -> bool:
     errors = 1000 * np.linalg.norm(take.positions - truth, axis=2)
     travel = 1000 * np.linalg.norm(truth - truth[0], axis=2).mean(axis=1)
     by_frame = errors.mean(axis=1)
-    grown = drift(by_frame, travel)
+    grown = trend(by_frame, travel)
     solved = shoot.rig.pose_points(shoot.dot_points, solve_take(shoot.rig, take).curves.values)
     true = shoot.rig.pose_points(shoot.dot_points, shoot.controls)
     solve_error = 1000 * np.linalg.norm(solved - true, axis=2).mean()
@@ -74,8 +74,8 @@ def measure(name: str, shoot: Shoot, head: str) -> bool:
     passed = errors.mean() <= _MOST_ERROR and max(grown, piled) <= _MOST_DRIFT
     print(
         f"{name}: {take.frame_count} frames, mean {errors.mean():.2f} mm, 95% within "
-        f"{np.quantile(errors, 0.95):.2f}, worst frame {by_frame.max():.2f}, drift {grown:+.2f}, "
-        f"against a fresh start {piled:+.3f}; "
+        f"{np.quantile(errors, 0.95):.2f}, worst frame {by_frame.max():.2f}, trend {grown:+.2f}, "
+        f"drift against a fresh start {piled:+.3f}; "
         f"sixths {np.round([part.mean() for part in np.array_split(by_frame, 6)], 2)}; "
         f"{np.mean(take.status == Sample.FILLED):.1%} filled, "
         f"{len(tracked.figures['anchors'])} anchors; markers held still would miss by "
