@@ -98,6 +98,6 @@ def neutral_steps(
 
 def _reduced(cameras: Sequence[Camera], images: Sequence[Image]) -> list[Image]:
     return [
-        cv2.resize(image, camera.size, interpolation=cv2.INTER_AREA)
+        np.asarray(cv2.resize(image, camera.size, interpolation=cv2.INTER_AREA), np.uint8)
         for camera, image in zip(cameras, images, strict=True)
     ]

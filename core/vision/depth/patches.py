@@ -64,7 +64,7 @@ class Patches:
         self.usable &= self._total > 20
 
         self._look = self._centered(_sample(detail, places))
-        slopes = [cv2.Sobel(detail, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0)]
+        slopes = np.gradient(detail, axis=(1, 0))
         slope = np.stack([self._centered(_sample(each, places)) for each in slopes], axis=1)
         self._slopes = slope * self._weights[:, None]
         self._sharpness = self._slopes @ slope.transpose(0, 2, 1) + 1e-3 * np.eye(2)
@@ -146,7 +146,7 @@ class Patches:
 
 def _sample(picture: Floats, places: Floats) -> Floats:
     x, y = (np.ascontiguousarray(places[:, axis], np.float32) for axis in (0, 1))
-    return cv2.remap(picture, x, y, cv2.INTER_LINEAR)
+    return np.asarray(cv2.remap(picture, x, y, cv2.INTER_LINEAR))
 
 
 def in_view(camera: Camera, registration: Registration) -> Bools:

@@ -45,7 +45,8 @@ class Pictures:
         made = []
         for gray, detail in zip(self.grays, self.details, strict=True):
             shading = cv2.divide(gray, cv2.add(cv2.blur(gray, (61, 61)), np.array(12.0)), scale=130)
-            made.append(cv2.addWeighted(shading, 1, detail, 8, 0, dtype=cv2.CV_8U))
+            mixed = cv2.addWeighted(shading, 1, detail, 8, 0, dtype=cv2.CV_8U)
+            made.append(np.asarray(mixed, np.uint8))
         return made
 
 
@@ -111,7 +112,7 @@ class SkinTracker:
             )
             # Where no skin was recognized, the flow is that of whatever covers it.
             trust = patches.usable * found[:, 0] * _recognized(patches, seen)
-            flows.append(_plain(ends, trust, _FLOW_NOISE))
+            flows.append(_plain(np.asarray(ends), trust, _FLOW_NOISE))
         guess, _ = self._fit(state, flows, (None, 3.0), pins)
         return self._settle(guess, now, pins, flows, wary=True)
 
