@@ -25,6 +25,7 @@ REGIONS = [
     ("UPPER", "Upper Face", "Only the brows, eyes, nose and cheeks"),
     ("MOUTH", "Mouth", "Only the lips, jaw and tongue"),
 ]
+marking: list[int] = []  # the Play and Mark operator, while it runs
 _RELATIVE: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 

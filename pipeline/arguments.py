@@ -30,6 +30,7 @@ COMMANDS = (
     "track",
     "dots",
     "undot",
+    "library",
     "lipsync",
     "transition",
     "stage",

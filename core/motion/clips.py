@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import FacewrightError
 from ..rig.curves import ControlCurves
+from ..rig.name_matching import listed
 from ..settings import did_you_mean
 
 USUAL_RATE = 30.0
@@ -76,10 +77,23 @@ class Library:
 
     def curves(self, clip: Clip) -> ControlCurves:
         """Return the clip's part of its take, with time from zero."""
-        if clip.source not in self.takes:
-            hint = did_you_mean(clip.source, self.takes) or " Solve it, or give its folder."
-            raise FacewrightError(f"The library has no take '{clip.source}'.{hint}")
-        return cut(self.takes[clip.source], clip)
+        return cut(self.take(clip.source), clip)
+
+    def take(self, name: str) -> ControlCurves:
+        if name not in self.takes:
+            hint = did_you_mean(name, self.takes) or " Solve it, or give its folder."
+            raise FacewrightError(f"The library has no take '{name}'.{hint}")
+        return self.takes[name]
+
+    def usable(self, clips: Iterable[Clip]) -> tuple[list[Clip], list[str]]:
+        """Return the clips whose takes are here, and a warning about the others."""
+        clips = list(clips)
+        absent = sorted({clip.source for clip in clips if clip.source not in self.takes})
+        present = [clip for clip in clips if clip.source in self.takes]
+        if clips and not present:
+            self.take(clips[0].source)  # says which take is missing
+        warning = f"The clips of {listed(absent)} were left out, since their takes are not here."
+        return present, [warning] if absent else []
 
     def marked(self) -> list[Clip]:
         """Return the clips that a person chose or, if there are none, each take whole."""
