@@ -14,19 +14,47 @@ _LAST_CHANNEL = 128
 _LAST_FRAME = 1_000_000
 
 
-def add_sound(scene: Scene, path: Path, frame: float) -> None:
-    """Add a sound strip whose first sample plays at the frame, which may have a fraction."""
+def add_sound(scene: Scene, path: Path, frame: float) -> Any:
+    """Return a new strip whose first sample plays at the frame, which may have a fraction."""
     whole = math.floor(frame + 1e-6)
     strip = _new_strip(scene, "new_sound", path, whole)
     strip.sound_offset = (frame - whole) / Timing.of(scene).fps
     strip.show_waveform = True
+    return strip
+
+
+def sound_strips(scene: Scene, path: Path | None = None) -> list[Any]:
+    """Return the scene's sound strips, or those that play the file."""
+    strips = _strips(scene) if scene.sequence_editor else ()
+    sounds = [strip for strip in strips if strip.type == "SOUND" and strip.sound]
+    return [each for each in sounds if not path or sound_path(each).resolve() == path.resolve()]
 
 
 def has_sound(scene: Scene, path: Path) -> bool:
     """Whether a strip of the scene already plays the file."""
-    strips = _strips(scene) if scene.sequence_editor else ()
-    sounds = (strip.sound for strip in strips if strip.type == "SOUND" and strip.sound)
-    return any(Path(bpy.path.abspath(each.filepath)).resolve() == path.resolve() for each in sounds)
+    return bool(sound_strips(scene, path))
+
+
+def sound_path(strip: Any) -> Path:
+    return Path(bpy.path.abspath(strip.sound.filepath))
+
+
+def sound_start(scene: Scene, strip: Any) -> float:
+    """Return the frame at which the file's first sample would play."""
+    start = getattr(strip, _spelling(strip, "content_start", "frame_start"))
+    return float(start + strip.sound_offset * Timing.of(scene).fps)
+
+
+def move_sound(strip: Any, frames: float) -> None:
+    field = _spelling(strip, "content_start", "frame_start")
+    setattr(strip, field, getattr(strip, field) + frames)
+
+
+def remove_sound(scene: Scene, strip: Any) -> None:
+    sound = strip.sound
+    _strips(scene).remove(strip)
+    if not sound.users:
+        bpy.data.sounds.remove(sound)
 
 
 def add_video(scene: Scene, path: Path, frame: float) -> tuple[str, ...]:
