@@ -15,7 +15,7 @@ from ..core.progress import Steps
 from ..core.rig.curves import ControlCurves
 from ..core.settings import did_you_mean
 from ..facial_addon import transition_properties
-from ..facial_addon.library_properties import listed_clips
+from ..facial_addon.library_properties import library_of, listed_clips
 from ..facial_addon.library_session import scene_library
 from ..facial_addon.scene import transition_record as record
 from ..facial_addon.scene.controls import control_names
@@ -167,6 +167,9 @@ class FACEWRIGHT_OT_join_clips(TransitionOperator):
     duration: duration_property()
 
     def invoke(self, context: Context, event: Event) -> Any:
+        if names := _search_clips(self, context, ""):
+            active = library_of(context).active_clip
+            self.first, self.second = (names[(active + ahead) % len(names)] for ahead in (0, 1))
         return context.window_manager.invoke_props_dialog(self)
 
     def run(self, context: Context) -> str:

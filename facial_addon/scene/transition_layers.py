@@ -1,7 +1,5 @@
 """Transitions on a face's timeline. Each goes on a layer, so the keys beneath stay as they are."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from bpy.types import Object
 
@@ -13,7 +11,6 @@ from ...core.motion.transitions.workflow import Filled, fill_between_keys, repla
 from ...core.rig.curves import ControlCurves
 from .face_parts import scene_of
 from .layer_list import editable_stack
-from .layer_stack import Stack
 from .layers import set_curve_layer
 from .rig_cache import cached_rig
 from .timing import Timing
@@ -35,14 +32,10 @@ def fill_keys(face: Object, model: TransitionModel | None, first: int, last: int
     begin, end = np.searchsorted(frames, [first, last + 1])
     reach = int(_CONTEXT * timing.fps) + 2
     frames = frames[max(begin - reach, 0) : end + reach]
-    keys = ControlCurves(names, frames / timing.fps, _unlayered(stack, names, frames))
+    keys = ControlCurves(names, frames / timing.fps, stack.shown(names, frames))
     within = (timing.seconds(first), timing.seconds(last))
     filled = fill_between_keys(keys, timing.fps, model, cached_rig(face), within)
-    # As offsets from the keys' own curves, so that edits on other layers still show.
-    at = timing.frames(filled.curves.times)
-    offsets = filled.curves.values - _unlayered(stack, names, at)
-    rows = _inside(filled)
-    set_curve_layer(face, f"Transitions {first}-{last}", names, at[rows], offsets[rows])
+    _take_over(face, f"Transitions {first}-{last}", filled, keys.times, timing)
     return filled
 
 
@@ -58,9 +51,7 @@ def replace_frames(face: Object, model: TransitionModel | None, first: int, last
     shown = ControlCurves(names, frames / timing.fps, stack.shown(names, frames))
     seconds = timing.seconds(first), timing.seconds(last)
     filled = replace_range(shown, *seconds, model, cached_rig(face))
-    frames, values = frames[reach:-reach], filled.curves.values[reach:-reach]
-    amounts = ((frames > first) & (frames < last))[:, None].astype(float)
-    set_curve_layer(face, f"Transition {first}-{last}", names, frames, values, amounts, "REPLACE")
+    _take_over(face, f"Transition {first}-{last}", filled, np.array(filled.spans[0]), timing)
     return filled
 
 
@@ -73,14 +64,10 @@ def place_curves(face: Object, layer: str, curves: ControlCurves, frame: float) 
     set_curve_layer(face, layer, curves.names, frames, values, amounts, "REPLACE")
 
 
-def _unlayered(stack: Stack, names: Sequence[str], frames: Floats) -> Floats:
-    takes = stack.takes({stack.first[name]: frames for name in names})
-    controls = {t: np.clip(t.controls(rows, 0 * rows), *t.limits()) for t, rows in takes.items()}
-    return np.column_stack(
-        [controls[stack.first[name]][:, stack.first[name].names.index(name)] for name in names]
-    )
-
-
-def _inside(filled: Filled) -> slice:
-    first, last = np.searchsorted(filled.curves.times, [filled.spans[0][0], filled.spans[-1][1]])
-    return slice(first, last + 1)
+def _take_over(face: Object, layer: str, filled: Filled, keys: Floats, timing: Timing) -> None:
+    """Put the transitions on the layer, which has no say at the times of the keys."""
+    curves = filled.curves
+    rows = (curves.times >= filled.spans[0][0]) & (curves.times <= filled.spans[-1][1])
+    times, values = curves.times[rows], curves.values[rows]
+    amounts = np.isin(times, keys, invert=True)[:, None].astype(float)
+    set_curve_layer(face, layer, curves.names, timing.frames(times), values, amounts, "REPLACE")

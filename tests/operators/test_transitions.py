@@ -51,7 +51,10 @@ def test_filling_goes_on_a_layer_and_keeps_the_keys(operators, face, interpolati
     assert keys_of(face) == keys and after[held] == pytest.approx(before[held], abs=1e-6)
     assert plain[8, 0] == pytest.approx(0.415, abs=0.01) and np.abs(after - plain).max() > 0.02
     assert np.abs(np.diff(after, axis=0)).max() < 0.2
-    remove_layer(face, layer.name)
+    operators.fill_between_keys(frame_start=1, frame_end=20)  # over the first, without doubling it
+    assert played(face, range(40)) == pytest.approx(after, abs=1e-5)
+    for each in (layer.name, "Transitions 1-20"):
+        remove_layer(face, each)
     assert played(face, range(40)) == pytest.approx(before)
 
 

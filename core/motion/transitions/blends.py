@@ -8,7 +8,7 @@ import numpy as np
 from ...arrays import Floats
 from .settings import RATE
 
-_MOMENTUM = 0.07  # seconds for which a face keeps going the way it was
+MOMENTUM = 0.07  # seconds for which a face keeps going the way it was
 
 
 class Ends(NamedTuple):
@@ -53,16 +53,22 @@ def hermite_blend(ends: Ends, shares: Floats) -> Floats:
 
 
 def plain_blend(ends: Ends, shares: Floats) -> Floats:
-    """Return an eased blend (N, S, C) that has both ends' velocities, but soon lets them go.
+    """Return a blend (N, S, C) that has both ends' velocities, and barely overshoots.
 
     A cubic keeps a velocity for a third of the duration, so a blink at one end throws it far out.
+    Here the cubic gets only as much as leaves it monotonic, and the rest dies away in a moment.
     """
     u, duration = shares[:, None], ends.duration[:, None, None]
-    leaving, landing = (-_MOMENTUM * np.expm1(-s * duration / _MOMENTUM) for s in (u, 1 - u))
+    most = 3 * (ends.target - ends.start) / ends.duration[:, None]
+    leaving, landing = (
+        np.clip(velocity, np.minimum(most, 0), np.maximum(most, 0))
+        for velocity in (ends.start_velocity, ends.target_velocity)
+    )
+    after, before = (-MOMENTUM * np.expm1(-s * duration / MOMENTUM) for s in (u, 1 - u))
     return (
-        linear_blend(ends, _eased(shares))
-        + ends.start_velocity[:, None] * leaving * (1 - _eased(u))
-        - ends.target_velocity[:, None] * landing * _eased(u)
+        hermite_blend(ends._replace(start_velocity=leaving, target_velocity=landing), shares)
+        + (ends.start_velocity - leaving)[:, None] * after * (1 - _eased(u))
+        - (ends.target_velocity - landing)[:, None] * before * _eased(u)
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
 from ...progress import Steps, portion
 from ...rig.curves import ControlCurves
@@ -117,7 +117,7 @@ def _split(takes: list[Floats]) -> tuple[list[Floats], list[Floats]]:
     return [b for index, b in enumerate(blocks) if index not in held], [blocks[i] for i in held]
 
 
-def _moving(library: FaceRecordings, takes: list[Floats]) -> np.ndarray:
+def _moving(library: FaceRecordings, takes: list[Floats]) -> Bools:
     ranges = [np.ptp(take, axis=0) for take in takes]
     return np.asarray(np.max(ranges, axis=0, initial=0) > _MOVES * library.limits[1])
 

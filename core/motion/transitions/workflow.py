@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
 from ...errors import FacewrightError
 from ...rig.curves import ControlCurves
 from ...rig.face_rig import FaceRig
@@ -78,13 +78,14 @@ def fill_between_keys(
     """Add frames at this rate wherever keys `within` these seconds leave room. The keys stay."""
     times, near = keys.times, _NEAR / rate
     inside = (times[:-1] >= within[0] - near) & (times[1:] <= within[1] + near)
-    gaps = np.flatnonzero(inside & (np.diff(times) * rate > _GAP))
+    breaks = np.flatnonzero(np.diff(times) * rate > _GAP)
+    gaps = breaks[inside[breaks]]
     if not len(gaps):
         raise FacewrightError(
             "No two keys have a free frame between them. Key some poses further apart, or replace "
             "a range of frames instead."
         )
-    return _fill(keys, gaps, rate, model, rig)
+    return _fill(keys, gaps, rate, model, rig, breaks=breaks)
 
 
 def replace_range(
@@ -113,22 +114,27 @@ def rate_of(curves: ControlCurves) -> float:
 
 def _fill(
     keys: ControlCurves,
-    gaps: np.ndarray,
+    gaps: Ints,
     rate: float,
     model: TransitionModel | None,
     rig: FaceRig | None,
     between: Floats | None = None,
+    breaks: Ints | None = None,
 ) -> Filled:
-    """Fill after each of these rows, at the rate or at the given times."""
+    """Fill after each of these rows, at the rate or at the times `between`.
+
+    `breaks` adds the gaps that stay open, so that a key's velocity does not depend on the range.
+    """
     keys = on_rig(keys, rig)
     times, values = keys.times, keys.values.astype(float)
     if not np.isfinite(values).all() or not (np.diff(times) > 0).all():
         raise FacewrightError("A transition needs finite values at rising times. Check the curves.")
     if (times[gaps + 1] - times[gaps]).sum() * rate * len(keys.names) > _MAX_VALUES:
         raise FacewrightError("There is too much time to fill. Choose a shorter range.")
-    limits, ends = limits_of(keys.names, values, rig), _ends(times, values, gaps)
+    breaks = gaps if breaks is None else breaks
+    limits, ends = limits_of(keys.names, values, rig), _ends(times, values, breaks)
     new_times, new_values, reasons = [times], [values], []
-    for index, row in enumerate(gaps):
+    for index, row in zip(np.searchsorted(breaks, gaps), gaps, strict=True):
         duration = ends.duration[index]
         at = np.arange(1, np.ceil(duration * rate - 0.25)) / rate
         at = at if between is None else between - times[row]
@@ -145,7 +151,7 @@ def _fill(
     return Filled(curves, tuple(zip(times[gaps], times[gaps + 1], strict=True)), tuple(reasons))
 
 
-def _ends(times: Floats, values: Floats, gaps: np.ndarray) -> Ends:
+def _ends(times: Floats, values: Floats, gaps: Ints) -> Ends:
     """Read how the face moves at each gap's ends, from the unbroken keys beyond them."""
     offsets = np.arange(CONTEXT) / RATE
     leads, tails = [], []
