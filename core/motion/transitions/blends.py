@@ -36,7 +36,7 @@ class Ends(NamedTuple):
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "Ends":
         """Return the requests with every pose, velocity and acceleration changed alike."""
-        return self._make([*map(change, self[:-1]), self.duration])
+        return Ends(*[*map(change, self[:-1]), self.duration])
 
 
 def linear_blend(ends: Ends, shares: Floats) -> Floats:
