@@ -35,7 +35,7 @@ def read_textgrid(path: Path, speaker: str = "") -> Timings:
             f"'{path.name}' has several tiers of phones. '{tier.name}' was read, not "
             f"{listed(others)}. Name the speaker to choose.",
         )
-    if _stops_short(tier):
+    if _stops_short(path, tier):
         warnings += (
             f"The tier '{tier.name}' stops at {phones[-1].end:.2f} s of {tier.maxTimestamp:.2f}. "
             f"Check that '{path.name}' is not cut off.",
@@ -76,7 +76,8 @@ def _phone_score(tier: Any) -> float:
     return share * len(labels) * min(len(set(labels)), 5) * (10 if _is_named_phones(tier) else 1)
 
 
-def _stops_short(tier: Any) -> bool:
+def _stops_short(path: Path, tier: Any) -> bool:
     """Praat fills a tier to its end. Other writers may leave out every empty interval."""
     has_empty = any(not label for _, _, label in tier.entries)
-    return has_empty and bool(tier.entries[-1].end < tier.maxTimestamp - 0.01)
+    is_unended = not path.read_bytes().rstrip(b"\0 ").endswith(b"\n")  # praatio drops that line
+    return (has_empty or is_unended) and bool(tier.entries[-1].end < tier.maxTimestamp - 0.01)

@@ -33,6 +33,8 @@ from .timing import Timing
 
 _FADE = 0.25  # seconds on each side, in which the mouth is taken over and handed back
 _YIELD = 0.08  # seconds in which it is handed to a neighboring line
+_CONTACTS = ("P", "B", "M", "F", "V")
+_RETIMED = 2  # frames on each side of a contact that follow it onto a whole frame
 _LONGEST_NAME = 46  # bytes, so that its layer's name fits an NLA track
 _LAST_FRAME = 1_000_000
 _LINE = "facewright_line"  # on a strip, the key of its line
@@ -116,7 +118,8 @@ def solve_line(
     quiet = 1 - _speaking(line, times)
     for other in (each for each in stored_lines(face) if each.key != line.key):
         amounts *= 1 - quiet * _speaking(other, times + (line.start - other.start) / fps)
-    return Solved(line, result, line.start + times * fps, amounts, (*warnings, *result.warnings))
+    frames = _contacts_on_frames(line.start + times * fps, phones, fps)
+    return Solved(line, result, frames, amounts, (*warnings, *result.warnings))
 
 
 def apply_line(
@@ -187,6 +190,28 @@ def _release(scene: Scene, strip: Any) -> None:
         media_strips.remove_sound(scene, strip)
     else:
         del strip[_LINE]
+
+
+def _contacts_on_frames(frames: Floats, phones: tuple[Phone, ...], fps: float) -> Floats:
+    """Move the rows' frames by up to half of one, so that no brief contact falls between two."""
+    rows, targets = [0], [frames[0]]
+    for name, start, end in phones:
+        row = round((start + end) / 2 * RATE)  # the solver always holds this one
+        is_brief = name in _CONTACTS and (end - start) * fps < 3
+        if is_brief and row > rows[-1] and round(frames[row]) > targets[-1]:
+            rows.append(row)
+            targets.append(round(frames[row]))
+    steps = np.array(targets) - frames[rows]
+    everywhere = np.arange(len(frames))
+    # Away from the contacts the timing stays as it is.
+    near, reach = np.zeros(len(frames), bool), round(_RETIMED * RATE / fps)
+    for row in rows[1:]:
+        near[max(row - reach, 0) : row + reach + 1] = True
+    still = np.setdiff1d(everywhere[~near], rows)
+    knots = np.append(rows, still)
+    order = knots.argsort()
+    moved = frames + np.interp(everywhere, knots[order], np.append(steps, 0 * still)[order])
+    return moved if (np.diff(moved) > 0).all() else frames
 
 
 def _speaking(line: Line, times: Floats) -> Floats:

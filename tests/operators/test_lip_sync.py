@@ -223,3 +223,15 @@ def test_a_recording_closes_the_lips_on_whole_frames(operators, face, data):
     for _, start, end in closures:
         assert gaps[int(start * 24) : int(end * 24) + 1].min() < 1
     assert gaps.max() > 4
+
+
+def test_no_brief_closure_falls_between_frames(operators, face, tmp_path):
+    rows = (
+        f"{n * 0.035:.3f} {(n + 1) * 0.035:.3f} {'m' if n % 4 == 2 else 'aa'}\n" for n in range(40)
+    )
+    (tmp_path / "fast.lab").write_text("".join(rows))
+    operators.lip_sync(filepath=str(tmp_path / "fast.lab"))
+    rig = cached_rig(face)
+    gaps = find_mouth(rig).lips.gap(layers.read_layered(face, rig.control_names, np.arange(1, 40)))
+    for _, start, end in (phone for phone in phones(face) if phone.name == "M"):
+        assert gaps[int(start * 24) : int(end * 24) + 2].min() < 1
