@@ -1,17 +1,14 @@
 """`facewright lipsync`: speech, or the timings of its phones, to curves on a rig."""
 
 from argparse import Namespace
-from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.rig.curves import ControlCurves
 from ..core.rig.face_rig import FaceRig
 from ..core.rig.name_matching import listed
 from ..core.speech.learning import learn_visemes
 from ..core.speech.settings import LipSyncSettings
-from ..core.speech.timings import Timings
 from ..core.speech.visemes_default import default_visemes
 from ..core.speech.workflow import lip_sync
 from ..formats.audio import AUDIO_EXTENSIONS, read_audio
@@ -21,20 +18,13 @@ from ..formats.reading import checked_file, open_text
 from ..formats.timings import TIMINGS_EXTENSIONS, read_timings, sound_beside
 from ..formats.viseme_file import read_visemes, write_visemes
 from .grammar.lipsync import NUMBERS
-from .lipsync_outputs import check_outputs, scene_take, write_output
+from .lipsync_outputs import Recording, Spoken, check_outputs, write_output
 from .paths import check_exists, extension
 from .progress_line import finish_with_progress
 from .report import Report
 from .rigs import open_rig
 
 _MAX_TEXT_BYTES = 2_000_000
-
-
-@dataclass(frozen=True)
-class _Speech:
-    timings: Timings
-    sound: tuple[Floats, float] | None
-    sound_file: Path | None
 
 
 def run(arguments: Namespace) -> Report:
@@ -52,22 +42,28 @@ def run(arguments: Namespace) -> Report:
     opened = open_rig(arguments.rig, arguments.control, arguments.rig_table)
     rig, warnings = opened.rig, list(opened.warnings)
     over = _read_solve(arguments.over, rig, warnings) if arguments.over else None
-    played = scene_take(arguments, opened)
+    if visemes is None and opened.face is not None:
+        from ..facial_addon.scene.speech_record import stored_visemes
+
+        visemes = stored_visemes(opened.face)
     if arguments.learn:
         take, said = arguments.learn
         curves = _read_solve(take, rig, warnings)
         timings = _heard(said, None).timings if _is_sound(said) else read_timings(said)
+        warnings += timings.warnings
         visemes = learn_visemes(rig, curves, timings)
     speech = _read_speech(arguments, warnings)
-    result = lip_sync(rig, speech.timings, visemes, speech.sound, settings, over=over or played)
+    result = lip_sync(rig, speech.timings, visemes, speech.sound, settings, over=over)
     warnings += [*speech.timings.warnings, *result.warnings]
 
-    warnings += write_output(arguments, opened, result, speech.sound_file, played is not None)
+    spoken = Spoken(result.curves, speech, visemes, settings, over)
+    warnings += write_output(arguments, opened, spoken)
     if arguments.live_link:
         warnings += write_live_link(arguments.live_link, result.curves, rig=rig)
     if arguments.save_visemes:
         write_visemes(arguments.save_visemes, visemes or default_visemes(rig))
     written = list(filter(None, (arguments.output, arguments.live_link, arguments.save_visemes)))
+    warnings = list(dict.fromkeys(warnings))  # a scene's line repeats the solver's
     figures = {
         "frames": len(result.curves.times),
         "duration": result.curves.duration,
@@ -106,7 +102,7 @@ def _refuse_unused(arguments: Namespace) -> None:
         raise FacewrightError("--fps is only for a .dat file, which states no rate. Leave it out.")
 
 
-def _read_speech(arguments: Namespace, warnings: list[str]) -> _Speech:
+def _read_speech(arguments: Namespace, warnings: list[str]) -> Recording:
     path, text = arguments.speech, arguments.text
     if _is_sound(path):
         if arguments.text_file:
@@ -119,20 +115,20 @@ def _read_speech(arguments: Namespace, warnings: list[str]) -> _Speech:
     rate = {"fps": arguments.fps} if arguments.fps else {}
     timings = read_timings(path, speaker=arguments.speaker, **rate)
     if arguments.audio:
-        return _Speech(timings, read_audio(arguments.audio), arguments.audio)
+        return Recording(timings, read_audio(arguments.audio), arguments.audio)
     if beside := sound_beside(path, timings):
         try:
-            return _Speech(timings, read_audio(beside), beside)
+            return Recording(timings, read_audio(beside), beside)
         except FacewrightError as error:
             warnings.append(f"The sound beside the timings is not used. {error}")
-    return _Speech(timings, None, None)
+    return Recording(timings, None, None)
 
 
-def _heard(path: Path, text: str | None) -> _Speech:
+def _heard(path: Path, text: str | None) -> Recording:
     from ..formats.recognizer import recognize_steps
 
     sound = read_audio(path)
-    return _Speech(finish_with_progress(recognize_steps(*sound, text)), sound, path)
+    return Recording(finish_with_progress(recognize_steps(*sound, text)), sound, path)
 
 
 def _read_solve(path: Path, rig: FaceRig, warnings: list[str]) -> ControlCurves:

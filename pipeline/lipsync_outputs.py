@@ -1,20 +1,36 @@
 """Writing what `facewright lipsync` made, in any form that `solve` writes."""
 
-import math
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-
+from ..core.arrays import Floats
 from ..core.rig.curves import ControlCurves
-from ..core.speech.settings import RATE
-from ..core.speech.workflow import LipSyncResult
+from ..core.speech.settings import LipSyncSettings
+from ..core.speech.timings import Timings
+from ..core.speech.visemes import VisemeSet
 from ..formats.curves_csv import write_curves
 from .paths import check_output, extension
 from .rigs import OpenRig
 from .solve_outputs import CURVE_OUTPUTS, check_scene_output, needs_scene, write_point_cache
 
-_LAYER = "Lip Sync"
+
+class Recording(NamedTuple):
+    timings: Timings
+    sound: tuple[Floats, float] | None
+    sound_file: Path | None
+
+
+class Spoken(NamedTuple):
+    """The curves, and what they were made from."""
+
+    curves: ControlCurves
+    speech: Recording
+    visemes: VisemeSet | None
+    settings: LipSyncSettings
+    over: ControlCurves | None
 
 
 def check_outputs(arguments: Namespace, used: list[Path]) -> None:
@@ -30,56 +46,58 @@ def check_outputs(arguments: Namespace, used: list[Path]) -> None:
     check_scene_output(arguments)
 
 
-def scene_take(arguments: Namespace, opened: OpenRig) -> ControlCurves | None:
-    """Return the take that the rig's scene plays, if the output is to keep it."""
-    if opened.face is None or arguments.over or not needs_scene(arguments):
-        return None
-    from ..facial_addon.scene import layers
-    from ..facial_addon.scene.timing import Timing
-
-    scene, face = opened.in_scene()
-    if not layers.takes_layers(face):
-        return None
-    timing, names = Timing.of(scene), opened.rig.control_names
-    times = np.arange(int(timing.seconds(scene.frame_end) * RATE) + 1) / RATE
-    return ControlCurves(names, times, layers.read_layered(face, names, timing.frames(times)))
-
-
-def write_output(
-    arguments: Namespace, opened: OpenRig, result: LipSyncResult, sound: Path | None, as_layer: bool
-) -> tuple[str, ...]:
+def write_output(arguments: Namespace, opened: OpenRig, spoken: Spoken) -> tuple[str, ...]:
     """Write OUT, and return warnings."""
     if needs_scene(arguments):
-        return _write_scene(arguments, opened, result, sound, as_layer)
+        with _phone_markers():
+            return _write_scene(arguments, opened, spoken)
     if extension(arguments.output) == ".pc2":
-        write_point_cache(arguments, opened, result.curves)
+        write_point_cache(arguments, opened, spoken.curves)
     else:
-        write_curves(arguments.output, result.curves)
+        write_curves(arguments.output, spoken.curves)
     return ()
 
 
-def _write_scene(
-    arguments: Namespace, opened: OpenRig, result: LipSyncResult, sound: Path | None, as_layer: bool
-) -> tuple[str, ...]:
-    from ..facial_addon.scene import export, files, layers, media_strips, results
-    from ..facial_addon.scene.timing import Timing
+@contextmanager
+def _phone_markers() -> Iterator[None]:
+    """Let markers carry their phones, as they do once the add-on is enabled."""
+    import bpy
+
+    from ..facial_addon.speech_properties import FACEWRIGHT_PG_phone as group
+
+    owner, name = bpy.types.TimelineMarker, "facewright_phone"
+    with ExitStack() as undo:
+        if not hasattr(owner, name):
+            bpy.utils.register_class(group)
+            undo.callback(bpy.utils.unregister_class, group)
+            setattr(owner, name, bpy.props.PointerProperty(type=group))
+            undo.callback(delattr, owner, name)
+        yield
+
+
+def _write_scene(arguments: Namespace, opened: OpenRig, spoken: Spoken) -> tuple[str, ...]:
+    """Add a line as the panel does, over whatever the scene plays, so it can be edited there."""
+    from ..facial_addon.scene import export, files, results, speech_lines
+    from ..facial_addon.scene.speech_input import Speech
+    from ..facial_addon.scene.speech_record import store_visemes
 
     scene, face = opened.in_scene()
     if opened.face is None:
         scene.frame_end = scene.frame_start  # the scene is ours, so it ends with the speech
-    curves, warnings = result.curves, tuple[str, ...]()
-    if as_layer:
-        frames = Timing.of(scene).frames(curves.times)
-        values = curves.resampled(result.controls, curves.times)
-        layers.set_curve_layer(face, _LAYER, result.controls, frames, values, mode="REPLACE")
-        scene.frame_end = max(scene.frame_end, math.floor(frames[-1]))
-    else:
-        kept = () if arguments.over else tuple(set(curves.names) - set(result.controls))
-        options = results.KeyOptions(kept=kept)
-        warnings = results.apply_curves(scene, face, curves, None, arguments.speech.stem, options)
-    if extension(arguments.output) != ".blend":
+    warnings: tuple[str, ...] = ()
+    if spoken.over:
+        warnings += results.apply_curves(scene, face, spoken.over, None, arguments.over.stem)
+    timings, sound, sound_file = spoken.speech
+    speech = Speech(
+        timings, sound, sound_file.resolve() if sound_file else None, arguments.speech.name
+    )
+    line = speech_lines.new_line(scene, face, arguments.speech.stem, speech, scene.frame_start)
+    solved = speech_lines.solve_line(scene, face, line, spoken.visemes, spoken.settings, sound)
+    is_blend = extension(arguments.output) == ".blend"
+    warnings += speech_lines.apply_line(scene, face, solved, markers=is_blend)
+    if not is_blend:
         return (*warnings, *export.export_animation(scene, face, arguments.output))
-    if sound and not media_strips.has_sound(scene, sound):
-        media_strips.add_sound(scene, sound.resolve(), scene.frame_start)
+    store_visemes(face, spoken.visemes)
+    warnings += speech_lines.place_sound(scene, line)
     files.save_blend(arguments.output)
     return warnings

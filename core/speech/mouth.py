@@ -16,6 +16,7 @@ from ..rig.presets import ARKIT_NAMES, ARKIT_REGIONS
 from ..rig.rules import shape_weights
 from .coarticulation import JAW, LIPS, ROUNDING, TONGUE
 from .contact_lips import Lips, find_lips
+from .visemes_named import own_shapes
 
 # On the front of a typical face. The last ones are to keep still: nose, cheeks, lids and brows.
 PLACES = {
@@ -30,6 +31,8 @@ _STILL = [
 _LEAST_MOTION = 1.0  # millimeters
 _LEAST_JAW_DROP = 4.0
 _CROSSING = 14.0  # a control that raises the lower lip this far past the upper undoes an open jaw
+_ENOUGH_SHAPES = 12
+_LIP_CONSONANTS = ("PP", "FF", "TH", "DD", "KK", "SS", "NN")
 _ROUNDING_SHAPES = ("mouthFunnel", "mouthPucker", "mouthStretch", "mouthDimple", "mouthSmile")
 
 
@@ -43,7 +46,7 @@ class Mouth:
     owned: Bools  # the controls of the mouth, jaw and tongue
     moods: Bools  # smiles and frowns, which speech leaves to the performance
     followers: Bools  # those that only close the lips over an open jaw
-    sideways: Bools  # those that slide the mouth or jaw to one side
+    spare: Bools  # those that speech has no use for, such as one that slides the mouth aside
     articulators: Ints
     jaw: Floats  # the pose that opens the jaw fully; zeros if there is none
     motion: Floats | None = (
@@ -56,7 +59,7 @@ class Mouth:
     @property
     def speaking(self) -> Bools:
         """The controls that a fit may use to shape the lips."""
-        return self.owned & ~(self.moods | self.followers | self.sideways)
+        return self.owned & ~(self.moods | self.followers | self.spare)
 
     def tidy(self, values: Floats) -> Floats:
         """Return poses (..., C) within their limits, and never sealed farther than they open."""
@@ -88,7 +91,10 @@ def _mouth(rig: FaceRig) -> Mouth:
         mouth.strokes = np.tensordot(_weights(rig, farthest), mouth.motion, axes=1)
         _sort_by_motion(mouth, mouth.strokes, known, placed)
         mouth.jaw = _jaw(rig, mouth, mouth.motion)
-        mouth.articulators[mouth.jaw != 0] = JAW
+        # A consonant's own shape must show, however it happens to move the corners.
+        own = own_shapes(rig.control_names)
+        mouth.articulators[[own[name] for name in _LIP_CONSONANTS if name in own]] = LIPS
+        mouth.articulators[mouth.jaw != 0], mouth.spare[mouth.jaw != 0] = JAW, False
         survey.opening = survey.posed(mouth.jaw) - survey.rest
         mouth.lips = find_lips(survey)
     return mouth
@@ -108,6 +114,9 @@ def _by_names(rig: FaceRig) -> tuple[Mouth, Bools, Bools]:
         regions[hits] = ARKIT_REGIONS[shape]
     is_tongue = np.array(["tongue" in name_words(name) for name in names])
     kinds = [named("jawOpen", "mouthClose"), is_tongue, named(*_ROUNDING_SHAPES)]
+    spare = named("jawLeft", "jawRight", "mouthLeft", "mouthRight")
+    if named("mouth").sum() >= _ENOUGH_SHAPES:  # the others may be correctives without drivers
+        spare |= ~named("") & ~np.array([is_viseme(name) for name in names])
     mouth = Mouth(
         lower,
         upper,
@@ -115,7 +124,7 @@ def _by_names(rig: FaceRig) -> tuple[Mouth, Bools, Bools]:
         owned=regions == "mouth",
         moods=named("mouthSmile", "mouthFrown"),
         followers=named("mouthClose"),
-        sideways=named("jawLeft", "jawRight", "mouthLeft", "mouthRight"),
+        spare=spare,
         articulators=np.select(kinds, [JAW, TONGUE, ROUNDING], LIPS),
         jaw=arkit[ARKIT_NAMES.index("jawOpen")] * upper,
     )
@@ -138,7 +147,7 @@ def _sort_by_motion(mouth: Mouth, strokes: Floats, known: Bools, placed: Bools) 
     lips = np.abs(strokes[:, [1, 2, 5, 6, 7, 8], 1]).max(axis=1)
     mouth.moods |= unknown & (corners[:, 1] > 1.15 * np.maximum(lips, corners[:, 0]).clip(2.5))
     mouth.followers |= unknown & (mouth.lower == 0) & (parting < -_CROSSING)
-    mouth.sideways |= unknown & (np.abs(bottom[0]) > np.linalg.norm(bottom[1:], axis=0).clip(3))
+    mouth.spare |= unknown & (np.abs(bottom[0]) > np.linalg.norm(bottom[1:], axis=0).clip(3))
     mouth.articulators[unknown & (widening > np.maximum(np.abs(parting) / 2, 2))] = ROUNDING
     mouth.articulators[unknown & (-chin[1] > np.maximum(widening, _LEAST_JAW_DROP))] = JAW
     mouth.articulators[mouth.followers] = JAW

@@ -8,7 +8,6 @@ from ..arrays import Floats
 from ..errors import FacewrightError
 from ..rig.face_rig import FaceRig
 from ..rig.name_matching import listed
-from ..rig.names import is_viseme
 from ..rig.presets import ARKIT_NAMES
 from ..rig.rules import shape_weights
 from ..solve.control_fit import ControlFit
@@ -16,6 +15,7 @@ from .contact_fit import ContactFit
 from .contact_lips import MIDDLE
 from .mouth import PLACES, Mouth, find_mouth
 from .visemes import BITTEN, CLOSED, NAMES, REST, VOWELS, VisemeSet
+from .visemes_named import own_shapes
 
 # `*` stands for both sides.
 _ARKIT_POSES = {
@@ -51,20 +51,12 @@ _TYPICAL = {
     "mouthStretch*": (1, 0, -0.5, -1, 0, -1, 5, -2, -4),
 }
 _JAW_PARTING = 38.0  # millimeters between the lips for each unit of a typical `jawOpen`
-# The speech shapes of Oculus, VRChat, VRM, MMD, Preston Blair and Character Creator, best first.
-_OWN_NAMES = {
-    "REST": "sil", "PP": "pp mbp bmp explosive", "FF": "ff fv dentallip", "TH": "th",
-    "DD": "dd tldn etc", "KK": "kk kghng etc", "CH": "ch chj affricate", "SS": "ss sz etc",
-    "NN": "nn l tldn", "RR": "rr r er", "AA": "aa ah a ai あ open", "EH": "e ae え ee",
-    "IH": "ih i い ee wide", "OH": "oh o お", "OU": "ou u う woo wq tighto",
-}  # fmt: skip
 # For a rig that has only vowels.
 _FROM_VOWELS = {
     "FF": "IH .3", "TH": "AA .2 IH .25", "DD": "AA .1 IH .4", "KK": "AA .25 IH .25",
     "CH": "IH .35 OU .45", "SS": "IH .6", "NN": "AA .2 IH .25", "RR": "OU .5 AA .1",
     "EH": "AA .45 IH .5", "IH": "EH .6", "OH": "AA .45 OU .6", "OU": "OH .6",
 }  # fmt: skip
-_PREFIX = re.compile(r"(?i)^(?:.*(?:viseme|mth|[.:|])[_ ]?)?(?:v[_ ])?")
 
 
 def default_visemes(rig: FaceRig) -> VisemeSet:
@@ -78,7 +70,7 @@ def default_visemes(rig: FaceRig) -> VisemeSet:
 def _default_poses(rig: FaceRig, mouth: Mouth) -> Floats:
     wanted = np.array([_arkit_pose(_ARKIT_POSES.get(name, "")) for name in NAMES])
     jaw_open = ARKIT_NAMES.index("jawOpen")
-    own = _own_shapes(rig)
+    own = own_shapes(rig.control_names)
     has_arkit = (wanted.any(axis=0) & mouth.arkit.any(axis=1)).sum() >= 6
 
     poses = np.zeros((len(NAMES), len(rig.controls)))
@@ -130,21 +122,6 @@ def _parsed(text: str) -> dict[str, float]:
 def _arkit_pose(text: str) -> list[float]:
     pose = _parsed(text)
     return [pose.get(re.sub("(Left|Right)$", "*", name), 0.0) for name in ARKIT_NAMES]
-
-
-def _own_shapes(rig: FaceRig) -> dict[str, int]:
-    """Return the control of each viseme that has one, if the rig has an open and a round one."""
-    bare = {
-        re.sub(r"[\W_]", "", _PREFIX.sub("", name).lower()): index
-        for index, name in enumerate(rig.control_names)
-        if is_viseme(name)
-    }
-    own = {
-        viseme: found[0]
-        for viseme, names in _OWN_NAMES.items()
-        if (found := [bare[name] for name in names.split() if name in bare])
-    }
-    return own if "AA" in own and {"OH", "OU"} & set(own) else {}
 
 
 def _through_geometry(rig: FaceRig, mouth: Mouth) -> Floats:

@@ -7,12 +7,13 @@ import soundfile
 
 from facewright.benchmarks.lip_sync_measures import Gauge
 from facewright.core.rig.curves import ControlCurves
+from facewright.core.speech.visemes import VisemeSet
 from facewright.facial_addon.scene import files, layers, media_strips
-from facewright.facial_addon.scene.rig_reader import read_rig
+from facewright.facial_addon.scene.speech_markers import line_markers
+from facewright.facial_addon.scene.speech_record import stored_lines
 from facewright.formats.curves_csv import read_curves, write_curves
 from facewright.formats.rig_file import write_rig
-from facewright.formats.viseme_file import read_visemes
-from facewright.tests.character_fixtures import jaw_character
+from facewright.formats.viseme_file import read_visemes, write_visemes
 
 SAID = ["sil", "sil", "m", "aa", "p", "aa", "t", "uw", "f", "iy", "sil", "sil"]  # 0.1 s each
 M, AA, LOUD_AA = 15, 21, 33  # rows
@@ -93,22 +94,33 @@ def test_a_solved_scene_gets_a_layer_and_the_sound(facewright, lipsync, line, ri
     done = lipsync("-o", "out.blend", "--audio", line / "tone.wav", rig="solved.blend")
     assert done.status == 0, done.err
     face, scene = files.open_rig(tmp_path / "out.blend"), bpy.context.scene
-    assert [layer.name for layer in layers.list_layers(face)] == ["Lip Sync"]
+    assert [layer.name for layer in layers.list_layers(face)] == ["Lip Sync: line"]
     assert media_strips.has_sound(scene, line / "tone.wav")
     frames = scene.frame_start + scene.render.fps * np.array([M, AA]) / 60
     shown = layers.read_layered(face, ["browInnerUp", "jawOpen"], frames)
     assert shown[:, 0] == pytest.approx(0.7, abs=1e-3) and shown[0, 1] < 0.1 < shown[1, 1] < 0.5
 
 
-def test_a_jaw_bone_speaks(lipsync, empty_scene, tmp_path, capfd):
-    jaw_character(subdivide=False)
-    files.save_blend("bones.blend")
-    capfd.readouterr()
-    figures = lipsync("-o", "out.csv", "--json", rig="bones.blend").json
-    rig = read_rig(files.open_rig(tmp_path / "bones.blend"))
-    curves = read_curves("out.csv")
-    assert curves.names == rig.control_names and figures["widest_closure_mm"] < 1
-    assert curves.column("jawOpen")[AA] > 0.1 + curves.column("jawOpen")[M]
+def test_a_new_scene_closes_its_lips_and_keeps_its_visemes(lipsync, rig, tmp_path):
+    write_visemes("mine.json", VisemeSet({"AA": {"jawOpen": 0.8}}))
+    assert lipsync("-o", "out.blend", "--visemes", "mine.json").status == 0
+    face, scene = files.open_rig(tmp_path / "out.blend"), bpy.context.scene
+    shown = []
+    for row in (M, AA):
+        scene.frame_set(scene.frame_start + round(scene.render.fps * row / 60))
+        shown.append([face.data.shape_keys.key_blocks[name].value for name in rig.control_names])
+    closed, opened = Gauge.of_sample_head(rig).gaps(rig, np.array(shown))
+    assert abs(closed) < 1 and opened > 15
+    assert lipsync("-o", "again.csv", rig="out.blend").status == 0
+    assert read_curves("again.csv").column("jawOpen").max() > 0.65
+
+
+def test_the_panel_finds_the_markers_of_a_line(lipsync, request, tmp_path):
+    assert lipsync("-o", "out.blend").status == 0
+    request.getfixturevalue("operators")
+    face = files.open_rig(tmp_path / "out.blend")
+    (stored,) = stored_lines(face)
+    assert [each.name for each in line_markers(bpy.context.scene, stored.key)][:2] == ["M", "AA"]
 
 
 def test_speech_alone_is_recognized(lipsync, data):

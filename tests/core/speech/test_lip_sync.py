@@ -161,6 +161,18 @@ def test_a_rig_speaks_with_its_own_vowel_shapes(rig, gauge, names):
     assert_speaks(vowels, gauge)
 
 
+def test_own_shapes_come_before_arkit_and_get_the_jaw_they_lack(rig, gauge):
+    poses = default_visemes(rig).values(rig.control_names)[[1, 2, 10, 14]]
+    poses[2, rig.control_names.index("jawOpen")] = 0
+    own = rig.pose(poses) - rig.neutral.positions
+    names = ["V_Explosive", "V_Dental_Lip", "V_Open", "V_Tight_O", *rig.shape_names]
+    other = FaceRig.linear(rig.neutral, names, np.concatenate([own, rig.deltas]))
+    curves = assert_speaks(other, gauge)
+    assert curves.column("V_Dental_Lip")[middle_rows(FAST, "F V")].min() > 0.8
+    assert curves.column("V_Open").max() > 0.5 and curves.column("jawOpen").max() > 0.15
+    assert not any(curves.column(name).any() for name in rig.shape_names if "_" in name)
+
+
 def test_an_edited_pose_is_used_and_its_lips_still_meet(rig, gauge):
     edited = VisemeSet({"AA": {"JawOpen": 0.7, "wag": 1}, "PP": {"JawOpen": 0.08}})
     timings = evenly_spoken("AA P AA", 0.2)
