@@ -2,7 +2,8 @@
 
 import os
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import FacewrightError
-from ..core.motion.clips import Clip, Library, whole
+from ..core.motion.clips import Clip, Library
 from ..core.rig.curves import ControlCurves
 from .captured import CAPTURE_EXTENSIONS, is_capture_file, read_capture
 from .clip_list import ClipList, read_clip_list, write_clip_list
@@ -98,7 +99,11 @@ def export_clips(library: Library, clips: Iterable[Clip], folder: Path | str) ->
         for name, clip in sorted(named.items(), key=lambda pair: pair[1].source):
             curves = library.curves(clip)
             write_curves(staged.with_name(f"{name}.csv"), curves)
-            exported.append(replace(whole(name, curves), tags=clip.tags, note=clip.note))
+            exported.append(
+                replace(
+                    clip, source=name, first=1, last=clip.last - clip.first + 1, automatic=False
+                )
+            )
         # Written from where it will be, since its paths are relative.
         moved = {
             name: staged.parent / os.path.relpath(path, folder.resolve())
@@ -123,40 +128,39 @@ def clip_names(clips: Iterable[Clip]) -> dict[str, Clip]:
 
 
 def _takes_in(source: Path) -> dict[str, Path]:
-    """A take in a subfolder has that in its name, if its file's name is not enough."""
+    """Files that share a name go by their paths within the folder."""
     if not source.is_dir():
         if not is_capture_file(source):
             read_capture(source)  # says what is wrong with it
         return {source.stem: source}
     files: list[Path] = []
     for folder, folders, names in os.walk(source):
-        folders[:] = sorted(each for each in folders if not each.startswith("."))
-        files += _takes_among([Path(folder, name) for name in sorted(names)])
+        skipped = "failures" if ".facewright" in folders else ""  # a batch's
+        folders[:] = sorted(each for each in folders if each[0] != "." and each != skipped)
+        files += _takes_among(Path(folder), names)
         if len(files) > MAX_TAKES:
             raise FacewrightError(
                 f"'{source}' has more than {MAX_TAKES:,} takes. Choose a folder within it."
             )
-    takes: dict[str, Path] = {}
-    for path in files:
-        takes[path.relative_to(source).as_posix() if path.stem in takes else path.stem] = path
-    return takes
+    uses = Counter(path.stem for path in files)
+    return {
+        path.stem if uses[path.stem] == 1 else path.relative_to(source).as_posix(): path
+        for path in files
+    }
 
 
-def _takes_among(paths: Sequence[Path]) -> list[Path]:
+def _takes_among(folder: Path, names: Collection[str]) -> list[Path]:
     """`a.head.csv` and `a.live_link.csv` are a batch's other forms of `a.csv`."""
-    names = {path.name for path in paths}
+    present = set(names)
     return [
-        path
-        for path in paths
-        if path.suffix.lower() in CAPTURE_EXTENSIONS
-        and not path.name.startswith(".")
-        and not (_is_sidecar(path) and f"{Path(path.stem).stem}.csv" in names)
-        and is_capture_file(path)
+        folder / name
+        for name in sorted(names)
+        if name.lower().endswith(CAPTURE_EXTENSIONS)
+        and not name.startswith(".")
+        and not name.endswith(".head.csv")
+        and not (name.endswith(".live_link.csv") and name.replace(".live_link", "") in present)
+        and is_capture_file(folder / name)
     ]
-
-
-def _is_sidecar(path: Path) -> bool:
-    return Path(path.stem).suffix[1:2].isalpha()  # `take.001` is a take of its own
 
 
 def _stamp(path: Path) -> tuple[int, int]:

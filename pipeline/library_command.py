@@ -50,8 +50,8 @@ def _list(arguments: Namespace, library: FileLibrary) -> Report:
         clip = whole(name, take)
         takes[name] = {"frames": clip.last, "rate": clip.rate, "controls": len(take.names)}
     lines = [
-        f"{name}: {facts['frames']:,} frames at {facts['rate']:.5g} fps, {facts['controls']} controls"
-        for name, facts in takes.items()
+        f"{name}: {its['frames']:,} frames at {its['rate']:.5g} fps, {its['controls']} controls"
+        for name, its in takes.items()
     ]
     absent = sorted({clip.source for clip in library.clips} - set(takes))
     warnings = tuple(

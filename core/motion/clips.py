@@ -139,9 +139,14 @@ def whole(name: str, take: ControlCurves) -> Clip:
 
 
 def frame_rate(take: ControlCurves) -> float:
-    """Return the take's samples a second, on average, so that frames count its rows."""
-    rate = (len(take.times) - 1) / take.duration if take.duration > 0 else USUAL_RATE
-    return min(float(f"{rate:.7g}"), MAX_RATE)
+    """Return the rate at which the take was shot, even if it dropped frames."""
+    if take.duration <= 0:
+        return USUAL_RATE
+    steps = np.diff(take.times)
+    usual = np.quantile(steps, 0.5, method="higher")
+    rate = 1 / float(steps[np.abs(steps - usual) <= usual / 4].mean()) if usual else USUAL_RATE
+    standard = min(round(rate), round(rate * 1.001) / 1.001, key=lambda each: abs(each - rate))
+    return min(float(f"{standard if abs(standard / rate - 1) < 1e-3 else rate:.7g}"), MAX_RATE)
 
 
 def parse_tags(texts: str | Iterable[str]) -> tuple[str, ...]:

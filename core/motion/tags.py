@@ -5,11 +5,12 @@ Stillness is found in any curves. The others need a face's controls, which `tags
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import ndimage, signal
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..progress import Progress, Steps
 from ..rig.curves import ControlCurves
 from ..rig.names import is_gaze
@@ -21,7 +22,8 @@ _RATE = 60
 # Levels are shares of a control's travel, and times are seconds.
 _SHUT, _BLINK_RISE, _LONGEST_BLINK = 0.5, 0.3, 0.5
 _SMILE_PEAK, _SMILE_EDGE, _SHORTEST_SMILE = 0.4, 0.25, 0.25
-_SYLLABLE_RISE, _SYLLABLE_WIDTH, _PAUSE, _FEWEST_SYLLABLES = 0.05, 0.3, 0.65, 3
+_SYLLABLE_RISE, _SYLLABLE, _PAUSE, _FEWEST_SYLLABLES = 0.05, 0.5, 0.55, 3
+_SLOWEST_JAW = 1.25  # openings a second
 _STILL_RANGE, _SHORTEST_STILL = 0.08, 0.75
 
 _Ranges = list[tuple[float, float]]  # of samples
@@ -68,11 +70,9 @@ def tagging_steps(
 
 def _blinks(closure: Floats) -> _Ranges:
     """A blink is brief and stands out, since trackers leave open lids anywhere up to half shut."""
-    peaks, found = signal.find_peaks(
-        closure, height=_SHUT, prominence=_BLINK_RISE, width=(None, _LONGEST_BLINK * _RATE),
-        wlen=min(3 * _RATE // 2, 2 * len(closure)) | 1,
-    )  # fmt: skip
-    ranges = []
+    longest = (None, _LONGEST_BLINK * _RATE)
+    peaks, found = _peaks(closure, 1.5, height=_SHUT, prominence=_BLINK_RISE, width=longest)
+    ranges: _Ranges = []
     for peak, left, right in zip(peaks, found["left_ips"], found["right_ips"], strict=True):
         # Lids open about twice as slowly as they close.
         margin = min(right - left, 0.1 * _RATE) + 1
@@ -94,27 +94,29 @@ def _speech(opening: Floats, rounding: Floats) -> _Ranges:
     """Speech is a run of short openings or roundings of the mouth; expressions last longer."""
     if np.ptp(opening) < _SYLLABLE_RISE:  # a rig that speaks with its lips alone
         opening = rounding
-    syllables = []
-    for is_opening, motion in enumerate((rounding, opening)):
-        peaks, found = signal.find_peaks(
-            ndimage.gaussian_filter1d(motion, 1.0), prominence=_SYLLABLE_RISE, wlen=2 * _RATE + 1,
-            width=(2, _SYLLABLE_WIDTH * _RATE),
-        )  # fmt: skip
-        syllables += [
-            (*each, is_opening)
-            for each in zip(peaks, found["left_ips"], found["right_ips"], strict=True)
-        ]
-    table = np.reshape(sorted(syllables), (-1, 4))
-    ranges, margin = [], 0.1 * _RATE
-    for phrase in np.split(table, np.flatnonzero(np.diff(table[:, 0]) > _PAUSE * _RATE) + 1):
-        peaks, starts, ends, openings = phrase.T
+    opened, rounded = _syllables(opening), _syllables(rounding)
+    peaks, ranges, margin = np.union1d(opened, rounded), [], 0.2 * _RATE
+    for phrase in np.split(peaks, np.flatnonzero(np.diff(peaks) > _PAUSE * _RATE) + 1):
         # The jaw and the lips may both peak on one syllable.
-        count = max(openings.sum(), 1 + (np.diff(peaks) > margin).sum())
-        if count >= _FEWEST_SYLLABLES and openings.sum() >= _FEWEST_SYLLABLES - 1:
-            ranges.append(
-                (max(starts.min() - margin, 0), min(ends.max() + margin, len(opening) - 1))
-            )
+        if 1 + (np.diff(phrase) > 0.1 * _RATE).sum() < _FEWEST_SYLLABLES:
+            continue
+        first, last = max(phrase[0] - margin, 0), min(phrase[-1] + margin, len(opening) - 1)
+        if np.isin(phrase, opened).sum() >= max(2, _SLOWEST_JAW * (last - first) / _RATE):
+            ranges.append((first, last))
     return ranges
+
+
+def _syllables(motion: Floats) -> Ints:
+    """Return the peaks that both rise and fall within a syllable's time."""
+    smooth = ndimage.gaussian_filter1d(motion, 1.5)
+    return _peaks(smooth, _SYLLABLE, prominence=_SYLLABLE_RISE)[0]
+
+
+def _peaks(curve: Floats, seconds: float, **limits: Any) -> tuple[Ints, dict[str, Floats]]:
+    """Find peaks by how they stand out within a window. A flat top as long as that is none."""
+    window = int(seconds * _RATE) | 1
+    peaks, found = signal.find_peaks(curve, wlen=window, plateau_size=(1, window - 3), **limits)
+    return peaks, found
 
 
 def _stills(values: Floats) -> _Ranges:

@@ -1,0 +1,99 @@
+"""Mark clips with the keys while the sample plays, search, and place an asset from the browser."""
+
+import sys
+from pathlib import Path
+
+import bpy
+
+sys.path.insert(0, str(Path(__file__).parent))
+from driving import (
+    face,
+    in_view,
+    install,
+    module,
+    play,
+    press,
+    screenshot,
+    seen,
+    view,
+    wait_for,
+    window,
+)
+
+
+def call(name, *mode, **options):
+    with in_view():
+        getattr(bpy.ops.facewright, name)(*mode, **options)
+
+
+def library():
+    return window().scene.facewright_library
+
+
+def prepare():
+    scene = window().scene
+    with in_view():
+        bpy.data.objects.remove(bpy.data.objects["Cube"])
+        head = module("sample_scenes.head").sample_rig()
+        scene.facewright.face = module("facial_addon.scene.rig_builder").build_face(
+            head, "Head", scene.collection
+        )
+        curves = module("sample_scenes.performance").sample_performance()
+        module("facial_addon.scene.results").apply_curves(
+            scene, face(), curves, None, "hello_take1"
+        )
+    panels = module("panels.library")
+    for panel in (panels.FACEWRIGHT_PT_library, panels.FACEWRIGHT_PT_library_search):
+        fields = {"bl_options": set(), "bl_category": "Open", "bl_label": panel.bl_label}
+        name = f"{panel.__name__}_open"  # drawn open, and at the top
+        bpy.utils.register_class(type(name, panel.__bases__, fields | {"draw": panel.draw}))
+    yield from (None, None, None)
+    view("UI")[1].active_panel_category = "Open"
+
+
+def mark():
+    library().tags = "greeting"
+    call("mark_clips", "INVOKE_DEFAULT")
+    yield from press("O")  # too early, which must not end the marking
+    yield from press("I")
+    yield from wait_for(lambda: window().scene.frame_current > library().in_frame + 5, "playback")
+    yield from press("O")
+    seen["playing_after_out"] = window().screen.is_animation_playing
+    yield from press("ESC")
+    seen["playing_after_esc"] = window().screen.is_animation_playing
+    seen["clips"] = [(row.first, row.last, row.tags) for row in library().clips]
+    yield from press("Z", ctrl=True)
+    seen["clips_after_undo"] = len(library().clips)
+
+
+def search():
+    call("add_clip", frame_start=60, frame_end=96, tags="smile, warm", note="For the reunion")
+    call("tag_take")
+    call("search_like", motion=True)
+    call("make_clip_assets", only_chosen=True)
+    yield from screenshot("library")
+    area = view("WINDOW")[0]
+    area.ui_type = "ASSETS"
+    yield from wait_for(lambda: area.spaces.active.params, "the asset browser")
+    area.spaces.active.params.asset_library_reference = "LOCAL"
+    asset = next(action for action in bpy.data.actions if action.asset_data)
+    yield from [None] * 10
+    area.spaces.active.activate_asset_by_id(asset, deferred=True)
+    region = next(region for region in area.regions if region.type == "WINDOW")
+
+    def in_browser():
+        return bpy.context.temp_override(window=window(), area=area, region=region)
+
+    def is_chosen():
+        with in_browser():
+            return bpy.context.asset is not None
+
+    yield from wait_for(is_chosen, "the asset")
+    with in_browser():
+        bpy.ops.facewright.place_clip_asset()
+        seen["layers"] = [
+            each.name for each in module("facial_addon.scene.layers").list_layers(face())
+        ]
+
+
+play(install, prepare, mark, search)
