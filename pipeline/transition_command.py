@@ -19,15 +19,13 @@ from ..formats.captured import read_capture
 from ..formats.curves_csv import write_curves
 from ..formats.library_files import clip_names, open_library
 from ..formats.transition_file import read_transition_model, write_transition_model
-from ..formats.trial_file import TrialRecord, layout_of, read_trial, trial_figures, write_trial
+from ..formats.trial_file import TrialRecord, layout_of, read_trial
 from .grammar.transition import settings_from
 from .paths import check_output
 from .progress_line import finish_with_progress
 from .report import Report
-from .reports.page import write_page
-from .reports.parts import Remark
 from .rigs import open_rig
-from .transition_page import SEEN_CLIPS, trial_page
+from .transition_trial import check_trial_outputs, model_labels, report_trial
 
 _KEY_RATE, _SLOWEST_TAKE = 60.0, 20.0  # rows a second
 
@@ -76,42 +74,18 @@ def _fill(arguments: Namespace) -> Report:
 
 
 def _test(arguments: Namespace) -> Report:
-    page, beside = arguments.output, arguments.output.with_suffix(".json")
     segments, labels, files = _open(arguments.library)
-    check_output(page, "a page", [".html"], files)
-    check_output(beside, "the test's record", [".json"], files)
-    if beside.exists():
-        try:
-            read_trial(beside)
-        except FacewrightError as error:
-            raise FacewrightError(
-                f"The test's record would replace '{beside}', which is something else. "
-                "Give the page another name."
-            ) from error
-    recordings, settings = (
-        face_recordings(segments, labels),
-        settings_from(arguments, HarnessSettings),
-    )
-    models: dict[str, TransitionModel] = {}
-    for path in arguments.model:
-        models[f"{path.name} (2)" if path.name in models else path.name] = read_transition_model(
-            path
-        )
+    check_trial_outputs(arguments.output, files)
+    recordings = face_recordings(segments, labels)
+    settings = settings_from(arguments, HarnessSettings)
+    labeled = model_labels(arguments.model)
+    models = {name: read_transition_model(path) for name, path in labeled.items()}
     trial = finish_with_progress(face_trial_steps(recordings, models, settings))
-    how = (
-        f"Write scenario N as curves with: facewright transition replay {beside.name} N -o case.csv"
-    )
-    remarks = [Remark("Replay", how), *[SEEN_CLIPS] * bool(models)]
-    subtitle = f"{' against '.join(trial.methods)}; seed {settings.seed}"
-    write_page(page, trial_page(trial, recordings.names, subtitle, remarks))
     sources = tuple(arguments.library), tuple(arguments.model)
-    write_trial(beside, TrialRecord(*sources, settings, layout_of(recordings)), trial)
-    lines = [
-        f"{method}: {row['Faulty']:,} of {len(trial.scenarios):,} faulty; "
-        + ", ".join(f"{m.name.lower()} {row[m.name]:.3g}" for m in trial.measures if row[m.name])
-        for method, row in trial.summary().items()
-    ]
-    return Report([*lines, f"Wrote {page} and {beside}"], trial_figures(trial))
+    record = TrialRecord(*sources, settings, layout_of(recordings))
+    replay = f"facewright transition replay {arguments.output.stem}.json N -o case.csv"
+    how = f"Write scenario N as curves with: {replay}"
+    return report_trial(arguments.output, record, trial, recordings.names, how)
 
 
 def _replay(arguments: Namespace) -> Report:

@@ -9,6 +9,13 @@ SUMMARY = "Work around the face: props, a suit's drift, ball flights and body tr
 # Each has its options in `grammar/stage_<name>.py`, and runs from `stage_<name>.py`.
 TASKS: tuple[str, ...] = (
     # One a line.
+    "calibrate",
+    "track",
+    "drift",
+    "merge",
+    "fit-flight",
+    "bridge",
+    "body",
 )
 
 

@@ -52,6 +52,8 @@ def find_feet(motion: BodyMotion) -> Feet:
 
 def floor_heights(tracks: Floats) -> Floats:
     """Return the height (K,) of each foot point (F, K, 3) when it is on the ground."""
+    if not tracks.size:
+        return np.zeros(tracks.shape[1])
     lowest = np.percentile(tracks[..., 2], _FLOOR_PERCENTILE, axis=0).reshape(-1, 2)
     # In a short take one foot may never come down.
     return np.tile(lowest.min(axis=0), len(lowest))
