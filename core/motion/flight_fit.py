@@ -10,7 +10,7 @@ from ..errors import FacewrightError
 from ..progress import Progress, Steps, finish
 from .flight_physics import GRAVITY, NO_SURFACE, BallPhysics
 from .flight_solver import FlightProblem, first_launch
-from .flight_survey import Bounce, find_bounces, noise_of, plausible
+from .flight_survey import Bounce, find_bounces, flight_axes, noise_of, plausible
 from .position_track import PositionTrack
 
 MIN_SAMPLES, MAX_SAMPLES, MAX_FLIGHTS, MAX_SECONDS = 6, 200_000, 1_000, 20.0
@@ -79,9 +79,12 @@ def fit_flights_steps(
     problem.refine(free, 3, np.minimum(firsts, lows))
     problem.solid_until = np.array(edges)
     free = np.array([True, True, bounced, bounced, bounced, bounced]) & (physics is None)
+    # Before the spins are known, too little friction can pass for them.
+    held = np.array([False, True, False, True, False, False])
+    problem.refine(free & ~held, 6, np.array([_arc_end(found, 1) for found in bounces]))
     most = max(map(len, bounces))
-    for arcs in (count for count in (1, 2, 4, 8) if count < most or count == 1):
-        yield Progress(0.1 + 0.6 * arcs / (most + 1), "Fitting the bounces")
+    for arcs in (count for count in (1, 2, 4, 8) if count <= most):
+        yield Progress(0.1 + 0.6 * arcs / most, "Fitting the bounces")
         horizons = [_arc_end(found, arcs) for found in bounces]
         problem.refine(free, 8, np.array(horizons))
     yield Progress(0.7, "Fitting whole flights")
@@ -106,6 +109,17 @@ def fit_flights_steps(
                 "samples, and cut it where the ball is hit or caught."
             )
     return FlightFit(physics, tuple(flights), tuple(warnings))
+
+
+def flights_in_meters(
+    tables: Sequence[PositionTrack], up: str | None = None, unit: float | None = None
+) -> tuple[list[PositionTrack], str, float, list[str]]:
+    """Return tracks in meters with Z up, the tables' up axis and unit, and what was assumed."""
+    check_flights(tables)
+    axis, size = flight_axes(tables, up, unit)
+    notes = ["The flights fall along -Y, so Y was taken as up."] * (axis == "y" and not up)
+    notes += [f"By how the flights fall, their unit is {size:g} m."] * (size != 1 and not unit)
+    return [table.converted(axis, table.unit or size) for table in tables], axis, size, notes
 
 
 def check_flights(tracks: Sequence[PositionTrack]) -> None:

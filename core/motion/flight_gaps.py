@@ -26,8 +26,10 @@ def bridge_gaps(times: Floats, positions: Floats, physics: BallPhysics | None = 
     """
     times, filled = np.asarray(times, float), np.array(positions, float)
     seen = np.flatnonzero(np.isfinite(filled).all(axis=1))
+    seen = seen[np.diff(times[seen], prepend=-np.inf) > 0]
     track = PositionTrack("", times[seen], filled[seen])
-    gaps = np.flatnonzero((np.diff(seen) > 1) & (np.diff(track.times) <= LONGEST_GAP)).tolist()
+    lost = np.diff(np.isnan(filled).any(axis=1).cumsum()[seen]) > 0
+    gaps = np.flatnonzero(lost & (np.diff(track.times) <= LONGEST_GAP)).tolist()
     if not gaps or len(seen) < 2 * _LEAST:
         return filled
     vector = physics.vector() if physics else first_physics([find_bounces(track)], [])
@@ -56,6 +58,20 @@ def bridge_gaps(times: Floats, positions: Floats, physics: BallPhysics | None = 
         if joined is not None:
             fill(gap, joined)
     return filled
+
+
+def with_skipped_samples(track: PositionTrack) -> PositionTrack:
+    """Return the track with NaN rows wherever its usual rate leaves samples out of a short gap."""
+    steps = np.diff(track.times)
+    if not steps.any():
+        return track
+    usual = max(np.median(steps[steps > 0]), 1e-3)
+    counts = np.where(steps <= LONGEST_GAP, np.round(steps / usual), 1).clip(1).astype(int)
+    places = np.append(0, counts.cumsum())
+    positions = np.full((places[-1] + 1, 3), np.nan)
+    positions[places] = track.positions
+    times = np.interp(np.arange(len(positions)), places, track.times)
+    return PositionTrack(track.name, times, positions, track.unit)
 
 
 def _sides(track: PositionTrack, gap: int, seconds: float) -> tuple[Ints, Ints]:

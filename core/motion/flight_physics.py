@@ -14,6 +14,15 @@ from ..arrays import Bools, Floats, Ints
 GRAVITY = 9.81
 INERTIA = 2 / 3  # of a hollow ball, over mass times radius squared
 NO_SURFACE = -1e6
+RANGES = {
+    "drag": (0.0, 3.0),
+    "lift": (0.0, 2.0),
+    "bounce": (0.0, 1.0),
+    "friction": (0.0, 2.0),
+    "rolling": (0.0, 0.5),
+    "contact_height": (-1e5, 1e5),
+    "radius": (0.001, 2.0),
+}
 _STEP = 0.05  # seconds; a smash at 30 m/s is then within 0.1 mm
 _SETTLED = 0.1  # m/s; a slower rebound would rise half a millimeter
 _STOPPING = 0.05  # m/s; rolling resistance fades below this

@@ -21,7 +21,9 @@ class PositionTrack:
     unit: float | None = None  # meters, if the source says
 
     def measured(self) -> "PositionTrack":
-        seen = np.isfinite(self.positions).all(axis=1)
+        """Return the samples that have a position, and of several at one time the first."""
+        seen = np.flatnonzero(np.isfinite(self.positions).all(axis=1))
+        seen = seen[np.diff(self.times[seen], prepend=-np.inf) > 0]
         return replace(self, times=self.times[seen], positions=self.positions[seen])
 
     def converted(self, up: str, unit: float) -> "PositionTrack":

@@ -1,0 +1,33 @@
+"""Ball Flight: fit physics to recorded flights, and use them."""
+
+from typing import Any
+
+from bpy.types import Context
+
+from .base import SidebarPanel, form_column, paragraph
+
+
+class FACEWRIGHT_PT_flight(SidebarPanel):
+    bl_label = "Ball Flight"
+    bl_parent_id = "FACEWRIGHT_PT_stage"
+    bl_order = 4
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout, scene = self.layout, context.scene
+        ball: Any = scene.facewright_flight
+        layout.operator("facewright.fit_flights", text="Fit Flights...", icon="FILEBROWSER")
+        if ball.summary:
+            paragraph(layout, context, f"{ball.summary}. Blue is recorded, orange simulated.")
+            form = form_column(layout)
+            for name in ("drag", "lift", "has_surface"):
+                form.prop(ball, name)
+            for name in ("contact_height", "bounce", "friction", "rolling") * ball.has_surface:
+                form.prop(ball, name)
+            row = layout.row(align=True)
+            row.operator("facewright.compare_flights")
+            row.operator("facewright.fit_flights", text="Test on Others...").keep_physics = True
+        layout.operator("facewright.bridge_flight", icon="IPO_BOUNCE")
+
+
+CLASSES = (FACEWRIGHT_PT_flight,)
