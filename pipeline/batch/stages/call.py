@@ -87,12 +87,21 @@ class Call:
         return product
 
     def solved_from(self) -> Product | None:
-        """Return the markers or curves that the solve before this stage read, if any."""
+        """Return the markers or curves behind the solve before this stage, if any.
+
+        They are from before any cleanup that left the head's motion in, so its repairs show.
+        """
         entry = self.entry(self.step.needs[0])
         while entry.stage != "solve":
             if not entry.needs:
                 return None
             entry = self.entry(entry.needs[0])
+        while cleaned := [
+            each
+            for each in map(self.entry, entry.needs)
+            if each.stage == "clean" and not each.settings.get("stabilize")
+        ]:
+            entry = cleaned[0]
         takes = [each for each in map(self.product, entry.needs) if each.kind != "rig"]
         source = self.take.sources[0]
         if not takes and source.is_file() and source.suffix.lower() not in (".obj", ".abc"):

@@ -78,6 +78,18 @@ def test_cleaning_fills_gaps_and_keeps_the_heads_motion(shoot):
     assert np.nanmean(travel[0]) > 2e-3 and np.nanmax(np.abs(travel[0] - travel[1])) < 1e-4
 
 
+def test_a_swap_that_a_clean_stage_undid_is_still_reported(shoot, take):
+    positions, pair = take.positions[:120].copy(), take.names[20:22]
+    columns = [take.names.index(name) for name in pair]
+    positions[40:100, columns] = positions[40:100, columns[::-1]]
+    source = shoot.folder / "swapped.c3d"
+    write_take(source, replace(take, positions=positions, status=take.status[:120]))
+    tasks = Task("clean", "clean", (), {}, shoot.solve().files), shoot.solve(("clean",)), REPORT
+    found = finished(shoot.plan([source], *tasks)).takes[0].nodes["report"].figures
+    assert found["figures"]["swapped_seconds"] == pytest.approx(1, abs=0.1)
+    assert set(found["places"]["swapped_seconds"]["names"]) == set(pair)
+
+
 def test_upres_gives_the_commands_meshes_which_can_be_solved(shoot, rig, facewright):
     actor, model, source = Actor(rig), shoot.folder / "model.npz", shoot.folder / "shot.c3d"
     scans = simulate_scans(actor, 8, controls=made_up_controls(rig, 120)).aligned
