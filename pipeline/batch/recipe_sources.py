@@ -1,6 +1,7 @@
 """The takes behind a file, a folder or a pattern, and the labels that their paths give them."""
 
 import glob
+import json
 import os
 import re
 from collections import defaultdict
@@ -33,6 +34,9 @@ _IMAGE_EXTENSIONS = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 _FEWEST_IMAGES = 10  # fewer are reference photographs, not a clip
 _TAKE_LIKE = {*TAKE_EXTENSIONS, *CAPTURE_EXTENSIONS, *MOVIE_EXTENSIONS, ".abc"}
 _CAPTURES = ("actor", "day", "take", "camera")
+_MOST_NOTES = 10_000_000  # bytes
+_WORD = re.compile(rb'[" ]*(?!nan\b|inf\b)[a-z\x80-\xff]', re.IGNORECASE)
+_BINARY = re.compile(rb"[\x00-\x08]")
 _TOKEN = re.compile(r"(\{\w+\}|\*\*/|\*+|\?|\[!?[^/][^]/]*\])")
 
 
@@ -61,6 +65,24 @@ def source_kind(path: Path) -> Kind:
         f"'{path.name}' is not a take: it holds {found if found.endswith('s') else f'a {found}'}. "
         "Leave it out of the takes."
     )
+
+
+def is_notes(path: Path) -> bool:
+    """Whether a file that does not read as a take is sound as something else, like a shot list."""
+    extension = path.suffix.lower()
+    try:
+        with path.open("rb") as file:
+            opening = file.read(_MOST_NOTES)
+        if extension == ".json":
+            json.loads(opening)
+    except (OSError, ValueError, RecursionError):
+        return False
+    if extension in (".json", ".txt"):
+        return True
+    _, *rows = opening.splitlines() or [b""]
+    table = [cells for row in rows if len(cells := re.split(rb"[,;\t]", row)) > 1]
+    has_words = any(_WORD.match(cell) for cells in table for cell in cells)
+    return has_words and not _BINARY.search(opening)
 
 
 def find_sources(text: str, folder: Path, labels: Mapping[str, str], out: Path) -> list[Found]:

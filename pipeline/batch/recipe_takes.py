@@ -9,12 +9,13 @@ from pathlib import Path
 
 from ...core.errors import FacewrightError
 from .recipe_levels import Level, Library, Recipe, last_value, located, shared_levels
-from .recipe_sources import Found, find_sources, source_kind
+from .recipe_sources import Found, find_sources, is_notes, source_kind
 from .stages import Kind
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _UNFIT = re.compile(r"[/\\\x00-\x1f]|^\.")
 _LABELS = ("actor", "day")
+_IF_NO_TAKE = "If it is no take, move it away or skip it in a recipe."
 _LONGEST_NAME = 200  # bytes; a file's name holds 255, with our suffixes
 
 
@@ -83,19 +84,12 @@ def gather_takes(
         if last_value([*take.levels, *take.own_levels], "skip"):
             take.skipped = True
         elif not take.faults and (fault := _read_kind(take)):
-            if take.in_folder and not _is_lost(take.sources[0]):
+            if take.in_folder and is_notes(take.sources[0]):
                 others.append(take.sources[0])
                 continue
-            take.faults.append((fault, ""))
+            take.faults.append((fault, _IF_NO_TAKE if take.in_folder else ""))
         takes.append(take)
     return takes, others
-
-
-def _is_lost(path: Path) -> bool:
-    """Whether a file may be a take whose copying failed, rather than notes among the takes."""
-    if not os.access(path, os.R_OK):
-        return True
-    return path.suffix.lower() != ".txt" and path.stat().st_size == 0
 
 
 def _listing_levels(

@@ -103,6 +103,23 @@ def test_a_folder_gives_its_takes_and_names_what_it_left_out(studio):
     assert names(plan_from_files([folder / "**/b*.csv"], "rig.npz", "out")) == ["b_raw"]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "fails"),
+    [
+        ("shots.csv", "shot;note\n12;très bien\n", False),
+        ("take.json", '{"slate": 12}', False),
+        ("b.csv", "garbled", True),
+        ("b.csv", "0.1,0.5\n0.2,nan\n0.3,1e-3\n", True),
+        ("b.csv", "a\x01,\n\x02,b", True),
+        ("b.json", '{"exportFps": 3', True),
+    ],
+)
+def test_a_garbled_take_in_a_folder_fails_and_notes_do_not(studio, name, text, fails):
+    studio.takes("takes/a.csv")
+    studio.write(f"takes/{name}", text)
+    assert list(studio.found()) == ["b"] * fails
+
+
 def test_clips_of_several_cameras_are_one_take_and_a_rig_does_not_reach_tracking(studio):
     for name in ("s1_top", "s1_low", "s2_top", "s2_low"):
         studio.write(f"v/{name}.mp4", "movie")
