@@ -36,7 +36,7 @@ def local_workers(jobs: Sequence[Job], asked: int | None, was_killed: bool) -> i
     """Return how many worker processes to start; with none, the run stays in this process.
 
     One worker is no faster than none, but takes a crash upon itself. That is worth its start for
-    a user's code, and after a run that died.
+    a user's code, for a long run on one core, and after a run that died.
     """
     bpy = sys.modules.get("bpy")
     if bpy and bpy.app.binary_path and any(job.needs_blender for job in jobs):
@@ -48,7 +48,8 @@ def local_workers(jobs: Sequence[Job], asked: int | None, was_killed: bool) -> i
     if count > 1 and (asked or seconds * (1 - 1 / count) > _START):
         return count
     is_risky = any(is_custom(step.task.stage) for job in jobs for step in job.steps)
-    return int(is_risky or was_killed)
+    is_long = asked is None and len(jobs) > 1 and seconds > 10 * _START
+    return int(is_risky or is_long or was_killed)
 
 
 def _room() -> int:

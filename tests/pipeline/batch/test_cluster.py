@@ -146,3 +146,5 @@ def test_workers_start_only_when_they_pay(shoot, monkeypatch):
     assert [count([job] * takes, None, False) for takes in (0, 5, 500)] == [0, 0, 4]
     assert [count([job] * 2, asked, False) for asked in (0, 1, 8)] == [0, 0, 2]
     assert count([job], None, was_killed=True) == 1
+    monkeypatch.setattr(cluster_size, "_room", lambda: 1)
+    assert [count([job] * 500, asked, False) for asked in (None, 1)] == [1, 0]
