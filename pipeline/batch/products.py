@@ -63,6 +63,7 @@ class Product:
     deformed: Deformed | None = None
     sequence: MeshSequence | None = None  # read from the take's own files; never stored
     warnings: tuple[str, ...] = ()  # from reading the take's own files
+    gaze: ControlCurves | None = None  # of tracked eyes
 
 
 _TYPES = {

@@ -22,12 +22,13 @@ FORMATS = {
     "live_link": ".live_link.csv",
     "head_motion": ".head.csv",
     "binding": ".binding.json",
+    "gaze": ".gaze.csv",
 }
 SCENE_FORMATS = frozenset(_SCENES)
 # The first is the default.
 FORMATS_OF: Mapping[str, tuple[str, ...]] = {
     "curves": ("csv", "live_link", "head_motion", "c3d", "trc", "binding", "pc2", *_SCENES),
-    "markers": ("c3d", "trc"),
+    "markers": ("c3d", "trc", "gaze"),
     "meshes": ("pc2", "head_motion", "c3d", "trc", *_SCENES),
     "rig": ("npz", "blend"),
 }

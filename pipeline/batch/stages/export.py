@@ -96,6 +96,8 @@ def _writer(call: Call, given: Product, form: str) -> Callable[[Path], Any]:
     if form == "binding":
         binding = _present(call, given.result, "markers", form).binding
         return lambda path: write_binding(path, binding, given.examples)
+    if form == "gaze":
+        return partial(_with, write_curves, _present(call, given.gaze, "tracked eyes", form))
     if form == "csv":
         return partial(_with, write_curves, given.curves)
     if given.kind == "rig":

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ....core.progress import finish
+from ....core.vision.eyes.track import EyeTrack
 from ....formats.footage import open_footage
 from ...solve_job import frame_range
 from ...track_job import TrackOptions, join_tracked, read_chunk, track_steps, write_chunk
@@ -46,7 +47,10 @@ def run(call: Call) -> Made:
     take = tracked.take
     figures = {**tracked.figures, "frames": take.frame_count, "duration": take.duration}
     summary = f"Tracked {len(take.names)} markers through {take.frame_count} frames"
-    return Made(Product("markers", markers=take), summary, figures, tracked.warnings)
+    gaze = None
+    if tracked.method == "eyes":
+        gaze = EyeTrack(take, tracked.arrays["gaze"], tracked.arrays["seen"]).curves
+    return Made(Product("markers", markers=take, gaze=gaze), summary, figures, tracked.warnings)
 
 
 def _options(call: Call) -> TrackOptions:
