@@ -28,7 +28,8 @@ _MOST_SHOWN = 40  # of preflight's findings; the report and --json have them all
 
 
 def run(arguments: Namespace) -> Report:
-    plan = _plan(arguments)
+    whole = _plan(arguments)
+    plan = with_takes(whole, {kind: getattr(arguments, kind) for kind in ("actor", "day", "take")})
     if arguments.prune:
         return _prune(plan)
     problems = preflight(plan, remote=bool(arguments.scheduler or arguments.openjd))
@@ -47,6 +48,7 @@ def run(arguments: Namespace) -> Report:
         return _write_template(plan, arguments, refused)
 
     from .batch.run import run_plan
+    from .batch.run_past import with_earlier_takes
 
     with ProgressLine() as line:
         record = run_plan(
@@ -55,7 +57,7 @@ def run(arguments: Namespace) -> Report:
         line.say("Writing the report")
         # Pictures read long takes again, outside the workers and their scratch folders.
         with spilling_to(Path(gettempdir())):
-            worst = write_report(record, arguments.pictures)
+            worst = write_report(with_earlier_takes(record, whole.takes), arguments.pictures)
     failures = ((take.take.name, each) for take in record.takes for each in take.failures)
     _show([Problem(name, each.message) for name, each in failures if each.kind != "refused"])
     return summary(record, worst)
@@ -73,7 +75,6 @@ def _plan(arguments: Namespace) -> Draft:
     else:
         plan = plan_from_files(arguments.takes, None, arguments.out, settings)
     plan = with_stages(plan, arguments.only, arguments.onward)
-    plan = with_takes(plan, {kind: getattr(arguments, kind) for kind in ("actor", "day", "take")})
     protected = (*plan.protected, *filter(None, [arguments.settings]))
     return replace(plan, force=arguments.force, protected=protected)
 

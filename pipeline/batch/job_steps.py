@@ -8,9 +8,9 @@ from ...core.errors import FacewrightError
 from ...formats.reading import checked_file
 from .cache_keys import Planner
 from .cache_store import Store
-from .failures import RECORD, failure_folder, read_failure
 from .run import run_alone
-from .run_record import Failure, RunRecord, TakeRecord
+from .run_past import kept_failures, without_failed
+from .run_record import RunRecord, TakeRecord
 from .run_scratch import new_run
 from .tasks import Plan, TakePlan
 from .worker import Job, one_thread, run_take
@@ -56,8 +56,8 @@ def run_takes(plan: Plan, first: int, count: int) -> RunRecord:
 def gather(plan: Plan) -> RunRecord:
     """Return the whole job's record. What has failed is not tried again; what is missing runs."""
     store = _store(plan)
-    failures = {take.name: _kept_failures(store, take) for take in plan.takes}
-    sound = tuple(_without(take, failures[take.name]) for take in plan.takes)
+    failures = {take.name: kept_failures(store, take) for take in plan.takes}
+    sound = tuple(without_failed(take, failures[take.name]) for take in plan.takes)
     record = run_alone(replace(plan, takes=sound, force=False), store, keeps_failures=False)
     takes = (
         TakeRecord(take, found.nodes, (*failures[take.name], *found.failures))
@@ -78,20 +78,3 @@ def _store(plan: Plan) -> Store:
 
 def _shared_files(take: TakePlan) -> tuple[object, ...]:
     return tuple(task.files.get(role) for task in take.tasks for role in _SHARED_FILES)
-
-
-def _kept_failures(store: Store, take: TakePlan) -> tuple[Failure, ...]:
-    folder = failure_folder(store, take.name)
-    if not (folder / RECORD).exists():
-        return ()
-    faults = read_failure(folder, originals=True)[1]
-    return tuple(Failure(f.node, f.message, f.kind, folder, f.traceback) for f in faults)
-
-
-def _without(take: TakePlan, failures: tuple[Failure, ...]) -> TakePlan:
-    """Return the take less its failed tasks, and those that need them."""
-    lost = {failure.node for failure in failures}
-    for task in take.tasks:
-        if not lost.isdisjoint((None, *task.needs)):
-            lost.add(task.node)
-    return replace(take, tasks=tuple(task for task in take.tasks if task.node not in lost))

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import FacewrightError
 from .cache_keys import Planner, Step, Work
-from .cache_store import Entry, Store
+from .cache_store import Store
 from .cluster_size import local_workers, seconds_for
 from .failures import Fault, forget_failure, has_less_room, keep_failure
+from .run_past import node_record
 from .run_progress import ProgressLog, RunProgress
-from .run_record import Failure, NodeRecord, RunRecord, TakeRecord
+from .run_record import Failure, RunRecord, TakeRecord
 from .run_scratch import clear_abandoned, new_run
 from .tasks import Plan, Problem
 from .worker import Job, one_thread, run_take
@@ -197,9 +198,9 @@ class _Run:
             if entry and step.task.node not in failed:
                 entries[step.task.node] = entry
         nodes = {
-            task.node: self._node_record(work, task.node, entries[task.node])
+            task.node: node_record(store, take, task.node, entry, ran=entry.run == self._name)
             for task in take.tasks
-            if task.node in entries
+            if (entry := entries.get(task.node))
         }
         folder = None
         if self._keeps_failures and take.sources:
@@ -212,21 +213,6 @@ class _Run:
         failures = tuple(Failure(f.node, f.message, f.kind, folder, f.traceback) for f in faults)
         self._records[take.name] = record = TakeRecord(take, nodes, failures)
         self._log.ended(take.name, record.status)
-
-    def _node_record(self, work: Work, node: str, entry: Entry) -> NodeRecord:
-        then, now = f"'{entry.source}'", f"'{work.take.sources[0].name}'"  # it may be renamed
-        return NodeRecord(
-            node,
-            work.take.task(node).stage,
-            entry.key,
-            self._store.folder(entry.key),
-            entry.run == self._name,
-            entry.seconds,
-            entry.summary,
-            entry.figures,
-            tuple(warning.replace(then, now) for warning in entry.warnings),
-            tuple(self._store.out / name for name in entry.delivered),
-        )
 
 
 def _without(job: Job, failed: set[str | None]) -> Job:
