@@ -48,7 +48,7 @@ def _joined(lines: list, count: int) -> tuple[np.ndarray, float, str, Timings]:
     """Return a long recording: the lines in a seeded order, with pauses of up to two seconds."""
     from scipy.signal import resample_poly
 
-    random, pieces, texts, phones = np.random.default_rng(0), [], [], []
+    random, pieces, texts, phones = np.random.default_rng(0), list[np.ndarray](), [], []
     for choice in random.integers(len(lines), size=count):
         samples, rate, text, truth = lines[choice]
         start = sum(map(len, pieces)) / 16_000

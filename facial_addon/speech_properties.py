@@ -18,7 +18,7 @@ class FACEWRIGHT_PG_phone(PropertyGroup):
 
 
 def options_of(context: Context) -> Any:
-    return context.scene.facewright_speech  # type: ignore[attr-defined]
+    return context.scene.facewright_speech
 
 
 def lip_sync_settings(context: Context) -> LipSyncSettings:

@@ -1,10 +1,14 @@
 """The phones in a recording of speech, with or without its text, by PocketSphinx."""
 
+import ctypes
+import os
 import re
+import sys
 import tempfile
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,6 +73,7 @@ def recognize_steps(samples: Floats, rate: float, text: str | None = None) -> St
         return Timings((Phone(SILENCE, 0.0, duration),), (), ("No speech was heard.",))
     sounds = [_as_pcm(samples[a * _FRAME_SAMPLES : b * _FRAME_SAMPLES]) for a, b in spans]
 
+    _import_pocketsphinx()
     sphinx = _Sphinx()
     if guessed := sphinx.learn(words):
         warnings.append(f"The dictionary lacks {listed(guessed, 5)}, so their sound was guessed.")
@@ -184,11 +189,27 @@ class _Sphinx:
         return _Fit([phone for phone in found if phone.name in VOWELS | CONSONANTS], [], 0.0)
 
 
+def _import_pocketsphinx() -> None:
+    """Debian's Blender loads an old PocketSphinx with FFmpeg, whose functions would be called."""
+    if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "ps_init"):
+        flags = sys.getdlopenflags()
+        sys.setdlopenflags(flags | os.RTLD_DEEPBIND)
+        try:
+            import_module("pocketsphinx")
+        finally:
+            sys.setdlopenflags(flags)
+
+
 def _decoder(**settings: Any) -> Any:
     from pocketsphinx import Decoder
 
     # The later passes are slow, and their lattices give times that alignment cannot follow.
-    return Decoder(loglevel="FATAL", fwdflat=False, bestpath=False, **settings)
+    try:
+        return Decoder(loglevel="FATAL", fwdflat=False, bestpath=False, **settings)
+    except RuntimeError:
+        raise FacewrightError(
+            "PocketSphinx could not load its model. Install it again, or give a file of timings."
+        ) from None
 
 
 def _decode(decoder: Any, sound: bytes) -> None:

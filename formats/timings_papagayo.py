@@ -84,7 +84,7 @@ def _voice(lines: Iterator[str]) -> tuple[str, list[_Cue], list[_Cue]]:
 def _held(switches: list[tuple[float, str]], end: float) -> list[_Cue]:
     """Hold each shape until the next. Shapes on one frame share it, so that no m is lost."""
     groups = [(frame, [s for _, s in same]) for frame, same in groupby(switches, lambda s: s[0])]
-    cues = []
+    cues: list[_Cue] = []
     for index, (frame, shapes) in enumerate(groups):
         until = max(groups[index + 1][0] if index + 1 < len(groups) else end, frame + 1)
         shapes = [shape for shape in shapes[:-1] if shape != "rest"] + shapes[-1:]

@@ -115,7 +115,7 @@ def labeled_phones(
             f"The labels of '{source}' are not phones: {listed(list(odd or spoken), 5)}. Use "
             f"{' or '.join(among)}. If they are words, give them as the text of the sound."
         )
-    phones = []
+    phones: list[Phone] = []
     for start, end, label in intervals:
         names = read[label] or ("AH",)
         cuts = [start + (end - start) * part / len(names) for part in range(len(names))]
