@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ..core.arrays import Floats
 from ..core.rig.curves import ControlCurves
@@ -70,7 +70,7 @@ def _phone_markers() -> Iterator[None]:
         if not hasattr(owner, name):
             bpy.utils.register_class(group)
             undo.callback(bpy.utils.unregister_class, group)
-            setattr(owner, name, bpy.props.PointerProperty(type=group))
+            setattr(owner, name, cast(Any, bpy.props).PointerProperty(type=group))
             undo.callback(delattr, owner, name)
         yield
 

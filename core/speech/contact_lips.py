@@ -35,7 +35,8 @@ class Lips:
 
     rest: Floats  # (2, cuts * 2 lips * points + 1)
     deltas: Floats  # (S, rest.size), of the shapes that move them
-    rules: tuple[ShapeRule, ...]
+    plain: Ints  # the control of each of the first shapes, which simply follow one
+    rules: tuple[ShapeRule, ...]  # of the others
     has_teeth: bool
 
     def measure(self, controls: Floats) -> Measures:
@@ -53,7 +54,7 @@ class Lips:
 
     def _measure(self, poses: Floats) -> Measures:
         # Poses come last, so that every step runs along them.
-        weights = shape_weights(self.rules, poses).astype(np.float32)
+        weights = np.hstack([poses[:, self.plain], shape_weights(self.rules, poses)], dtype="f4")
         motion = (self.deltas.T @ weights.T).reshape(*self.rest.shape, len(poses))
         points = self.rest[..., None] + motion
         outlines = points[:, :-1].reshape(2, len(_CUTS), 2, _POINTS, len(poses))
@@ -96,10 +97,13 @@ def find_lips(survey: Survey) -> Lips:
         rest[:, -1] += _TEETH_BEHIND_LIP
         deltas[..., -1] = 0
     moving = np.flatnonzero(np.abs(deltas).max(axis=(1, 2)) > 0.005)
+    plain = [shape for shape in moving if rig.rules[shape].is_plain]
+    others = [shape for shape in moving if not rig.rules[shape].is_plain]
     return Lips(
         rest.astype(np.float32),
-        deltas[moving].reshape(len(moving), -1).astype(np.float32),
-        tuple(rig.rules[shape] for shape in moving),
+        deltas[plain + others].reshape(len(moving), -1).astype(np.float32),
+        np.array([rig.rules[shape].ramps[0].control for shape in plain], int),
+        tuple(rig.rules[shape] for shape in others),
         edge is not None,
     )
 
