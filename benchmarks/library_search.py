@@ -40,7 +40,7 @@ def simulated_takes(real: ControlCurves) -> dict[str, ControlCurves]:
             random.uniform(0.6, 1.2, len(real.names)),
             random.normal(0, 0.03, (2, len(real.names))),
         )
-        values = gain * values_at(real, clock) + np.linspace(*drift, FRAMES)
+        values = gain * values_at(real, clock) + np.linspace(drift[0], drift[1], FRAMES)
         takes[str(number)] = ControlCurves(real.names, times, values.clip(0, 1).astype(np.float32))
     return takes
 
@@ -57,7 +57,7 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[T, float]:
 def peer_search(frames: Floats, query: Floats, offsets: Ints) -> tuple[list[int], Floats, float]:
     """Return the peer's best different moments as frames, their distances, and its seconds."""
     span, part = int(offsets[-1]), TAKES if len(offsets) == 1 else _PART
-    apart, found, seconds = max(span, APART), [], 0.0
+    apart, found, seconds = max(span, APART), list[tuple[float, int]](), 0.0
     for first in range(0, TAKES, part):
         starts = (
             np.arange(first, first + part)[:, None] * FRAMES + np.arange(FRAMES - span)

@@ -24,7 +24,7 @@ class FACEWRIGHT_UL_clips(bpy.types.UIList):
     ) -> None:
         split = layout.split(factor=0.55)
         title = item.source if item.distance >= 0 else item.tags or item.note or item.source
-        split.label(text=title, icon="AUTO" if item.automatic else "NONE", translate=False)
+        split.label(text=title, icon="SHADERFX" if item.automatic else "NONE", translate=False)
         frames = split.row()
         frames.alignment = "RIGHT"
         frames.label(text=_frames(item))
@@ -41,7 +41,7 @@ class FACEWRIGHT_MT_clips(bpy.types.Menu):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        layout.operator("facewright.tag_take", icon="AUTO")
+        layout.operator("facewright.tag_take", icon="SHADERFX")
         layout.separator()
         layout.operator("facewright.make_clip_assets", text="Make Assets of All")
         layout.operator("facewright.export_clips", text="Export All Clips...", icon="EXPORT")
@@ -82,7 +82,7 @@ class FACEWRIGHT_PT_library(FacePanel):
         side.separator()
         side.menu("FACEWRIGHT_MT_clips", text="", icon="DOWNARROW_HLT")
         if not options.clips:
-            layout.operator("facewright.tag_take", icon="AUTO")
+            layout.operator("facewright.tag_take", icon="SHADERFX")
         elif clip := active_row(context):
             column = layout.column(align=True)
             column.label(text=clip.source, icon="ACTION", translate=False)

@@ -72,19 +72,21 @@ def search():
     call("search_like", motion=True)
     call("make_clip_assets", only_chosen=True)
     yield from screenshot("library")
-    area = view("WINDOW")[0]
+    area = next(area for area in window().screen.areas if area.type == "PROPERTIES")
     area.ui_type = "ASSETS"
     yield from wait_for(lambda: area.spaces.active.params, "the asset browser")
     area.spaces.active.params.asset_library_reference = "LOCAL"
     asset = next(action for action in bpy.data.actions if action.asset_data)
     yield from [None] * 10
-    area.spaces.active.activate_asset_by_id(asset, deferred=True)
+    yield from screenshot("assets")
     region = next(region for region in area.regions if region.type == "WINDOW")
 
     def in_browser():
         return bpy.context.temp_override(window=window(), area=area, region=region)
 
     def is_chosen():
+        area.spaces.active.activate_asset_by_id(asset)  # the browser fills in its own time
+        area.tag_redraw()
         with in_browser():
             return bpy.context.asset is not None
 
