@@ -11,9 +11,9 @@ from ..core.arrays import Bools, Floats, Ints
 from ..core.geometry.rigid import fit_rigid_frames, fit_similarity, move_frames
 from ..core.vision.dots.model import DotModel
 from ..core.vision.dots.prior import pixels_per_meter
-from ..core.vision.dots.recording import Recording
 from ..core.vision.dots.tracks import DotState, DotTracks
 from ..core.vision.frame import Image
+from ..core.vision.recording import Recording
 from .head_camera import Shoot
 from .head_camera_actor import DOT_COUNT, DOT_RADIUS
 

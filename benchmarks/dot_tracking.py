@@ -17,8 +17,9 @@ from ..core.rig.face_rig import FaceRig
 from ..core.vision.dots.model import DotModel
 from ..core.vision.dots.tracking import track_dots_steps
 from ..core.vision.frame import Image
+from ..pipeline.shoot import open_shoot
 from ..pipeline.track_dots import dots_steps
-from ..pipeline.track_dots_shoot import model_for, open_shoot, train_steps
+from ..pipeline.track_dots_shoot import model_for, train_steps
 from .dot_scoring import Score, expression_error, score, true_dots
 from .head_camera import Shoot
 from .timing import at_least, at_most, time_solvers

@@ -23,7 +23,7 @@ def shared_moments(clips: Sequence[Footage]) -> Ints:
         return _by_number(stills)
     if stills:
         return _in_order(clips)
-    offsets = start_offsets(clips)
+    offsets = start_offsets(clips) or [0.0] * len(clips)
     rows = []
     for clip, offset in zip(clips, offsets, strict=True):
         times = clips[0].times - offset
@@ -32,7 +32,7 @@ def shared_moments(clips: Sequence[Footage]) -> Ints:
     return np.array(rows)
 
 
-def start_offsets(clips: Sequence[Footage]) -> list[float]:
+def start_offsets(clips: Sequence[Footage]) -> list[float] | None:
     """Return the seconds by which each clip starts after the first, where timecodes tell."""
     starts = [clip.start_timecode for clip in clips if clip.start_timecode]
     if len(starts) == len(clips):
@@ -40,7 +40,14 @@ def start_offsets(clips: Sequence[Footage]) -> list[float]:
         pairs = zip(clips, offsets, strict=True)
         if all(-clip.times[-1] <= offset <= clips[0].times[-1] for clip, offset in pairs):
             return offsets
-    return [0.0] * len(clips)
+    return None
+
+
+def shared_starts(clips: Sequence[Footage]) -> list[int]:
+    """Return each clip's frame at the moment when the last of them starts."""
+    offsets = start_offsets(clips) or [0.0] * len(clips)
+    pairs = zip(clips, offsets, strict=True)
+    return [round((max(offsets) - offset) * clip.rate) for clip, offset in pairs]
 
 
 def pictures_at(clips: Sequence[Footage], moments: Ints) -> Iterator[list[Image | None]]:

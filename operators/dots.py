@@ -23,7 +23,7 @@ from .takes import keep_take
 if TYPE_CHECKING:
     from ..core.vision.dots.model import DotModel
     from ..core.vision.dots.training import TrainedDots
-    from ..pipeline.track_dots_shoot import DottedShoot
+    from ..pipeline.shoot import SyncedShoot
 
 
 def need_model(context: Context) -> None:
@@ -47,8 +47,8 @@ def _store_model(context: Context, model: "DotModel", source: str) -> None:
     dots_record.store_model_arrays(scene_in(context), dot_model_arrays(model), source)
 
 
-def _opened(context: Context) -> "Steps[DottedShoot]":
-    from ..pipeline.track_dots_shoot import open_shoot
+def _opened(context: Context) -> "Steps[SyncedShoot]":
+    from ..pipeline.shoot import open_shoot
 
     yield Progress(0, "Opening the footage")
     return open_shoot(footage_of(context), float(f"{dots_of(context).rate:.7g}"))
@@ -60,7 +60,7 @@ def _calibration(context: Context) -> str:
 
 
 def _trained(
-    context: Context, shoot: "DottedShoot", earlier: "DotModel | None" = None
+    context: Context, shoot: "SyncedShoot", earlier: "DotModel | None" = None
 ) -> "Steps[TrainedDots]":
     from ..pipeline.track_dots_shoot import train_steps
 

@@ -31,7 +31,8 @@ class FACEWRIGHT_OT_track_markerless(LongOperator):
         from ..formats.constraints_csv import read_constraints
         from ..formats.film import FILM_EXTENSIONS
         from ..pipeline.paths import check_output
-        from ..pipeline.track_depth import markerless_steps, shared_frames, summary
+        from ..pipeline.shoot import open_shoot
+        from ..pipeline.track_depth import markerless_steps, summary
         from ..pipeline.track_job import TrackOptions
 
         choices, (sources, cameras) = markerless_of(context), stereo_footage(context)
@@ -40,7 +41,9 @@ class FACEWRIGHT_OT_track_markerless(LongOperator):
             check_output(film, "a film", FILM_EXTENSIONS, map(Path, sources))
         table, rate = bpy.path.abspath(choices.constraints), float(f"{choices.rate:.7g}")
         constraints = read_constraints(table) if choices.constraints else []
-        for index, frames in enumerate(shared_frames(sources, rate)):
+        shoot = open_shoot(sources, rate)
+        for index, start in enumerate(shoot.starts):
+            frames = range(start, start + shoot.recording.frame_count)
             constraints += clip_constraints(sources[index], str(index + 1), frames)
         neutral = choices.neutral_frame if choices.neutral_frame >= 0 else None
         options = TrackOptions("depth", rate, cameras=cameras, settings={"neutral_frame": neutral})

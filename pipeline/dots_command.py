@@ -10,7 +10,8 @@ from .paths import check_output
 from .progress_line import finish_with_progress
 from .report import Report
 from .rigs import open_rig
-from .track_dots_shoot import film_steps, open_shoot, train_steps
+from .shoot import open_shoot
+from .track_dots_shoot import film_steps, train_steps
 
 
 def run(arguments: Namespace) -> Report:

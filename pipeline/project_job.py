@@ -16,6 +16,7 @@ from ..core.solve.standard_face import is_standard
 from ..core.vision.camera import Camera
 from ..core.vision.projection import Pinning, assumed_camera, lifted, pin_footage
 from ..formats.footage import Footage, open_footage
+from ..formats.footage_moments import shared_starts
 from .track_job import TrackOptions, track_steps
 
 MAX_PINS = 8_000_000  # scene frames times markers; Geometry Nodes count in single precision
@@ -28,6 +29,12 @@ class Shot(NamedTuple):
     cameras: tuple[Camera, ...]
     clips: tuple[Footage, ...]
     calibrated: bool
+
+    @property
+    def leads(self) -> list[float]:
+        """The seconds of each clip before the take, which starts when all the cameras run."""
+        pairs = zip(self.clips, shared_starts(self.clips), strict=True)
+        return [start / clip.rate for clip, start in pairs]
 
     def shows(self, take: MarkerTake) -> bool:
         """Return whether the take can be in these cameras' world; a clip's has none."""
@@ -70,7 +77,8 @@ def pinning_steps(
         )
     names, shown = [binding.names[marker] for marker in markers], times
     if shot.clips:
-        shown = shot.clips[0].times[shot.clips[0].nearest(times)]
+        lead = shot.leads[0]
+        shown = shot.clips[0].times[shot.clips[0].nearest(times + lead)] - lead
     steady = _at(steady_take, names, (shown - result.curves.times[0]) * take.rate)
     if shot.calibrated:
         seen = _at(take, names, shown * take.rate)

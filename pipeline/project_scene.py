@@ -78,7 +78,9 @@ def show_shot(scene: Scene, shot: Shot, timing: Timing) -> tuple[list[View], lis
     """Replace the scene's cameras and preview. Return those that have footage, and warnings."""
     players: list[Player] = []
     try:
-        players.extend(Player(clip, timing) for clip in shot.clips)
+        for clip, lead in zip(shot.clips, shot.leads, strict=True):
+            start = timing.start_frame - lead * timing.fps
+            players.append(Player(clip, timing._replace(start_frame=start)))
     except FacewrightError:
         bpy.data.batch_remove([player.clip for player in players])
         raise

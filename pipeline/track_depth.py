@@ -34,7 +34,7 @@ from .paths import check_output
 from .progress_line import finish_with_progress
 from .report import Report
 from .rigs import open_rig
-from .track_dots_shoot import DottedShoot, cameras_of, open_shoot
+from .shoot import SyncedShoot, cameras_of, open_shoot
 from .track_job import Tracked, TrackOptions, end_to_end
 
 _SET_UP = 30  # costs as much as this many frames
@@ -45,7 +45,7 @@ _MANY_FILLED = 0.25
 class SkinShoot:
     """Footage with its registered neutral frame, ready to track."""
 
-    shoot: DottedShoot
+    shoot: SyncedShoot
     neutral: Neutral
     pins: dict[int, Pins]
 
@@ -182,16 +182,6 @@ def join_tracked(chunks: Sequence[Tracked]) -> Tracked:
         ).tolist(),
     }
     return replace(whole, warnings=tuple(warnings), figures=figures)
-
-
-def shared_frames(sources: Sequence[Path | str], rate: float | None) -> list[range]:
-    """Return the frames of each clip that the take covers."""
-    shoot = open_shoot(sources, rate)
-    codes = [clip.start_timecode for clip in shoot.clips if clip.start_timecode is not None]
-    starts = [0] * len(sources)
-    if len(codes) == len(sources):
-        starts = [round((max(codes) - code) * shoot.recording.rate) for code in codes]
-    return [range(start, start + shoot.recording.frame_count) for start in starts]
 
 
 def summary(tracked: Tracked) -> str:

@@ -24,7 +24,8 @@ from .paths import check_output
 from .progress_line import finish_with_progress
 from .report import Report
 from .rigs import open_rig
-from .track_dots_shoot import DottedShoot, film_steps, model_for, open_shoot, train_steps
+from .shoot import SyncedShoot, open_shoot
+from .track_dots_shoot import film_steps, model_for, train_steps
 from .track_job import Tracked, TrackOptions, end_to_end
 
 
@@ -55,7 +56,7 @@ def run(arguments: Namespace) -> Report:
     return Report(lines, figures, tracked.warnings)
 
 
-def stored_model(shoot: DottedShoot, path: Path | str, calibration: Path | str | None) -> DotModel:
+def stored_model(shoot: SyncedShoot, path: Path | str, calibration: Path | str | None) -> DotModel:
     """Read a model for the shoot. A calibration, if given, replaces the one in the model."""
     model = read_dot_model(path)
     if calibration:
@@ -70,7 +71,7 @@ def stored_model(shoot: DottedShoot, path: Path | str, calibration: Path | str |
     return model_for(shoot, model)
 
 
-def dots_steps(shoot: DottedShoot, model: DotModel, rig: FaceRig | None) -> Steps[DotTracks]:
+def dots_steps(shoot: SyncedShoot, model: DotModel, rig: FaceRig | None) -> Steps[DotTracks]:
     """Track all the footage. One camera takes its depth from the rig, if there is one."""
     if len(model.cameras) > 1 or rig is None:
         return (yield from track_dots_steps(model, shoot.recording))

@@ -36,7 +36,7 @@ from .paths import check_output
 from .progress_line import finish_with_progress
 from .report import Report
 from .rigs import open_rig
-from .track_dots_shoot import DottedShoot, cameras_of, open_shoot
+from .shoot import SyncedShoot, cameras_of, open_shoot
 from .track_job import Tracked, TrackOptions, end_to_end
 
 _SAMPLES = 60  # frames that place the eyeballs
@@ -136,12 +136,12 @@ def join_tracked(chunks: Sequence[Tracked]) -> Tracked:
     return replace(whole, figures=_figures(eyes), arrays={"gaze": eyes.gaze, "seen": eyes.seen})
 
 
-def _apart(shoot: DottedShoot) -> int:
+def _apart(shoot: SyncedShoot) -> int:
     return math.ceil(shoot.recording.frame_count / _SAMPLES)
 
 
 def _calibrated(
-    shoot: DottedShoot, options: TrackOptions, rig: FaceRig | None
+    shoot: SyncedShoot, options: TrackOptions, rig: FaceRig | None
 ) -> Steps[EyeTracker]:
     recording, rigs = shoot.recording, [*filter(None, [rig]), sample_rig()]
     cameras = cameras_of(shoot, options.cameras)
@@ -152,7 +152,7 @@ def _calibrated(
 
 
 def _follow(
-    tracker: EyeTracker, shoot: DottedShoot, frames: range, film: Path | None
+    tracker: EyeTracker, shoot: SyncedShoot, frames: range, film: Path | None
 ) -> Steps[tuple[MarkerTake, Floats, Bools]]:
     recording = shoot.recording
     lids = np.full((len(frames), len(LID_NAMES), 3), np.nan, np.float32)

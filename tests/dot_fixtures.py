@@ -8,9 +8,9 @@ import numpy as np
 
 from facewright.benchmarks.head_camera import Shoot
 from facewright.core.progress import finish
-from facewright.core.vision.dots.recording import Recording
 from facewright.core.vision.dots.settings import DotSettings
 from facewright.core.vision.dots.training import train_dots_steps
+from facewright.core.vision.recording import Recording
 from facewright.formats.camera_file import write_cameras
 
 

@@ -60,7 +60,7 @@ class Player:
         """Return scene frames, and Blender's number for the picture of each."""
         from ...formats.footage_images import ImageSequence, split_number
 
-        frames = np.arange(int(self.timing.start_frame), self.last_frame + 1)
+        frames = np.arange(int(np.floor(self.timing.start_frame)), self.last_frame + 1)
         shown = self.footage.nearest((frames - self.timing.start_frame) / self.timing.fps)
         if isinstance(self.footage, ImageSequence):
             return frames, np.array([split_number(self.footage.paths[at])[1] or 0 for at in shown])

@@ -13,8 +13,8 @@ import numpy as np
 
 from ...arrays import Bools, Floats
 from ...progress import Progress, Steps
-from ..dots.recording import Recording
 from ..frame import Image
+from ..recording import Recording
 from .constraints import MARKER_COUNT, Pins
 from .neutral import Neutral
 from .tracker import Fit, Pictures, SkinTracker

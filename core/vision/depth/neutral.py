@@ -11,10 +11,10 @@ from ...errors import FacewrightError
 from ...progress import Progress, Steps, portion
 from ...rig.face_rig import FaceRig
 from ..camera import Camera
-from ..dots.recording import Recording
 from ..face_landmarks import find_face
 from ..face_networks import FaceModels
 from ..frame import Image
+from ..recording import Recording
 from ..triangulation import triangulate
 from .registration import Registration, register_steps
 from .stereo import DepthMap, depth_map

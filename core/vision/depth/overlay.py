@@ -1,19 +1,15 @@
 """A frame of the footage with its markers drawn on, and the neutral frame's depth."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ..drawing import BLUE, GREEN, RED, WHITE, YELLOW, circle, write
 from ..frame import Image
 from .anchors import TrackedFrame
 from .neutral import Neutral
 
 _HEIGHT = 960
-_SHIFT = 4  # OpenCV draws at sixteenths of a pixel
-_WHITE, _PINNED = (255, 255, 255), (0, 255, 255)  # blue, green, red
-_SIGHTS = (("filled", (80, 80, 255)), ("one camera", (255, 200, 60)), ("matched", (80, 255, 80)))
+_SIGHTS = (("filled", RED), ("one camera", BLUE), ("matched", GREEN))
 
 
 def overlay(neutral: Neutral, tracked: TrackedFrame) -> Image:
@@ -23,18 +19,17 @@ def overlay(neutral: Neutral, tracked: TrackedFrame) -> Image:
         zip(neutral.tracker.cameras, tracked.grays, strict=True)
     ):
         shown = camera.resized((2 * round(_HEIGHT * gray.shape[1] / len(gray) / 2), _HEIGHT))
-        pane = cv2.cvtColor(cv2.resize(gray, shown.size), cv2.COLOR_GRAY2BGR)
+        pane = np.asarray(cv2.cvtColor(cv2.resize(gray, shown.size), cv2.COLOR_GRAY2BGR), np.uint8)
         pixels = shown.project(tracked.positions)
         for marker in np.flatnonzero(shown.sees(tracked.positions)).tolist():
-            color = _PINNED if (number, marker) in tracked.pins else _SIGHTS[sights[marker]][1]
-            center = (pixels[marker] * 2**_SHIFT).round().astype(int).tolist()
-            cv2.circle(pane, center, 3 << _SHIFT, color, 1, cv2.LINE_AA, _SHIFT)
-            _write(pane, str(marker + 1), pixels[marker] + (4, -4), 0.3, color)
+            color = YELLOW if (number, marker) in tracked.pins else _SIGHTS[sights[marker]][1]
+            circle(pane, pixels[marker], 3, color)
+            write(pane, str(marker + 1), pixels[marker] + (4, -4), 0.3, color)
         note = "  anchor" * tracked.is_anchor + "  lost" * bool(np.isnan(pixels).all())
-        _write(pane, f"{camera.name}  {tracked.frame}{note}", (10, 24), 0.6, _WHITE)
+        write(pane, f"{camera.name}  {tracked.frame}{note}", (10, 24), 0.6, WHITE)
         panes.append(pane)
     for row, (label, color) in enumerate(_SIGHTS):
-        _write(panes[0], label, (10, _HEIGHT - 52 + 18 * row), 0.5, color)
+        write(panes[0], label, (10, _HEIGHT - 52 + 18 * row), 0.5, color)
     return np.hstack(panes)
 
 
@@ -53,15 +48,10 @@ def neutral_picture(neutral: Neutral) -> Image:
     fitted = cv2.cvtColor(neutral.pictures.grays[0], cv2.COLOR_GRAY2BGR)
     shown = camera.sees(registration.positions)
     across, down = np.floor(camera.project(registration.positions[shown])).astype(int).clip(0).T
-    fitted[down, across] = _SIGHTS[2][1]
+    fitted[down, across] = GREEN
     return np.hstack(
         [
             cv2.resize(each, (round(_HEIGHT * each.shape[1] / len(each)), _HEIGHT))
             for each in (*panes, fitted)
         ]
     )
-
-
-def _write(pane: np.ndarray, text: str, at: ArrayLike, size: float, color: Sequence[int]) -> None:
-    place = np.asarray(at).astype(int).tolist()
-    cv2.putText(pane, text, place, cv2.FONT_HERSHEY_SIMPLEX, size, color, 1, cv2.LINE_AA)

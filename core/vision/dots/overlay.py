@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ..drawing import BLUE, GREEN, ORANGE, RED, WHITE, YELLOW, circle, write
 from ..frame import Image
 from .model import DotModel
 from .tracks import DotState, DotTracks
 
 _HEIGHT = 960
-_SHIFT = 4  # OpenCV draws at sixteenths of a pixel
-_COLORS = {  # blue, green, red
-    DotState.TRACKED: (80, 255, 80),
-    DotState.ONE_VIEW: (255, 200, 60),
-    DotState.DOUBTFUL: (0, 150, 255),
-    DotState.HIDDEN: (80, 80, 255),
+_COLORS = {
+    DotState.TRACKED: GREEN,
+    DotState.ONE_VIEW: BLUE,
+    DotState.DOUBTFUL: ORANGE,
+    DotState.HIDDEN: RED,
 }
 
 
@@ -27,7 +27,7 @@ def overlay(
     for number, (camera, image) in enumerate(zip(model.cameras, images, strict=True)):
         scale = _HEIGHT / image.shape[0]
         small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        pane = cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
+        pane = np.asarray(cv2.cvtColor(small, cv2.COLOR_GRAY2BGR), np.uint8)
         pixels, states = tracks.pixels[row, number], tracks.states[row]
         hidden = (states == DotState.HIDDEN) & model.facing[number]
         pixels = np.where(hidden[:, None], camera.project(tracks.positions[row]), pixels)
@@ -36,17 +36,16 @@ def overlay(
             place, color = (pixels[marker] + 0.5) * scale - 0.5, _COLORS[states[marker]]
             x, y = place.round().astype(int).tolist()
             if marker == chosen:
-                cv2.circle(pane, (x, y), 3 * radius, (0, 255, 255), 2, cv2.LINE_AA)
+                circle(pane, place, 3 * radius, YELLOW, 2)
             if hidden[marker]:
                 cv2.drawMarker(pane, (x, y), color, cv2.MARKER_TILTED_CROSS, radius)
             else:
-                center = (place * 2**_SHIFT).round().astype(int).tolist()
-                cv2.circle(pane, center, radius << _SHIFT, color, 1, cv2.LINE_AA, _SHIFT)
-            _write(pane, tracks.names[marker].removeprefix("Dot"), x + radius, y - 4, 0.3, color)
-        _write(pane, f"{camera.name}  {tracks.first_frame + row}", 10, 24, 0.6, (255, 255, 255))
+                circle(pane, place, radius, color)
+            write(pane, tracks.names[marker].removeprefix("Dot"), (x + radius, y - 4), 0.3, color)
+        write(pane, f"{camera.name}  {tracks.first_frame + row}", (10, 24), 0.6, WHITE)
         panes.append(pane)
     for state, color in _COLORS.items():
-        _write(panes[0], state.label, 10, _HEIGHT - 70 + 18 * state, 0.5, color)
+        write(panes[0], state.label, (10, _HEIGHT - 70 + 18 * state), 0.5, color)
     return np.hstack(panes)
 
 
@@ -57,7 +56,3 @@ def footage_pixel(model: DotModel, across: float, down: float) -> tuple[int, tup
     camera = int(np.searchsorted(edges[1:-1], across * edges[-1]))
     x = (across * edges[-1] - edges[camera]) * sizes[camera, 1] / _HEIGHT
     return camera, (float(x - 0.5), float(down * sizes[camera, 1] - 0.5))
-
-
-def _write(pane: np.ndarray, text: str, x: int, y: int, size: float, color: Sequence[int]) -> None:
-    cv2.putText(pane, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, size, color, 1, cv2.LINE_AA)

@@ -10,6 +10,7 @@ from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
 from ...progress import Progress, Steps
 from ..frame import Image
+from ..recording import Recording
 from .detection import find_dots
 from .layout import (
     dots_on_skin,
@@ -17,7 +18,6 @@ from .layout import (
     unlabeled_dots,
 )
 from .model import MOST_DOTS, DotModel
-from .recording import Recording
 from .tracker import DotTracker
 from .tracks import DotState
 

@@ -8,9 +8,9 @@ import numpy as np
 from ...arrays import Floats
 from ...errors import FacewrightError
 from ...progress import Progress, Steps
+from ..recording import Recording
 from ..triangulation import triangulate
 from .model import DotModel
-from .recording import Recording
 from .tracker import DotTracker, Labeled
 from .tracks import DotFix, DotState, DotTracks
 

@@ -18,6 +18,7 @@ from ...rig.face_rig import FaceRig
 from ...rig.skin import find_skin
 from ..camera import Camera
 from ..frame import Image
+from ..recording import Recording
 from .cascade import train_cascade_steps
 from .detection import DotLook, find_dots, learn_look, oddness, reduce
 from .layout import (
@@ -29,7 +30,6 @@ from .layout import (
 from .mesh_fit import MeshFit, fit_mesh_steps
 from .model import MOST_DOTS, DotModel
 from .prior import MM, DotPrior
-from .recording import Recording
 from .settings import DotSettings
 from .stereo import dots_in_space
 from .study import FEWEST_DOTS, Study, further_dots, study_steps

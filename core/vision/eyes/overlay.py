@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ...arrays import Floats
+from ..drawing import GREEN, RED, WHITE, YELLOW, Color, lines, write
 from ..frame import Image
 from .eyeballs import directions
 from .head import Sight
@@ -14,7 +15,6 @@ from .track import is_seen
 from .tracker import EyeFrame, EyeTracker
 
 _WIDTH, _HEIGHT, _CAPTION = 360, 240, 26
-_GREEN, _YELLOW, _RED, _WHITE = (90, 230, 60), (40, 220, 255), (60, 60, 255), (255, 255, 255)
 _CIRCLE = np.linspace(0, 2 * np.pi, 33)
 _POINTER = 0.012  # meters
 
@@ -30,10 +30,7 @@ def overlay(tracker: EyeTracker, sights: Sequence[Sight], found: EyeFrame, numbe
     ]
     canvas = np.vstack([*rows, np.zeros((_CAPTION, 2 * _WIDTH, 3), np.uint8)])
     text = str(number) if found.pose else f"{number}  no face"
-    color = _WHITE if found.pose else _RED
-    cv2.putText(
-        canvas, text, (8, len(canvas) - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.55, color, 1, cv2.LINE_AA
-    )
+    write(canvas, text, (8, len(canvas) - 8), 0.55, WHITE if found.pose else RED)
     return canvas
 
 
@@ -54,15 +51,14 @@ def _pane(tracker: EyeTracker, found: EyeFrame, camera: int, eye: int, seen: boo
     )
     pane = np.asarray(cv2.cvtColor(gray, cv2.COLOR_GRAY2BGR), np.uint8)
 
-    def draw(pixels: Floats, color: tuple[int, int, int]) -> None:
-        sixteenths = np.rint(16 * (zoom * pixels + shift)).astype(np.int32)
-        cv2.polylines(pane, [sixteenths], True, color, 1, cv2.LINE_AA, 4)
+    def draw(pixels: Floats, color: Color) -> None:
+        lines(pane, [zoom * pixels + shift], color, closed=True)
 
-    draw(outline(picture.contour), _GREEN if seen else _RED)
+    draw(outline(picture.contour), GREEN if seen else RED)
     if seen:
         balls, way = tracker.eyeballs, directions(found.gaze[eye])
         middle = balls.centers[eye] + balls.iris_depth * way
         spokes = np.column_stack([np.cos(_CIRCLE), np.sin(_CIRCLE)]) @ np.linalg.svd([way])[2][1:]
         for line in (middle + balls.iris_radius * spokes, middle + np.outer([0, _POINTER], way)):
-            draw(tracker.cameras[camera].project(found.pose.apply(line)), _YELLOW)
+            draw(tracker.cameras[camera].project(found.pose.apply(line)), YELLOW)
     return pane

@@ -10,7 +10,7 @@ from facewright.core.vision.depth import anchors
 from facewright.core.vision.depth.constraints import Constraint, pins_by_frame
 from facewright.core.vision.depth.neutral import neutral_steps
 from facewright.core.vision.depth.stereo import depth_map, skin_detail
-from facewright.core.vision.dots.recording import Recording
+from facewright.core.vision.recording import Recording
 from facewright.formats.face_models import load_face_models
 from facewright.tests.skin_fixtures import SHOOT, errors_mm, registered
 

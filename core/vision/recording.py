@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ...errors import FacewrightError
-from ..frame import Image
+from ..errors import FacewrightError
+from .frame import Image
 
 
 @dataclass(frozen=True, eq=False)
