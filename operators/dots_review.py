@@ -22,7 +22,7 @@ from .dots import actor_rig, scene_model
 
 if TYPE_CHECKING:
     from ..core.vision.dots.model import DotModel
-    from ..pipeline.track_dots_shoot import DottedShoot
+    from ..pipeline.shoot import SyncedShoot
 
 IMAGE_NAME = "Facewright Dots"
 
@@ -33,14 +33,14 @@ def need_tracks(context: Context) -> None:
 
 
 class _Review(NamedTuple):
-    shoot: "DottedShoot"
+    shoot: "SyncedShoot"
     model: "DotModel"
     tracks: DotTracks
 
 
 @lru_cache(maxsize=1)
-def _shoot(sources: tuple[str, ...], rate: float, _changed: tuple[float, ...]) -> "DottedShoot":
-    from ..pipeline.track_dots_shoot import open_shoot
+def _shoot(sources: tuple[str, ...], rate: float, _changed: tuple[float, ...]) -> "SyncedShoot":
+    from ..pipeline.shoot import open_shoot
 
     return open_shoot(sources, rate)
 
