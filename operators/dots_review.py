@@ -14,6 +14,7 @@ from ..core.progress import Steps, portion
 from ..core.settings import did_you_mean
 from ..core.vision.dots.tracks import DotFix, DotState, DotTracks
 from ..facial_addon.dots_properties import dots_of
+from ..facial_addon.review_image import bring_up, on_the_image, set_picture
 from ..facial_addon.scene import dots_record, storage
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import remember_footage, tracked_footage
@@ -67,37 +68,10 @@ def _draw(context: Context) -> str:
     (shoot, model, tracks), options = _review(context), dots_of(context)
     frame = min(options.frame, len(tracks.states) - 1)
     marker = tracks.names.index(options.marker) if options.marker in tracks.names else None
-    picture = overlay(model, tracks, frame, shoot.recording.frame(frame), marker)
-    height, width = picture.shape[:2]
-    image: Any = bpy.data.images.get(IMAGE_NAME) or bpy.data.images.new(IMAGE_NAME, width, height)
-    if tuple(image.size) != (width, height):
-        image.scale(width, height)
-    pixels = np.ones((height, width, 4), np.float32)
-    pixels[..., :3] = picture[::-1, :, ::-1] / np.float32(255)
-    image.pixels.foreach_set(pixels.ravel())
-    image.pack()  # or Blender asks to save it
+    set_picture(IMAGE_NAME, overlay(model, tracks, frame, shoot.recording.frame(frame), marker))
     if marker is None:
         return f"Frame {frame}"
     return f"{options.marker} in frame {frame}: {DotState(tracks.states[frame, marker]).label}"
-
-
-def _bring_up(context: Context) -> None:
-    """Show the image in an Image Editor, splitting this area if there is none."""
-    if bpy.app.background or not context.area:
-        return
-    screen = context.screen
-    area: Any = next((each for each in screen.areas if each.ui_type == "IMAGE_EDITOR"), None)
-    if area is None:
-        before = set(screen.areas)
-        bpy.ops.screen.area_split(direction="VERTICAL", factor=0.49)
-        if (area := next(iter(set(screen.areas) - before), None)) is None:
-            return
-        area.ui_type = "IMAGE_EDITOR"
-    if area.spaces.active.image != bpy.data.images[IMAGE_NAME]:
-        area.spaces.active.image = bpy.data.images[IMAGE_NAME]
-        window = next(region for region in area.regions if region.type == "WINDOW")
-        with context.temp_override(area=area, region=window):
-            bpy.ops.image.view_all(fit_view=True)
 
 
 class FACEWRIGHT_OT_show_dots(FacewrightOperator):
@@ -113,7 +87,7 @@ class FACEWRIGHT_OT_show_dots(FacewrightOperator):
 
     def invoke(self, context: Context, event: Event) -> Any:
         if (result := self.execute(context)) == {"FINISHED"}:
-            _bring_up(context)
+            bring_up(context, IMAGE_NAME)
         return result
 
 
@@ -194,7 +168,7 @@ class FACEWRIGHT_OT_pick_dot(FacewrightOperator):
             _draw(context)
         except FacewrightError as error:
             return self.fail(context, error)
-        _bring_up(context)
+        bring_up(context, IMAGE_NAME)
         context.window.cursor_modal_set("CROSSHAIR")
         context.workspace.status_text_set(f"Click {dots_of(context).marker}'s dot. Esc cancels.")
         context.window_manager.modal_handler_add(self)
@@ -207,7 +181,7 @@ class FACEWRIGHT_OT_pick_dot(FacewrightOperator):
             self.cancel(context)
             return {"CANCELLED"}
         clicked = event.type == "LEFTMOUSE" and event.value == "PRESS"
-        if not clicked or (place := _on_the_image(context, event)) is None:
+        if not clicked or (place := on_the_image(context, event, IMAGE_NAME)) is None:
             return {"PASS_THROUGH" if event.type in NAVIGATION else "RUNNING_MODAL"}
         self.cancel(context)
         (_, model, tracks), options = _review(context), dots_of(context)
@@ -225,18 +199,6 @@ class FACEWRIGHT_OT_pick_dot(FacewrightOperator):
     def cancel(self, context: Context) -> None:
         context.window.cursor_modal_restore()
         context.workspace.status_text_set(None)
-
-
-def _on_the_image(context: Context, event: Event) -> tuple[float, float] | None:
-    """Return how far across and down the review image the pointer is, from 0 to 1."""
-    for area in context.screen.areas:
-        if getattr(area.spaces.active, "image", None) == bpy.data.images[IMAGE_NAME]:
-            region = next(each for each in area.regions if each.type == "WINDOW")
-            x, y = event.mouse_x - region.x, event.mouse_y - region.y
-            across, up = region.view2d.region_to_view(x, y)
-            if 0 <= x < region.width and 0 <= y < region.height and 0 < across < 1 and 0 < up < 1:
-                return across, 1 - up
-    return None
 
 
 class FACEWRIGHT_OT_export_dot_film(BrowsingOperator):

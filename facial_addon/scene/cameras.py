@@ -36,7 +36,7 @@ def add_cameras(scene: Scene, cameras: Sequence[Camera], players: Sequence[Playe
     added: list[Any] = scene_cameras(scene)
     mount = camera_mount(scene) or _new_mount(scene)
     for each in added:
-        _remove_footage(each.data)
+        remove_footage(each.data)
     for each in added[len(cameras) :]:
         bpy.data.batch_remove([each, each.data, *filter(is_mark, each.children)])
     del added[len(cameras) :]
@@ -46,15 +46,20 @@ def add_cameras(scene: Scene, cameras: Sequence[Camera], players: Sequence[Playe
             mount.users_collection[0].objects.link(added[order])
         each = added[order]
         each.name, each.parent = camera.name, mount
-        turn = Matrix((camera.rotation.T @ _TO_BLENDER).tolist())
-        each.matrix_basis = Matrix.LocRotScale(camera.center.tolist(), turn, None)
-        stored_record(each)[LENS] = {"order": order, "json": json.dumps(camera_to_json(camera))}
-        _set_lens(each.data, camera, meters_per_unit(mount))
-        if players:
-            _add_background(each.data, camera, players[order])
+        fit_camera(each, camera, order, players[order] if players else None)
     if scene.camera is None or scene.camera in added:
         look_through(scene, scene.camera or added[0])
     return added
+
+
+def fit_camera(fitted: Any, camera: Camera, order: int, player: Player | None) -> None:
+    """Give a camera object the pose, in its parent's meters, the lens and the footage."""
+    turn = Matrix((camera.rotation.T @ _TO_BLENDER).tolist())
+    fitted.matrix_basis = Matrix.LocRotScale(camera.center.tolist(), turn, None)
+    stored_record(fitted)[LENS] = {"order": order, "json": json.dumps(camera_to_json(camera))}
+    _set_lens(fitted.data, camera, meters_per_unit(fitted.parent))
+    if player:
+        _add_background(fitted.data, camera, player)
 
 
 def look_through(scene: Scene, camera: Object) -> None:
@@ -111,7 +116,7 @@ def _clear_keys(owner: Any) -> None:
         bpy.data.actions.remove(action)
 
 
-def _remove_footage(data: Any) -> None:
+def remove_footage(data: Any) -> None:
     """Remove our background, but none that the user has added."""
     for background in list(data.background_images):
         if (clip := background.clip) and stored_record(clip, create=False):

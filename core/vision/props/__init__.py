@@ -1,0 +1,1 @@
+"""Colored props, tracked in witness cameras."""
