@@ -71,6 +71,18 @@ def given_frames(operator: bpy.types.Operator, context: Context) -> list[int]:
     return [getattr(operator if given(name) else context.scene, name) for name in names]
 
 
+def choose_frames(operator: bpy.types.Operator, context: Context) -> None:
+    """Default a range to the preview range, or else to half a second around the playhead."""
+    scene = scene_in(context)
+    reach = max(round(scene.render.fps / scene.render.fps_base / 4), 1)
+    frames = scene.frame_current - reach, scene.frame_current + reach
+    if scene.use_preview_range:
+        frames = scene.frame_preview_start, scene.frame_preview_end
+    for name, frame in zip(("frame_start", "frame_end"), frames, strict=True):
+        if not operator.properties.is_property_set(name):
+            setattr(operator, name, frame)
+
+
 def select_only(context: Context, chosen: Object) -> None:
     if context.mode == "OBJECT" and chosen.visible_get():
         for each in context.selected_objects:

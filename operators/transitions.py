@@ -31,6 +31,7 @@ from .base import (
     FacewrightOperator,
     FileOperator,
     LongOperator,
+    choose_frames,
     given_frames,
     need_face,
 )
@@ -116,26 +117,15 @@ class FACEWRIGHT_OT_bridge_frames(_RangeTransition):
     bl_label = "Bridge Frames"
 
     def invoke(self, context: Context, event: Event) -> Any:
-        self._choose_frames(context)
+        choose_frames(self, context)
         return context.window_manager.invoke_props_dialog(self)
 
     def run(self, context: Context) -> str:
         from ..facial_addon.scene.transition_layers import replace_frames
 
-        self._choose_frames(context)
+        choose_frames(self, context)
         frames = self.frame_start, self.frame_end
         return self.outcome(replace_frames(need_face(context), self.model(context), *frames))
-
-    def _choose_frames(self, context: Context) -> None:
-        """Default to the preview range, or else to half a second around the playhead."""
-        scene = scene_in(context)
-        reach = max(round(scene.render.fps / scene.render.fps_base / 4), 1)
-        frames = scene.frame_current - reach, scene.frame_current + reach
-        if scene.use_preview_range:
-            frames = scene.frame_preview_start, scene.frame_preview_end
-        for name, frame in zip(("frame_start", "frame_end"), frames, strict=True):
-            if not self.properties.is_property_set(name):
-                setattr(self, name, frame)
 
 
 def _search_clips(_: Any, context: Context, __: str) -> list[str]:

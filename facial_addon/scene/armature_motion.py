@@ -22,6 +22,7 @@ from .face_parts import scene_of, update_transforms
 from .timing import Timing
 
 _ON_THE_FLOOR = 0.15  # of the rest pose's height
+_FEWEST_KEYED = 0.25  # of the bones; fingers are often left out
 _STILL = 1e-5  # of the skeleton's size
 _ROTATION_PATHS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 
@@ -77,6 +78,13 @@ def keyed_frames(armature: Object, action: Action | None = None) -> Floats:
     return np.linspace(first, last, steps + 1)
 
 
+def is_body_action(armature: Object, action: Action) -> bool:
+    """Return whether the action turns enough of the armature's bones to be a take of it."""
+    keyed = {curve.data_path for curve in body_curves(armature, action) if not curve.is_empty}
+    turning = [bone.path_from_id(_rotation_path(bone)) in keyed for bone in body_bones(armature)]
+    return sum(turning) >= _FEWEST_KEYED * len(turning)
+
+
 def ignored_motion(armature: Object, root: str = "") -> list[str]:
     """Return warnings about what moves the body besides the action's keys."""
     bound = [
@@ -117,10 +125,11 @@ def write_motion(
     frames: Floats,
     name: str,
     joints: Collection[str] | None = None,
+    alone: bool = False,
 ) -> Action:
-    """Key the motion, or only these joints, in a copy of the action. Keys outside `frames` stay.
+    """Key the motion, or only these joints, in a copy of the action. The old action is kept.
 
-    The motion must be on the skeleton that `read_motion` gives. The old action is kept.
+    The skeleton is the one that `read_motion` gives. Keys outside `frames` stay, unless `alone`.
     """
     fcurves.check_animatable(armature, armature.name)
     update_transforms(armature)
@@ -142,7 +151,7 @@ def write_motion(
             keys[bone.path_from_id(path)] = _spelled(turns[:, joint], bone.rotation_mode, old)
             if not joint or np.abs(places[:, joint] - sampler.location(bone)).max() > _STILL:
                 keys[bone.path_from_id("location")] = places[:, joint]
-    action = fcurves.start_action(armature, name, ())
+    action = fcurves.start_action(armature, name, keys if alone else ())
     for path, values in keys.items():
         for index, column in enumerate(values.T):
             fcurves.set_keys(fcurves.ensure_curve(armature, path, index), frames, column)

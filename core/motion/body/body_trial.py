@@ -56,7 +56,7 @@ def body_method(recordings: BodyRecordings, model: BodyModel | None) -> Method:
                 place = landing_place(lead, tail, times[-1])[:, None]
                 tail = placed_at(seen_from(tail, tail[:, :1, :ROOT]), place)
             if model:
-                poses = bridge(model, body, lead, tail, times, path)[0]
+                poses = bridge(model, body, lead, tail, times, path, floor=0.0)[0]
             else:
                 poses = spherical(lead, tail, times, path)
             paths[rows] = as_strides(np.hstack([lead[:, :1], poses]))[:, 1:]
@@ -66,11 +66,14 @@ def body_method(recordings: BodyRecordings, model: BodyModel | None) -> Method:
 
 
 def replayed(
-    recordings: BodyRecordings, scenario: Scenario, model: BodyModel | None
+    recordings: BodyRecordings,
+    scenario: Scenario,
+    model: BodyModel | None,
+    body: Body | None = None,
 ) -> tuple[BodyMotion, int]:
     """Return the transition between the recorded frames around it, and its first frame."""
     strides, first = replay(recordings, scenario, body_method(recordings, model))
-    body = recordings.bodies[scenario.start.recording]
+    body = body or recordings.bodies[scenario.start.recording]
     return body.motion(from_strides(strides), recordings.rate), first
 
 

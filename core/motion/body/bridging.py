@@ -6,7 +6,7 @@ from ...arrays import Floats
 from ..transitions.settings import RATE
 from .features import KNOTS, plain_blend
 from .model import BodyModel, aligned, ends_between, guide_path
-from .planting import plant_feet
+from .planting import plant_feet, raise_root
 from .poses import ROOT, Body, placed_at, quaternions_of, rows_at, seen_from, with_quaternions
 from .rotations import normalized, slerp
 
@@ -19,6 +19,7 @@ def bridge(
     times: Floats,
     path: Floats | None = None,
     exact: bool = True,
+    floor: float = -np.inf,
 ) -> tuple[Floats, Floats | None]:
     """Return poses (N, S, D) at evenly spaced times (S,), and contacts (N, S, K) if it knows them.
 
@@ -38,7 +39,9 @@ def bridge(
         poses += detours
     poses = placed_at(with_quaternions(poses, normalized(quaternions_of(poses))), origin)
     if contacts is not None:
-        poses = plant_feet(body, poses, contacts, 1 / float(times[1]))
+        poses = plant_feet(body, poses, contacts, 1 / float(times[1]), floor)
+        if path is None or not exact:
+            poses = raise_root(body, poses, 1 / float(times[1]), floor)
     return poses, contacts
 
 

@@ -1,6 +1,7 @@
 """A body's motion with left and right swapped. Sides are paired by place, not by name."""
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from ...arrays import Floats, Ints
 from .poses import Body, quaternions_of, with_quaternions
@@ -19,12 +20,15 @@ def opposite_joints(body: Body) -> Ints | None:
         counts[skeleton.chain(joint)] += 1
     reach /= counts[:, None]
     opposite = np.zeros(len(reach), int)
-    for joint, image in enumerate(reach[1:] @ _reflection(body), 1):
-        among = np.flatnonzero(skeleton.parents == opposite[skeleton.parents[joint]])
-        misses = np.linalg.norm(reach[among] - image, axis=1)
-        if misses.min(initial=np.inf) > _MOST_LOPSIDED:
+    for parent in np.unique(skeleton.parents[1:]):
+        own, others = (np.flatnonzero(skeleton.parents == p) for p in (parent, opposite[parent]))
+        if len(own) != len(others):
             return None
-        opposite[joint] = among[misses.argmin()]
+        misses = np.linalg.norm((reach[own] @ _reflection(body))[:, None] - reach[others], axis=2)
+        pairs = linear_sum_assignment(misses**2 + (counts[own, None] != counts[others]))
+        if misses[pairs].max() > _MOST_LOPSIDED:
+            return None
+        opposite[own] = others[pairs[1]]
     return opposite if (opposite[opposite] == np.arange(len(reach))).all() else None
 
 

@@ -1,4 +1,4 @@
-"""Holding planted feet still through a transition, by bending the legs a little."""
+"""Holding planted feet still, and above the floor, through a transition."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,11 +9,17 @@ from .skeleton import turned
 
 _GRIP = 6.0  # how much more a planted foot's speed costs than that of its correction
 _EASE, _RETURN = 0.035, 0.2  # seconds over which a correction sets in, and fades
+_YIELD = 0.01  # seconds; the shorter, the harder the floor
 _DAMPING = 0.06  # leg lengths; keeps a straight knee from snapping
 
 
-def plant_feet(body: Body, poses: Floats, contacts: Floats, rate: float) -> Floats:
-    """Return the poses (N, S, D) with less sliding during contacts (N, S, K). The ends stay."""
+def plant_feet(
+    body: Body, poses: Floats, contacts: Floats, rate: float, floor: float = -np.inf
+) -> Floats:
+    """Return the poses (N, S, D) with feet that slide less, and keep out of the floor.
+
+    The contacts are (N, S, K). The first and the last pose stay.
+    """
     if poses.shape[1] < 4:
         return poses
     skeleton = body.skeleton
@@ -21,7 +27,7 @@ def plant_feet(body: Body, poses: Floats, contacts: Floats, rate: float) -> Floa
     quaternions = quaternions_of(poses).copy()
     for foot, ankle in enumerate(body.feet[::2]):
         own = slice(2 * foot, 2 * foot + 2)
-        move = _correction(points[:, :, body.feet[own]], contacts[..., own], rate)
+        move = _correction(points[:, :, body.feet[own]], contacts[..., own], rate, floor)
         chain = skeleton.chain(ankle)[1:]
         # Damped least squares, in which a joint gives by the length of its bone.
         give = np.linalg.norm(skeleton.offsets[chain[1:]], axis=1) ** 2
@@ -39,15 +45,40 @@ def plant_feet(body: Body, poses: Floats, contacts: Floats, rate: float) -> Floa
     return with_quaternions(poses, quaternions)
 
 
-def _correction(tracks: Floats, contacts: Floats, rate: float) -> Floats:
-    """Return the smooth level move (N, S, 3) of a foot that best stills its points (N, S, 2, 3)."""
-    count = tracks.shape[1]
+def raise_root(body: Body, poses: Floats, rate: float, floor: float) -> Floats:
+    """Return the poses lifted out of the floor, for what a straight leg could not give."""
+    if poses.shape[1] < 4 or not len(body.feet):
+        return poses
+    raised = poses.copy()
+    raised[..., 2] += _lift(body.points(poses)[:, :, body.feet], rate, floor)
+    return raised
+
+
+def _correction(tracks: Floats, contacts: Floats, rate: float, floor: float) -> Floats:
+    """Return the smooth move (N, S, 3) that stills and lifts a foot's points (N, S, 2, 3)."""
     sure = np.clip(2 * contacts - 0.6, 0, 1) ** 2
     weights = _GRIP * np.minimum(sure[:, 1:], sure[:, :-1])
-    slips = (np.diff(tracks, axis=1) * weights[..., None]).sum(axis=2) * [1, 1, 0]
+    slips = (np.diff(tracks, axis=1) * weights[..., None]).sum(axis=2)
+    inner, roughness = _smooth_moves(tracks.shape[1], rate)
+    steps = np.diff(inner, axis=0)
+    gripping = roughness + (steps.T * weights.sum(axis=2)[:, None]) @ steps
+    move: Floats = inner @ np.linalg.solve(gripping, -steps.T @ slips)
+    move[..., 2] = _lift(tracks, rate, floor)
+    return move
+
+
+def _lift(tracks: Floats, rate: float, floor: float) -> Floats:
+    """Return the smooth rise (N, S) that takes points (N, S, K, 3) out of the floor."""
+    inner, roughness = _smooth_moves(tracks.shape[1], rate)
+    depths = np.maximum(floor - tracks[:, 1:-1, :, 2].min(axis=2, keepdims=True), 0)
+    pushes = (depths > 0) / (_YIELD * rate) ** 2
+    rise = np.linalg.solve(roughness + pushes * np.eye(len(roughness)), pushes * depths)
+    return np.asarray(rise[..., 0] @ inner.T)
+
+
+def _smooth_moves(count: int, rate: float) -> tuple[Floats, Floats]:
+    """Return the moves (S, S - 2) that leave both ends alone, and their quadratic cost."""
     inner = np.eye(count)[:, 1:-1]
     first = np.diff(inner, axis=0)
     second = np.diff(np.pad(inner, ((1, 1), (0, 0))), 2, axis=0) * _EASE * rate
-    normal = (first.T * (1 + weights.sum(axis=2))[:, None]) @ first + second.T @ second
-    normal += np.eye(count - 2) / (_RETURN * rate) ** 2
-    return np.asarray(inner @ np.linalg.solve(normal, -first.T @ slips))
+    return inner, first.T @ first + second.T @ second + np.eye(count - 2) / (_RETURN * rate) ** 2

@@ -18,7 +18,7 @@ from .rotations import nearest_sign, normalized
 from .settings import BodyTransitionSettings
 
 LEAST_SECONDS, _FEWEST_FRAMES = 2, 12
-_HIDDEN, _DECAY, _LEARNING_RATE = (256, 256), 0.05, 1.5e-3
+_HIDDEN, _DECAY, _LEARNING_RATE = (256, 256), 0.5, 1.5e-3
 _EXAMPLES, _PER_FRAME = 8192, 2  # in a round; a short library would be learned by heart from more
 _SHORTEST = 3  # frames
 _SHARES = np.linspace(0, 1, 17)  # every second one is a knot of the root path

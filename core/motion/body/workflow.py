@@ -10,6 +10,7 @@ from ...arrays import Floats, Ints
 from ...errors import FacewrightError
 from ..transitions.settings import DEFAULT_DURATION, RATE
 from .bridging import bridge, landing_place
+from .feet import planted
 from .model import BodyModel
 from .poses import (
     ROOT,
@@ -63,6 +64,7 @@ def replace_ranges(
     root, rotations = motion.root.copy(), motion.rotations.copy()
     shifts = None if motion.shifts is None else motion.shifts.copy()
     reach, spans = motion.rate / RATE, []
+    floor = _floor(body, known, ranges)
     for first, last in ranges:
         start = max(first - int(np.ceil(reach)), 0)
         poses = body.poses(known.cut(slice(start, last + int(np.ceil(reach)) + 1)))
@@ -73,7 +75,7 @@ def replace_ranges(
             tail[..., 3] -= 2 * np.pi * np.round((tail[0, 0, 3] - lead[0, 1, 3]) / (2 * np.pi))
         times = np.arange(last - first + 1) / motion.rate
         made, contacts = bridge(
-            model, body, lead, tail, times, None if path == "new" else old, path == "keep"
+            model, body, lead, tail, times, None if path == "new" else old, path == "keep", floor
         )
         inside, shares = slice(first + 1, last), (times / times[-1])[1:-1, None, None]
         # Joints that the model does not know, such as added fingers, take the shortest arc.
@@ -148,6 +150,15 @@ def _fitted(
     joints = joints_in(motion.skeleton, model.body.skeleton, label, "the model")
     skeleton = restricted(motion, model.body.skeleton, joints).skeleton
     return Body.of(skeleton, model.body.feet), joints
+
+
+def _floor(body: Body, motion: BodyMotion, ranges: Sequence[tuple[int, int]]) -> float:
+    """Return the lowest that feet go outside the ranges, if they are ever seen to stand."""
+    kept = np.ones(len(motion), bool)
+    for first, last in ranges:
+        kept[first + 1 : last] = False
+    tracks = motion.points()[kept][:, body.feet] / body.leg
+    return float(tracks[..., 2].min()) if planted(tracks, motion.rate, 1.0).any() else -np.inf
 
 
 def _check_range(motion: BodyMotion, first: int, last: int) -> None:

@@ -1,0 +1,75 @@
+"""Body Transitions: using them, training the model, and testing it."""
+
+from typing import Any
+
+from bpy.types import Context
+
+from ..core.errors import FacewrightError
+from ..facial_addon.body_properties import body_options, current_body, model_summary
+from ..facial_addon.scene.transition_record import trial_summary
+from ..facial_addon.transition_properties import transitions_of
+from .base import SidebarPanel, form_column, paragraph
+
+
+class FACEWRIGHT_PT_body_transitions(SidebarPanel):
+    bl_label = "Body Transitions"
+    bl_parent_id = "FACEWRIGHT_PT_stage"
+    bl_order = 5
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        if not (armature := current_body(context)):
+            paragraph(layout, context, "Select a body's armature")
+            return
+        buttons = layout.column(align=True)
+        buttons.operator("facewright.append_body_action", icon="NLA")
+        buttons.operator("facewright.bridge_body_frames", icon="IPO_EASE_IN_OUT")
+        buttons.operator("facewright.fill_body_keys", icon="IPO_BEZIER")
+        try:
+            summary = model_summary(armature) or "No model yet, so these are plain blends"
+        except FacewrightError as error:
+            summary = str(error)
+        paragraph(layout, context, summary)
+        layout.prop(body_options(context), "takes", placeholder="This file's actions")
+        row = layout.row(align=True)
+        row.operator("facewright.train_body_transitions")
+        row.operator("facewright.load_body_model", text="", icon="IMPORT")
+        row.operator("facewright.save_body_model", text="", icon="EXPORT")
+
+
+class _BodyPanel(SidebarPanel):
+    bl_parent_id = "FACEWRIGHT_PT_body_transitions"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return current_body(context) is not None
+
+
+class FACEWRIGHT_PT_body_training(_BodyPanel):
+    bl_label = "Training"
+
+    def draw(self, context: Context) -> None:
+        form = form_column(self.layout)
+        for name in ("rounds", "longest", "retime", "mirror", "seed"):
+            form.prop(body_options(context).training, name)
+
+
+class FACEWRIGHT_PT_body_test(_BodyPanel):
+    bl_label = "Test"
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        armature: Any = current_body(context)
+        layout.operator("facewright.test_body_transitions", icon="CHECKMARK")
+        form = form_column(layout)
+        for name in ("scenarios", "shortest", "longest", "joins", "seed"):
+            form.prop(transitions_of(context).testing, name)
+        if summary := trial_summary(armature):
+            paragraph(layout, context, summary)
+            form_column(layout).prop(body_options(context), "scenario")
+            layout.operator("facewright.replay_body_transition", icon="PLAY")
+
+
+CLASSES = (FACEWRIGHT_PT_body_transitions, FACEWRIGHT_PT_body_training, FACEWRIGHT_PT_body_test)
