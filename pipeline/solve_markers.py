@@ -11,7 +11,7 @@ from ..core.rig.curves import ControlCurves
 from ..core.rig.face_rig import FaceRig
 from ..core.rig.gaze import gaze_onto_rig
 from ..core.rig.regions import control_regions
-from ..core.solve.binding import BindingGuide
+from ..core.solve.binding import BindingGuide, MarkerBinding
 from ..core.solve.examples import Example, joined_examples
 from ..core.solve.partial import solve_part_steps
 from ..core.solve.result import SolveResult
@@ -28,9 +28,12 @@ from .solve_outputs import needs_scene
 
 
 def prepare(
-    arguments: Namespace, given: MarkerTake | None = None, chosen: SolveSettings | None = None
+    arguments: Namespace,
+    given: MarkerTake | None = None,
+    chosen: SolveSettings | None = None,
+    saved: tuple[MarkerBinding, tuple[Example, ...]] | None = None,
 ) -> Solver:
-    """Read and check everything but the rig, and any take and settings that are at hand."""
+    """Read and check everything but the rig, and any take, settings and binding at hand."""
     reuse = arguments.binding is not None and arguments.binding.exists()
     if reuse and arguments.landmark and not arguments.refit:
         raise FacewrightError(
@@ -38,9 +41,8 @@ def prepare(
             "effect. Add --refit."
         )
     settings, takes = chosen or solve_settings(arguments), TakeReader(arguments)
-    binding = read_binding(arguments.binding) if reuse else None
-    examples: tuple[Example, ...] = ()
-    for path in [*([arguments.binding] if reuse else []), *arguments.examples]:
+    binding, examples = (saved or read_saved(arguments.binding)) if reuse else (None, ())
+    for path in arguments.examples:
         examples = joined_examples(examples, read_examples(path))
     supplied = read_curves(arguments.supply) if arguments.supply else None
     previous = read_curves(arguments.previous) if arguments.previous else None
@@ -79,6 +81,11 @@ def prepare(
         return replace(solved, summary=summary, figures=solved.figures | figures, examples=examples)
 
     return solve
+
+
+def read_saved(path: Path) -> tuple[MarkerBinding, tuple[Example, ...]]:
+    """Return a binding file's binding and its examples."""
+    return read_binding(path), joined_examples((), read_examples(path))
 
 
 def _check_covers(previous: ControlCurves, path: Path, take: MarkerTake) -> None:

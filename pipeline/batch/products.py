@@ -4,7 +4,7 @@ import json
 import zipfile
 from argparse import Namespace
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -118,10 +118,23 @@ def load_product(folder: Path) -> Product:
     return product
 
 
-@lru_cache(maxsize=4)
+@dataclass(frozen=True)
+class _StoredRig:
+    """Equal for one rig in any output folder."""
+
+    key: str
+    name: str
+    file: Path = field(compare=False)
+
+
 def load_rig(folder: Path) -> FaceRig:
     """Return the rig in a cache folder. The folder is named by content, so it is read once."""
-    return replace(read_rig(folder / RIG), name=read_entry(folder).figures["name"])
+    return _read_once(_StoredRig(folder.name, read_entry(folder).figures["name"], folder / RIG))
+
+
+@lru_cache(maxsize=4)
+def _read_once(stored: _StoredRig) -> FaceRig:
+    return replace(read_rig(stored.file), name=stored.name)
 
 
 def read_source(path: Path, options: Mapping[str, Any]) -> Product:

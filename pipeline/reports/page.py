@@ -10,10 +10,11 @@ import json
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from ...formats.output import whole_file
 from .parts import Page
@@ -23,18 +24,10 @@ _ENTRIES_IN_PACK = 50
 
 
 def write_page(path: Path, page: Page) -> None:
-    environment = Environment(
-        loader=FileSystemLoader(_FOLDER),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"base64": _base64, "number": number}
     script = "".join(_asset(name) for name in ("charts.js", "page.js"))
     details = [{"remarks": entry.remarks, "blocks": entry.blocks} for entry in page.entries]
     packs = range(0, len(details), _ENTRIES_IN_PACK)
-    pieces = environment.get_template("page.html.jinja").generate(
+    pieces = _template().generate(
         page=page,
         style=_asset("page.css"),
         script=script,
@@ -51,6 +44,19 @@ def write_page(path: Path, page: Page) -> None:
         temporary.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
     ):
         file.writelines(pieces)
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"base64": _base64, "number": number}
+    return environment.get_template("page.html.jinja")
 
 
 def number(value: float | None) -> str:
