@@ -39,8 +39,8 @@ def kind_of(path: Path) -> Kind:
             opening = file.read(MAX_JSON_BYTES)
         if "\0" in opening:
             raise FacewrightError(
-                f"'{path.name}' is not UTF-8 text; it may be UTF-16 ('Unicode Text'). "
-                "Save it as UTF-8."
+                f"'{path.name}' is not UTF-8 text; it may be UTF-16 ('Unicode Text'), or "
+                "damaged. Save it as UTF-8, or export it again."
             )
         if extension(path) == ".json":
             if "facewright-binding" in opening:

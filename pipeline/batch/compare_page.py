@@ -16,7 +16,7 @@ from ..reports.parts import (
     Table,
 )
 from .compare import Json, paired_solves, reasons
-from .report_page import CHARTS
+from .report_page import CHARTS, solve_name
 from .report_rules import RULES
 
 _LEVELS: dict[str, Level] = {
@@ -48,7 +48,8 @@ def _entry(take: Json, old: Json | None, new: Json | None) -> Entry:
     pairs = paired_solves(old, new) if take["change"] != "same" else []
     blocks: list[Block] = []
     for pair in pairs:
-        blocks += [Heading(pair[1]["node"])] * (len(pairs) > 1) + list(_charts(take, *pair))
+        blocks += [Heading(solve_name(pair[1]["node"]))] * (len(pairs) > 1)
+        blocks += _charts(take, *pair)
     remarks = [Remark(kind.capitalize(), words, _LEVELS[kind]) for kind, words in reasons(take)]
     residuals = [
         (take[run] or {}).get("figures", {}).get("residual_mm") for run in ("before", "after")

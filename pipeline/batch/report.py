@@ -105,7 +105,9 @@ def read_report(path: Path) -> dict[str, Any]:
 
 def _line(take: dict[str, Any]) -> str:
     reasons = [failure["message"] for failure in take["failures"]]
-    reasons += [fault["text"] for fault in take["faults"]]
+    for fault in take["faults"]:
+        character = fault["node"].partition("@")[2]
+        reasons.append(f"On {character}: {fault['text']}" if character else fault["text"])
     return f"{take['rank']:2}. {take['name']} ({take['status']}): {' '.join(reasons[:2])}"
 
 

@@ -99,7 +99,7 @@ def _entry(take: Json, pictures: tuple[Film, bytes] | None) -> Entry:
     blocks: list[Block] = []
     for solve in solves:
         faults = [fault for fault in take["faults"] if fault["node"] == solve["node"]]
-        blocks += [Heading(solve["node"])] * several + list(_charts(solve, faults))
+        blocks += [Heading(solve_name(solve["node"]))] * several + list(_charts(solve, faults))
     files = [("read", path) for path in take["sources"]]
     files += [(node["node"], node["summary"]) for node in take["nodes"] if node["summary"]]
     files += [("delivered", path) for path in take["deliveries"]]
@@ -125,8 +125,13 @@ def _failure_remark(failure: Json) -> Remark:
     return Remark(heading, failure["message"], "failed", advice)
 
 
+def solve_name(node: str) -> str:
+    """Return what to call the solve that a report node measures: `report@wolf` is the wolf's."""
+    return node.removeprefix("report@")
+
+
 def _fault_remark(fault: Json, with_node: bool = False) -> Remark:
-    heading = fault["kind"].capitalize() + f" in {fault['node']}" * with_node
+    heading = fault["kind"].capitalize() + f" ({solve_name(fault['node'])})" * with_node
     return Remark(heading, fault["text"], "bad", f"Source: {fault['stage']}. {fault['advice']}")
 
 

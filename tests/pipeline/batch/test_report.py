@@ -13,7 +13,6 @@ import pytest
 
 from facewright.benchmarks.batch_report import measured_take, run_of
 from facewright.benchmarks.planted_faults import PLANTINGS, plant
-from facewright.benchmarks.real_takes import REAL_TAKES
 from facewright.core.solve.diagnostics import diagnose
 from facewright.core.solve.workflow import SolveInputs, solve_take
 from facewright.formats.binding_file import write_binding
@@ -76,7 +75,10 @@ def changed(diagnostics, **figures):
     return diagnostics | {"figures": diagnostics["figures"] | figures}
 
 
-def check_planted_faults(rig, take, binding):
+def test_each_planted_fault_is_named(rig, sound):
+    """`benchmarks/batch_report.py` does this on real takes."""
+    take, binding, _ = sound
+    take = replace(take, positions=take.positions[::2], status=take.status[::2], rate=take.rate / 2)
     records, markers = [], {}
     for name in ("a sound take", *PLANTINGS):
         spoiled, markers[name] = plant(name, take, binding) if name in PLANTINGS else (take, "")
@@ -88,15 +90,6 @@ def check_planted_faults(rig, take, binding):
         assert PLANTINGS[entry["name"]].is_among(entry["faults"], markers[entry["name"]]), entry[
             "name"
         ]
-
-
-def test_each_fault_planted_in_a_simulated_take_is_named(rig, sound):
-    check_planted_faults(rig, *sound[:2])
-
-
-def test_each_fault_planted_in_a_real_take_is_named(ict_rig):
-    take = REAL_TAKES[1].read()
-    check_planted_faults(ict_rig, take, solve_take(ict_rig, take).binding)
 
 
 def test_a_take_is_judged_against_those_of_its_own_actor(sound):
@@ -246,7 +239,9 @@ def test_a_take_on_two_characters_is_ranked_by_the_worse(facewright, runs, input
         character.free = {{}}
         character.stiff.sliders.locked = ["jawOpen"]
     """)
-    assert facewright("batch", "show.toml").status == 0
+    done = facewright("batch", "show.toml")
+    assert done.status == 0 and "(faulty): On " in done.out
+    assert "(stiff)" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     report = strict_json(tmp_path / "out" / "report.json")
     (take,) = report["takes"]
     worse, better = take["solves"]
