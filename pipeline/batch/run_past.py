@@ -13,7 +13,8 @@ def with_earlier_takes(record: RunRecord, takes: Sequence[TakePlan]) -> RunRecor
     """Add those of `takes` that this run left out, as their last run left them."""
     store, own = Store.of(record.plan.out), {each.take.name: each for each in record.takes}
     records = (own.get(take.name) or _last_record(store, take) for take in takes)
-    return replace(record, takes=tuple(each for each in records if each.nodes or each.failures))
+    known = (each for each in records if each.take.name in own or each.nodes or each.failures)
+    return replace(record, takes=tuple(known))
 
 
 def _last_record(store: Store, take: TakePlan) -> TakeRecord:
