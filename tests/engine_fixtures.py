@@ -19,6 +19,13 @@ class Shoot:
     def takes(self, count):
         return [self.take(f"t{index}", 120 + 10 * index) for index in range(count)]
 
+    def captures(self, count):
+        """Return takes of captured curves, which cost next to nothing to solve."""
+        paths = [self.folder / f"t{index}.csv" for index in range(count)]
+        for index, path in enumerate(paths):
+            path.write_text(f"time,jawOpen\n0,0\n0.1,0.{index}1\n0.2,1\n")
+        return paths
+
     def take(self, name, first=120):
         rows, path = slice(first, first + 40), self.folder / f"{name}.c3d"
         whole = self._take

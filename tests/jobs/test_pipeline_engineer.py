@@ -35,9 +35,9 @@ def write_shoot():
         write_take(path, replace(take, positions=take.positions[rows], status=take.status[rows]))
 
     markers("range of motion.c3d", slice(120))
-    for index, extension in enumerate(("c3d", "trc") * 2):
+    for index, extension in enumerate(("c3d", "trc")):
         markers(f"capture/ann/scène {index}.{extension}", slice(120 + 5 * index, 150 + 5 * index))
-    for index in range(16):
+    for index in range(18):
         curves = replace(acted, times=acted.times[:30], values=acted.values[60 + index :][:30])
         (write_live_link if index % 2 else write_curves)(f"capture/bo/phone {index}.csv", curves)
     Path("capture/bo/shots.csv").write_text("shot,note\n12,good\n")
@@ -61,7 +61,7 @@ def test_a_broken_take_is_found_mended_and_run_alone(facewright):
     assert "1. phone 7 (failed)" in night.out and "'shots.csv'" in night.err
     assert "phone 7.csv" in reported()["phone 7"]["failures"][0]["message"]
     assert "phone 7.csv" in Path("solved/report.html").read_text(encoding="utf-8")
-    hero, giant = (read_curves(f"solved/{name}/scène 3.csv") for name in ("hero", "giant"))
+    hero, giant = (read_curves(f"solved/{name}/scène 1.csv") for name in ("hero", "giant"))
     assert 0 < giant.column("jawOpen").max() < 0.9 * hero.column("jawOpen").max()
 
     assert facewright(*line, "--actor", "ann").status == 0

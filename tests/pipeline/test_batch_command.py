@@ -22,6 +22,12 @@ gain.jawOpen = {gain}
 SCALE = "def scale(curves, factor):\n    curves.values[:] *= factor\n    return curves\n"
 
 
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    """A user's stage would start a cluster for each run; test_cluster.py covers that."""
+    monkeypatch.setattr("facewright.pipeline.batch.run.local_workers", lambda *_: 0)
+
+
 def test_good_takes_equal_a_solve_and_a_broken_one_fails_alone(facewright, studio, solved):
     studio.takes("phone.csv")
     studio.write("broken.c3d", "not a take")

@@ -16,19 +16,19 @@ BOTH = ["solve", "export"]
 
 
 def test_only_a_changed_take_runs_again(shoot):
-    plan = shoot.plan(shoot.takes(2))
+    plan = shoot.plan(shoot.captures(2))
     assert pending(plan) == {"t0": tuple(BOTH), "t1": tuple(BOTH)}
     assert not shoot.out.exists()
     assert ran(run_plan(plan)) == [BOTH, BOTH]
     assert [take.status for take in run_plan(plan).takes] == ["reused", "reused"]
-    shoot.take("t1", 100)
+    (shoot.folder / "t1.csv").write_text("time,jawOpen\n0,1\n0.1,0\n")
     assert pending(plan) == {"t0": (), "t1": tuple(BOTH)}
     assert ran(run_plan(plan)) == [[], BOTH]
     assert ran(run_plan(replace(plan, force=True, run=frozenset({"solve"})))) == [["solve"]] * 2
 
 
 def test_touching_moving_and_spelling_out_a_default_run_nothing(shoot):
-    (source,) = shoot.takes(1)
+    (source,) = shoot.captures(1)
     run_plan(shoot.plan([source]))
     (shoot.folder / "elsewhere").mkdir()
     source = source.rename(shoot.folder / "elsewhere" / source.name)
@@ -54,7 +54,7 @@ def test_a_changed_rig_solves_again_but_keeps_what_came_before(shoot, rig):
 
 @pytest.mark.parametrize("name", ["t0.csv", "t0.csv.json"])
 def test_a_deleted_or_edited_delivery_is_made_again(shoot, name):
-    plan, path = shoot.plan(shoot.takes(1)), shoot.out / name
+    plan, path = shoot.plan(shoot.captures(1)), shoot.out / name
     run_plan(plan)
     made, status = path.read_bytes(), path.stat()
     os.utime(path, (1e9, 1e9))
@@ -68,7 +68,7 @@ def test_a_deleted_or_edited_delivery_is_made_again(shoot, name):
 
 
 def test_a_part_reuses_older_results_and_says_so_in_the_sidecar(shoot):
-    sources, only = shoot.takes(1), frozenset({"export"})
+    sources, only = shoot.captures(1), frozenset({"export"})
     assert ran(run_plan(shoot.plan(sources, run=only))) == [BOTH]  # there is nothing to reuse
     changed = shoot.solve(sliders={"smoothing": 5}), export(suffix="_b")
     assert ran(run_plan(shoot.plan(sources, *changed, run=only))) == [["export"]]
@@ -96,7 +96,7 @@ def test_earlier_settings_are_kept_until_pruned(shoot):
 
 
 def test_a_cut_off_result_is_made_again(shoot):
-    plan = shoot.plan(shoot.takes(1))
+    plan = shoot.plan(shoot.captures(1))
     folder = run_plan(plan).takes[0].nodes["solve"].folder
     os.truncate(folder / "product.npz", 100)
     assert ran(run_plan(plan)) == [["solve"]]

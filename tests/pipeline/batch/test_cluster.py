@@ -41,9 +41,9 @@ def stage(curves, take, notes):
 """
 
 
-def held_plan(shoot, count):
+def held_plan(shoot, sources):
     mine = shoot.own(HELD, ("solve",), sign=str(shoot.folder / "held"))
-    return shoot.plan(shoot.takes(count), shoot.solve(), mine, export("mine"))
+    return shoot.plan(sources, shoot.solve(), mine, export("mine"))
 
 
 def text_of(path):
@@ -71,7 +71,7 @@ def start(tmp_path):
 
 
 def test_a_worker_killed_mid_run_changes_no_result(shoot, start, monkeypatch):
-    plan, file = held_plan(shoot, 6), shoot.folder / "scheduler.json"
+    plan, file = held_plan(shoot, shoot.takes(4)), shoot.folder / "scheduler.json"
     local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     start("-m", "dask", "scheduler", *local, "--port", 0, "--scheduler-file", file)
     address = json.loads(text_of(file))["address"]
@@ -86,23 +86,23 @@ def test_a_worker_killed_mid_run_changes_no_result(shoot, start, monkeypatch):
         workers[int(text_of(shoot.folder / "held"))].kill()
         assert not running.result().failed
     here = run_plan(replace(plan, out=shoot.folder / "here"), workers=0)
-    assert len(tables(shoot.out)) == 6 and tables(shoot.out) == tables(here.plan.out)
+    assert len(tables(shoot.out)) == 4 and tables(shoot.out) == tables(here.plan.out)
     assert not list((shoot.out / ".facewright" / "scratch").iterdir())
 
 
 def test_a_take_that_crashes_its_worker_fails_alone(shoot):
     mine = shoot.own(CRASHING, ("solve",), notes=str(shoot.folder / "notes"))
-    record = run_plan(shoot.plan(shoot.takes(3), shoot.solve(), mine, export("mine")))
+    record = run_plan(shoot.plan(shoot.captures(3), shoot.solve(), mine, export("mine")))
     assert [take.status for take in record.takes] == ["done", "failed", "done"]
     (failure,) = record.takes[1].failures
     assert (failure.node, failure.kind) == ("mine", "crash")
-    assert list(failure.folder.glob("inputs/*/t1.c3d")) and "solve" in record.takes[1].nodes
+    assert list(failure.folder.glob("inputs/*/t1.csv")) and "solve" in record.takes[1].nodes
     hosts, threads = json.loads((shoot.folder / "notes").read_text())
     assert set(hosts) == {"127.0.0.1"} and set(threads) == {1}
 
 
 def test_a_killed_run_takes_its_workers_along_and_is_resumed(shoot, start):
-    plan = held_plan(shoot, 4)
+    plan = held_plan(shoot, shoot.captures(4))
     script = (
         "import json, sys; from facewright.pipeline.batch import run, tasks;"
         "run.run_plan(tasks.Plan.from_json(json.load(open(sys.argv[1]))), workers=1)"

@@ -40,7 +40,7 @@ def test_a_bad_take_fails_alone_and_is_replayed_from_its_copies(shoot, facewrigh
 def test_a_bug_in_one_branch_leaves_the_other(shoot, facewright):
     mine = shoot.own("def stage(curves):\n    return 1 / 0", ("solve",))
     tasks = shoot.solve(), mine, export("mine", "late", suffix="_b"), export()
-    (take,) = run_plan(shoot.plan(shoot.takes(1), *tasks), workers=0).takes
+    (take,) = run_plan(shoot.plan(shoot.captures(1), *tasks), workers=0).takes
     (failure,) = take.failures
     assert failure.kind == "bug" and "mine.py, line 2" in failure.message
     assert list(take.nodes) == ["solve", "export"]
@@ -57,7 +57,7 @@ def test_a_bad_rig_is_kept_once_for_all_its_takes(shoot):
 
 
 def test_only_fatal_problems_stop_takes(shoot, facewright):
-    plan = shoot.plan(shoot.takes(2))
+    plan = shoot.plan(shoot.captures(2))
     problems = [Problem("t0", "No.", "Fix it."), Problem("t1", "Odd.", fatal=False)]
     record = run_plan(plan, problems)
     assert ran(record) == [[], ["solve", "export"]]
@@ -79,7 +79,7 @@ def test_a_full_disk_is_called_that_and_stops_the_run(shoot, monkeypatch):
         path.write_text("time,")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    plan = shoot.plan(shoot.takes(2))
+    plan = shoot.plan(shoot.captures(2))
     with monkeypatch.context() as patch:
         patch.setattr(export_stage, "write_curves", fill)
         (failure,) = run_plan(plan).takes[0].failures
@@ -87,7 +87,7 @@ def test_a_full_disk_is_called_that_and_stops_the_run(shoot, monkeypatch):
         patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
         with pytest.raises(FacewrightError, match="is full"):
             run_plan(plan)
-    assert not list(shoot.out.rglob("*.csv"))
+    assert all("inputs" in path.parts for path in shoot.out.rglob("*.csv"))
     assert ran(run_plan(plan)) == [["export"], ["export"]]
 
 

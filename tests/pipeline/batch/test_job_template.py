@@ -59,7 +59,7 @@ def test_a_farm_delivers_the_good_takes_and_reports_the_bad(batch, solved, take,
 
 
 def test_steps_can_be_repeated_and_share_the_rig(batch, facewright, solved, tmp_path):
-    batch([solved / "take.c3d"], "out", "job.json")
+    batch([solved / "solved.csv"], "out", "job.json")
     plan = tmp_path / "job.plan.json"
     assert "prepared: 1" in facewright("job", "prepare", plan).out
     assert "prepared: 0" in facewright("job", "prepare", plan).out

@@ -136,33 +136,24 @@ def test_a_scene_rig_is_solved_and_delivered_in_its_scene(shoot, python):
     assert done.out.strip().endswith("()") and int(done.out.split()[-2]) > 0, done
 
 
-LINKED = """
-import bpy, json, os, sys
-from facewright.pipeline import cli
-from facewright.pipeline.batch import run, tasks
-plan, here = tasks.Plan.from_json(json.load(open("plan.json"))), os.path.abspath
-cli.main(["convert", "rig.npz", "head.blend"])
-bpy.ops.wm.read_homefile(use_empty=True)
-with bpy.data.libraries.load(here("head.blend"), link=True) as (source, target):
-    target.objects = source.objects
-for each in target.objects:
-    bpy.context.scene.collection.objects.link(each)
-bpy.ops.wm.save_as_mainfile(filepath=here("rig.blend"))
-states = [run.run_plan(plan).takes[0].status for _ in range(2)]
-bpy.ops.wm.open_mainfile(filepath=here("head.blend"))
-bpy.data.shape_keys[0].key_blocks["jawOpen"].name = "chomp"
-bpy.ops.wm.save_mainfile()
-print(*states, *(run.run_plan(plan).takes[0].status for _ in range(2)), flush=True)
-os._exit(0)
-"""
+def test_a_change_in_a_linked_library_solves_again(shoot, empty_scene, toy_face):
+    import bpy
 
-
-def test_a_change_in_a_linked_library_solves_again(shoot, python):
-    pytest.importorskip("bpy")
-    shoot.rig = shoot.folder / "rig.blend"
-    shoot.saved(shoot.plan(shoot.takes(1)))
-    done = python("-c", LINKED)
-    assert done.out.split()[-4:] == ["done", "reused", "done", "reused"], done
+    head, shoot.rig = str(shoot.folder / "head.blend"), shoot.folder / "rig.blend"
+    toy_face(("jawOpen", "pout"))
+    bpy.ops.wm.save_as_mainfile(filepath=head)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(head, link=True) as (source, target):
+        target.objects = source.objects
+    for each in target.objects:
+        bpy.context.scene.collection.objects.link(each)
+    bpy.ops.wm.save_as_mainfile(filepath=str(shoot.rig))
+    plan = shoot.plan(shoot.captures(1))
+    assert [finished(plan).takes[0].status for _ in range(2)] == ["done", "reused"]
+    bpy.ops.wm.open_mainfile(filepath=head)
+    bpy.data.shape_keys[0].key_blocks["pout"].name = "chomp"
+    bpy.ops.wm.save_mainfile()
+    assert [finished(plan).takes[0].status for _ in range(2)] == ["done", "reused"]
     assert "chomp" in read_curves(shoot.out / "t0.csv").names
 
 
@@ -176,7 +167,7 @@ def test_a_users_stage_runs_again_when_its_code_or_a_module_beside_it_changes(sh
     )
     mine = shoot.own(code, ("solve",), lift=0.25)
     tasks = shoot.solve(), mine, export("mine", "late", suffix="_b"), export()
-    plan = shoot.plan(shoot.takes(1), *tasks)
+    plan = shoot.plan(shoot.captures(1), *tasks)
     for gain in (2, 3):
         (shoot.folder / "gains.py").write_text(f"GAIN = {gain}")
         record = finished(plan)
@@ -188,7 +179,7 @@ def test_a_users_stage_runs_again_when_its_code_or_a_module_beside_it_changes(sh
 def test_a_users_stage_after_an_export_gets_the_files(shoot):
     code = "import json\ndef stage(files, log): json.dump([f.name for f in files], open(log, 'w'))"
     mine = shoot.own(code, ("export",), log=str(shoot.folder / "log"))
-    finished(shoot.plan(shoot.takes(1), shoot.solve(), export(), mine))
+    finished(shoot.plan(shoot.captures(1), shoot.solve(), export(), mine))
     assert json.loads((shoot.folder / "log").read_text()) == ["t0.csv", "t0.csv.json"]
 
 
