@@ -23,6 +23,7 @@ _SIGNIFICANT = 16.0  # gain in chi-squared for which heading or height is touche
 _SAME_HEIGHT = 0.1  # meters
 _STRIDE = 1.0  # seconds over which the suit's and the track's travel are compared
 _LEVEL, _HEIGHT = np.array([1, 1j, 0]), np.array([0, 0, 1 + 0j])
+_RAYLEIGH, _NORMAL = 1.177, 0.6745  # median sizes of unit noise, in a plane and on a line
 _CHUNK = 5_000  # frames posed at once
 
 
@@ -96,6 +97,8 @@ def correct_drift_steps(
             level = replace(level, stance=stance, lever=lever @ _LEVEL)
         yield Progress(0.1 * rounds, "Fitting the path")
         best = smooth_drift(level, rounds=rounds)
+        spread = float(np.median(np.abs(best.misses))) / _RAYLEIGH
+        level = replace(level, noise=float(np.clip(1.1 * spread, _LEAST_NOISE, level.noise)))
     yield Progress(0.4, "Fitting the heading")
     guess, stride_ratio = _first_heading(level, best)
     turned = smooth_drift(level, guess, rounds=5)
@@ -146,12 +149,16 @@ def _evidence(motion: BodyMotion, track: PositionTrack, sensor: Floats, to: Any)
     """Return the level plane or the height, as yet with no planted feet."""
     root, worn, seen = motion.root @ to, sensor @ to, track.positions @ to
     apart = seen - np.interp(track.times, motion.times, root + worn)
-    # Trackers filter their output, so neighbors alone would understate the noise.
-    lag = int(np.clip(0.2 / np.median(np.diff(track.times)), 1, len(seen) // 8 or 1))
-    jitter = np.abs(apart[2 * lag :] - 2 * apart[lag:-lag] + apart[: -2 * lag]) / 6**0.5
-    noise = max(np.median(jitter) / (1.177 if to.imag.any() else 0.6745), _LEAST_NOISE)
+    noise = _noise(track.times, apart, _RAYLEIGH if to.imag.any() else _NORMAL)
     unknown = np.full(len(motion) - 1, np.nan)
     return Evidence(motion.times, root, worn, unknown, unknown, track.times, seen, noise)
+
+
+def _noise(times: Floats, apart: Any, usual: float) -> float:
+    # Trackers filter their output, so neighbors alone would understate the noise.
+    lag = int(np.clip(0.2 / np.median(np.diff(times)), 1, len(times) // 8 or 1))
+    jitter = np.abs(apart[2 * lag :] - 2 * apart[lag:-lag] + apart[: -2 * lag]) / 6**0.5
+    return max(float(np.median(jitter)) / usual, _LEAST_NOISE)
 
 
 def _first_heading(level: Evidence, unturned: Smoothed) -> tuple[Floats, float]:

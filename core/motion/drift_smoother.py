@@ -19,7 +19,7 @@ from ..arrays import Floats
 
 KNOT_SPACING = 0.2  # seconds
 _BANDS = 12
-_STANCE_NOISE = 0.025  # m/s over one second of contact; real feet roll and creep
+_STANCE_NOISE = 0.018  # m/s over one second of contact; real feet roll and creep
 _OUTLYING = 3.5  # noise levels at which a sample counts half
 _FASTEST_DRIFT = 3.0  # m/s over a second; only keeps an unobserved stretch solvable
 _WANDERS = 10.0 ** np.arange(-3, 1.1, 0.5)
@@ -87,10 +87,12 @@ def smooth_drift(evidence: Evidence, heading: Floats | None = None, rounds: int 
         ]
         bend, wobble = _difference(count), _difference(count - 1) @ _difference(count)
         step = float(spans.mean())
-        # Drift either wanders or curves steadily; the likelihood weighs the two.
+        # In the suit's own axes, drift either wanders or curves steadily.
+        veer = _scaled(-1j * (slope @ offset), middle)
+        own = [_scaled(facing.conj(), each) for each in (drift[0], drift[1] + veer)]
         wandering = [
-            rows.term(bend @ drift[0], bend @ drift[1], 0, 1 / step),
-            rows.term(wobble @ drift[0], wobble @ drift[1], 0, 1 / step**3),
+            rows.term(bend @ own[0], bend @ own[1], 0, 1 / step),
+            rows.term(wobble @ own[0], wobble @ own[1], 0, 1 / step**3),
         ]
         turning = rows.term(0 * (bend @ slope), bend @ slope, -(bend @ slope @ angles), 1 / step)
         solution, cost = _likeliest(measured, wandering, turning if turns else None)

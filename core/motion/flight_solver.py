@@ -33,6 +33,12 @@ class FlightProblem:
     def paths(self, times: Sequence[Floats]) -> list[Floats]:
         return [each[0] for each in self._variants(times, self.physics, self.launches, [])]
 
+    def misfits(self) -> Floats:
+        """Return the log of each flight's mean miss."""
+        pairs = zip(self.paths([track.times for track in self.tracks]), self.tracks, strict=True)
+        misses = [np.linalg.norm(path - track.positions, axis=1).mean() for path, track in pairs]
+        return np.asarray(np.log(np.add(misses, _LEAST_NOISE)))
+
     def refine(self, free: Bools, iterations: int, horizons: Floats | None = None) -> None:
         """Fit the samples up to each flight's horizon, with the `free` physics shared.
 

@@ -51,7 +51,7 @@ def test_a_ball_that_misses_the_table_falls_past_it():
     table = replace(FOOTBALL, contact_height=0.87)
     paths = [thrown(ball=table), thrown(ball=replace(table, contact_height=None))]
     fit = fit_flights([PositionTrack("", TIMES, path) for path in paths], radius=0.11)
-    assert fit.rms < 0.003 and not fit.warnings
+    assert fit.rms < 0.003 and fit.physics.contact_height == pytest.approx(0.87, abs=0.003)
 
 
 def test_without_a_bounce_there_is_no_surface_and_a_warning():
