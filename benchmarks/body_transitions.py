@@ -54,7 +54,7 @@ def fed_back(session: onnxruntime.InferenceSession, poses: Floats) -> Floats:
     roots, joints = poses[:, :ROOT], quaternions_of(poses).copy()
     for now in range(1, STEPS):
         seen = seen_from(roots, roots[now])
-        knots = rows_at(seen, now + KNOTS * (STEPS + 1 - now))
+        knots = rows_at(seen, np.linspace(now, STEPS + 1, len(KNOTS)))
         inputs = {
             "pose": joints[now],
             "velocity": (joints[now] - joints[now - 1]) * RATE,

@@ -68,7 +68,7 @@ def write_bvh(path: Path | str, motion: BodyMotion, style: BvhStyle | None = Non
     places = np.zeros(motion.rotations.shape[:3]) if motion.shifts is None else motion.shifts
     places = places + skeleton.offsets
     places[:, 0] = motion.root
-    lines, columns = ["HIERARCHY"], []
+    lines, columns = ["HIERARCHY"], list[Floats]()
     waiting = [(0, 0)]
     while waiting:
         joint, depth = waiting.pop()

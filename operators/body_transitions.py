@@ -186,7 +186,7 @@ class FACEWRIGHT_OT_append_body_action(_Transition):
 
 
 class FACEWRIGHT_OT_test_body_transitions(BrowsingOperator):
-    """Try thousands of transitions against spherical interpolation, and write a page of the worst"""
+    """Try thousands of transitions, and write a page of the worst"""
 
     bl_idname = "facewright.test_body_transitions"
     bl_label = "Test"

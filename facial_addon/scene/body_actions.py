@@ -30,7 +30,7 @@ def library_steps(armature: Object) -> Steps[tuple[dict[str, BodyMotion], list[s
     like, takes, warnings = rest_motion(armature).skeleton, {}, []
     for number, action in enumerate(bpy.data.actions):
         yield Progress(number / len(bpy.data.actions), "Reading actions")
-        if _MADE in action or not motions.is_body_action(_performer(armature, action), action):
+        if action.get(_MADE) or not motions.is_body_action(_performer(armature, action), action):
             continue
         try:
             take = action_take(armature, action)

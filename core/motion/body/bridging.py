@@ -57,7 +57,8 @@ def landing_place(lead: Floats, tail: Floats, duration: float) -> Floats:
     """Return the root (N, 4) at which a tail from another take would follow on from the lead."""
     leaving = -seen_from(lead[:, 0, :ROOT], lead[:, 1, :ROOT])
     landing = seen_from(tail[:, 1, :ROOT], tail[:, 0, :ROOT])
-    travel = (leaving + landing) / 2 * RATE * duration * [1, 1, 0, 0]
+    travel = (leaving + landing) / 2 * RATE * duration
+    travel[:, 2:] = 0
     place = placed_at(travel, lead[:, 1, :ROOT])
     place[:, 2] = tail[:, 0, 2]
     return place

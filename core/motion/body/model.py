@@ -57,7 +57,7 @@ class BodyModel:
         The ends are seen from the start, with signs as `aligned` leaves them.
         """
         coded = (np.hstack([e[:, :ROOT], e[:, ROOT:] @ self.encoder]) for e in ends[:-1])
-        answers = self.network(describe(Ends(*coded, ends.duration), path, exact))
+        answers = self.network(describe(Ends._make([*coded, ends.duration]), path, exact))
         split = WAVES * (ROOT + len(self.decoder))
         detours = waves(shares) @ answers[:, :split].reshape(len(path), WAVES, -1)
         detours *= reach(ends.duration)[:, None, None]
@@ -91,7 +91,7 @@ class BodyModel:
         rows = []
         for row in range(len(pose)):  # each has its own share of the way
             one = (each[row : row + 1] for each in (start, leaving, start, goal, landing, goal))
-            ends = aligned(Ends(*one, duration[row : row + 1]), self.mean)
+            ends = aligned(Ends._make([*one, duration[row : row + 1]]), self.mean)
             share = step / ends.duration
             detour, contacts = self.plan(ends, root_path[[row], 1:-1], exact_path[[row]], share)
             moved = normalized(quaternions_of(plain_blend(ends, share) + detour))[0, 0]
@@ -118,12 +118,12 @@ def aligned(ends: Ends, mean: Floats) -> Ends:
     flipped = (
         with_quaternions(e, quaternions_of(e) * s) for e, s in zip(ends, signs, strict=False)
     )
-    return Ends(*flipped, ends.duration)
+    return Ends._make([*flipped, ends.duration])
 
 
 def guide_path(ends: Ends, shares: Floats = KNOTS) -> Floats:
     """Return a smooth root path (N, S, 4) with both ends' places and velocities."""
-    roots = Ends(*(each[:, :ROOT] for each in ends[:-1]), ends.duration)
+    roots = Ends._make([*(each[:, :ROOT] for each in ends[:-1]), ends.duration])
     path = hermite_blend(roots, shares)
     path[..., 2:] = plain_blend(roots, shares)[..., 2:]  # bounce and sway soon turn back
     return path

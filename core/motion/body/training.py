@@ -97,7 +97,9 @@ class _Examples:
                 (features.contact_waves, contacts - 0.5),
             )
         ]
-        return features.describe(ends, path[:, ::2], exact), np.hstack(answers, dtype=np.float32)
+        return features.describe(ends, path[:, ::2], exact.astype(float)), np.hstack(
+            answers, dtype=np.float32
+        )
 
     def _stretches(self, random: np.random.Generator, count: int) -> tuple[Floats, Floats]:
         """Return rows at `_SHARES` and one frame to either side, and the durations."""
