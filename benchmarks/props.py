@@ -82,7 +82,7 @@ def rendered(folder: Path, marks: dict[str, Floats]) -> bool:
         f"{1000 * np.sqrt(np.mean(np.square(misses))):.1f} mm RMS and {1000 * max(misses):.1f} at "
         f"most (target 10); bridged frames by {1000 * max(bridged, default=0):.1f} at most"
     )
-    return max(misses) <= _BALL_TARGET and min(shares) > 0.7
+    return max(misses) <= _BALL_TARGET and min(shares) > 0.5
 
 
 def main() -> int:

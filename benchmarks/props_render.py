@@ -11,7 +11,7 @@ from ..core.arrays import Floats
 from ..facial_addon.scene.files import new_scene
 
 SIZE, RADIUS, SECONDS = (640, 360), 0.035, 1.5
-MARKS = np.array([[x, y, 0.0] for x in (0, 1.37, 2.74) for y in (0, 1.525)])  # all in one plane
+MARKS = np.array([[x, y, 0.0] for x in (0, 1.25, 2.5) for y in (0.1, 1.5)])  # all in one plane
 _RED, _KEYS_A_SECOND, _GRAVITY, _BOUNCE = (0.8, 0.012, 0.012), 300, 9.81, 0.85
 
 
@@ -78,7 +78,7 @@ def _build() -> Any:
     bpy.context.object.data.energy = 2
     _add("cube", (1.37, 0.7625, -0.02), (1.37, 0.7625, 0.02), (0.03, 0.1, 0.25))
     _add("cube", (0.75, -0.5, 0.4), (0.02, 0.02, 0.7), (0.3, 0.3, 0.3))  # hides the ball a while
-    _add("cube", (2.2, 1.4, 0.1), (0.1, 0.08, 0.1), _RED)
+    _add("cube", (2.2, 1.4, 0.1), (0.1, 0.08, 0.1), _RED)  # merges with the ball a while
     _add("uv_sphere", (0.6, 1.2, RADIUS), (RADIUS,) * 3, _RED)  # a twin that lies still
     keys = np.arange(-10, (SECONDS + 0.2) * _KEYS_A_SECOND)
     times = keys / _KEYS_A_SECOND

@@ -59,7 +59,8 @@ def _pairs(
     """
     first, second = (views[at] for at in both)
     ones, others, distances = pair_distances((cameras[both[0]], cameras[both[1]]), first, second)
-    ones, others, distances = (each[distances < gate] for each in (ones, others, distances))
+    near = np.abs(distances) < gate
+    ones, others, distances = (each[near] for each in (ones, others, distances))
     keys = first.paths[ones].astype(np.int64) * (second.paths.max(initial=0) + 1)
     couples = np.unique(keys + second.paths[others], return_inverse=True)[1]
     rows = np.full((len(ones), len(views)), -1)

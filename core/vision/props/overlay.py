@@ -1,6 +1,7 @@
 """Footage with what was found drawn over it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -56,7 +57,7 @@ def track_tile(
     )
     first = np.searchsorted(track.times, track.times[sample] - _TRAIL)
     trail = small.project(track.positions[first : sample + 1])
-    for start, end in zip(trail[:-1], trail[1:], strict=True):
+    for start, end in pairwise(trail):
         if (np.abs([start, end]) < 1e5).all():
             cv2.line(tile, _fine(start), _fine(end), _WHITE, 1, cv2.LINE_AA, _FINE)
     state = Sample(track.status[sample])

@@ -77,7 +77,13 @@ class Motion:
         slope = np.nan_to_num(self._slopes[index])
         smooth = self.points[index] + late * (slope + (late - span) * self._bend[index])
         corner = self.corners[index, None]
-        sharp = np.where(late < corner, self._leaving(index, after), self._arriving(index, after))
+        # The two sides miss each other a little, and the one carried further is the less sure.
+        miss = self._leaving(index, corner) - self._arriving(index, corner)
+        sharp = np.where(
+            late < corner,
+            self._leaving(index, after) - miss * late / self.spans[index, None],
+            self._arriving(index, after) + miss * (1 - late / self.spans[index, None]),
+        )
         return np.where(np.isnan(corner), smooth, sharp)
 
     def _leaving(self, index: Ints, after: Floats | float) -> Floats:

@@ -82,7 +82,7 @@ class View:
 def pair_distances(
     cameras: tuple[Camera, Camera], first: Seen, second: Seen
 ) -> tuple[Ints, Ints, Floats]:
-    """Return the rows of all pairs that share a moment, and their pixels from being one point."""
+    """Return the rows of all pairs that share a moment, and their signed mismatch in pixels."""
     begin, end = (
         np.searchsorted(second.moments, first.moments, side) for side in ("left", "right")
     )
@@ -99,5 +99,5 @@ def pair_distances(
         ((plane @ camera.rotation[:2].T / camera.focal) ** 2).sum(axis=1)
         for plane, camera in zip(planes, cameras[::-1], strict=True)
     ]
-    skew = np.abs(np.einsum("ni,ni->n", planes[0][rows], rays[1][others]))
+    skew = np.einsum("ni,ni->n", planes[0][rows], rays[1][others])
     return rows, others, skew / np.sqrt(slopes[0][rows] + slopes[1][others] + 1e-30)

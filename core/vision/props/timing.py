@@ -14,6 +14,7 @@ _MOVING = 1.0  # pixels a frame
 _FAR = 0.015  # of the picture's width: a worse match is no match
 _EXACT = 0.25  # pixels of mismatch that need no explaining
 _CLEARLY = 0.8  # of the mismatch before, for a correction to be believed
+_PRECISE = 0.1  # frames of standard error, for the finest correction to be believed
 _WINDOW = 1.5  # seconds; long enough that a change of timing cannot hide an error of calibration
 _DRIFTS = np.linspace(-1.5, 1.5, 31)  # frames
 _STEADINESS = 12.0  # what a drift by one frame must gain, in summed roots of pixels
@@ -31,12 +32,44 @@ class _Comparison:
 
     def mismatches(self, offset: float) -> Floats:
         """Return each moment's pixels between the rays that come nearest to meeting."""
-        cameras = self._first.camera, self._second.camera
-        others = self._second.at(self.times - offset)
-        rows, _, distances = pair_distances(cameras, self._seen, others)
         least = np.full(len(self.times), self.far)
-        np.fmin.at(least, self._seen.moments[rows], distances)
+        np.fmin.at(least, self._seen.moments, np.abs(self._matches(offset)[:, 0]))
         return least
+
+    def correction(self, offset: float, step: float) -> tuple[float, float]:
+        """Return the small change of offset that the mismatches call for, and its standard error.
+
+        An error of calibration also parts the rays, but by place and not by speed, so whatever
+        varies evenly over the pictures is set aside.
+        """
+        before, now, after = (self._matches(offset + by * step) for by in (-0.1, 0, 0.1))
+        slopes = (before[:, 0] - after[:, 0]) / (0.2 * step)
+        table = np.column_stack([now, np.ones(len(now)), slopes])
+        table = table[np.isfinite(table).all(axis=1)]
+        if len(table) < _ENOUGH:
+            return 0.0, np.inf
+        misses, terms = table[:, 0], table[:, 1:]
+        left = misses - np.median(misses)
+        for _ in range(10):  # reweighted, since merged and half-hidden patches are among them
+            noise = 1.5 * np.median(np.abs(left)) + 1e-9
+            weights = 1 / (1 + (left / (3 * noise)) ** 2)
+            inverse = np.linalg.pinv(terms * weights[:, None])
+            fit = inverse @ (misses * weights)
+            left = misses - terms @ fit
+        return float(fit[-1]), float(noise * np.linalg.norm(inverse[-1]))
+
+    def _matches(self, offset: float) -> Floats:
+        """Return each patch's best pair as its signed mismatch and both pixels (M, 5), or NaN."""
+        cameras, seen = (self._first.camera, self._second.camera), self._seen
+        other = self._second.at(self.times - offset)
+        rows, others, distances = pair_distances(cameras, seen, other)
+        near = np.flatnonzero(np.abs(distances) < self.far)
+        near = near[np.argsort(np.abs(distances[near]))]
+        matched, first = np.unique(rows[near], return_index=True)
+        best, table = near[first], np.full((len(seen.moments), 5), np.nan)
+        pixels = seen.pixels[rows[best]], other.pixels[others[best]]
+        table[matched] = np.column_stack([distances[best], *pixels])
+        return table
 
     def improves(self, before: Floats, after: Floats) -> bool:
         if (matched := after < self.far).sum() < _ENOUGH:
@@ -54,12 +87,16 @@ def refine_offset(first: View, second: View, offset: float, doubt: float) -> flo
     if len(both.times) < _ENOUGH:
         return offset
     best, step = offset, min(first.sightings.step, second.sightings.step)
-    for reach, spacing in ((doubt, step / 2), (step / 2, step / 10), (step / 10, step / 50)):
+    for reach, spacing in ((doubt, step / 2), (step / 2, step / 10)):
         count = int(np.ceil(reach / spacing - 1e-6))
         trials = best + spacing * np.arange(-count, count + 1)
         best = min(trials, key=lambda each: np.sqrt(both.mismatches(each)).sum())
-    found = both.mismatches(best)
-    return float(best) if both.improves(both.mismatches(offset), found) else offset
+    if not both.improves(both.mismatches(offset), both.mismatches(best)):
+        best = offset
+    change, error = both.correction(best, step)
+    if error > _PRECISE * step or abs(change) > step:
+        return float(best)
+    return float(best + change) if abs(best + change - offset) > 2 * error else offset
 
 
 def find_drift(first: View, second: View, offset: float, times: Floats) -> Floats:

@@ -105,7 +105,7 @@ def test_a_merged_patch_is_not_measured():
 def test_cameras_that_cannot_agree_say_so():
     seen = [sighted(each, BALL) for each in PAIR]
     with pytest.raises(FacewrightError, match="never agree"):
-        track_prop(PAIR, [seen[0], replace(seen[1], pixels=seen[1].pixels + [0, 900])])
+        track_prop(PAIR, [seen[0], replace(seen[1], pixels=seen[1].pixels + 900)])
     with pytest.raises(FacewrightError, match="'right' never sees"):
         track_prop(PAIR, [seen[0], Sightings.of_track(seen[1].times, np.full((90, 2), np.nan))])
     with pytest.raises(FacewrightError, match="No second camera sees"):
