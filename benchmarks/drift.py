@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 from ..core.motion.body.feet import foot_contacts, foot_sliding
+from ..core.motion.body.skeleton import BodyMotion
 from ..core.motion.drift import correct_drift
 from .body_data import cmu_take
 from .drift_cases import KINDS, drifted, noisy_track, there_and_on
@@ -15,7 +16,9 @@ TRACKS = {"20 Hz": (20, False), "10 Hz, faults": (10, True)}
 MOST_ERROR, MOST_SLIDING = 0.05, 1.10
 
 
-def measured(walk, kind, rate, faults, seed):
+def measured(
+    walk: BodyMotion, kind: str, rate: float, faults: bool, seed: int
+) -> tuple[float, float]:
     """Return the root's RMS error, and the foot sliding over that of the real take."""
     track = noisy_track(walk, rate, faults=faults, seed=seed)
     fixed = correct_drift(drifted(walk, kind, seed=seed), track).motion

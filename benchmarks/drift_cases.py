@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..core.motion.body.skeleton import about_axis, turned
+from ..core.motion.body.skeleton import BodyMotion, about_axis, turned
 from ..core.motion.position_track import PositionTrack
 
 KINDS = ("steady", "growing", "wandering", "swinging", "heading", "rising")
 
 
-def drifted(motion, kind, size=3.6, seed=0):
+def drifted(motion: BodyMotion, kind: str, size: float = 3.6, seed: int = 0) -> BodyMotion:
     """Return the motion with its root up to `size` meters from where it was."""
     random = np.random.default_rng(seed)
     share = (motion.times / motion.duration)[:, None]
@@ -34,7 +34,9 @@ def drifted(motion, kind, size=3.6, seed=0):
     return replace(motion, root=motion.root + size * offset / np.linalg.norm(offset, axis=1).max())
 
 
-def noisy_track(motion, rate=20.0, noise=0.05, faults=False, seed=0):
+def noisy_track(
+    motion: BodyMotion, rate: float = 20.0, noise: float = 0.05, faults: bool = False, seed: int = 0
+) -> PositionTrack:
     """Return the root with noise on each axis; with faults, a gap of 15% and 5% of outliers."""
     random = np.random.default_rng(seed)
     times = np.arange(0, motion.duration, 1 / rate)
@@ -47,7 +49,7 @@ def noisy_track(motion, rate=20.0, noise=0.05, faults=False, seed=0):
     return PositionTrack("track", times, positions)
 
 
-def there_and_on(motion, laps):
+def there_and_on(motion: BodyMotion, laps: int) -> BodyMotion:
     """Return the take played forward and backward in turn, as a long one with no jump."""
     order = np.arange(len(motion))
     order = np.tile(np.append(order, order[-2:0:-1]), laps)

@@ -2,15 +2,18 @@
 
 import numpy as np
 
+from ..core.arrays import Floats
 from ..core.motion.flight import BallPhysics, PositionTrack
 
 FOOTBALL = BallPhysics(0.014, 0.003, 0.68, 0.45, 0.04, 0.11, 0.11)
 _STEP = 5e-4
 
 
-def simulated_kicks(count, seconds, rate=50, noise=0.01, seed=0, ball=FOOTBALL):
+def simulated_kicks(
+    count: int, seconds: float, rate: float = 50, noise: float = 0.01, seed: int = 0
+) -> tuple[list[PositionTrack], Floats, Floats]:
     """Return noisy tracks, the true positions (count, N, 3) and the spins at launch."""
-    random = np.random.default_rng(seed)
+    random, ball = np.random.default_rng(seed), FOOTBALL
     position = random.uniform([-5, -5, ball.radius], [5, 5, 1], (count, 3))
     velocity = random.uniform([-16, -16, 2], [16, 16, 7], (count, 3))
     spins = random.normal(0, 25, (count, 3))
@@ -21,7 +24,7 @@ def simulated_kicks(count, seconds, rate=50, noise=0.01, seed=0, ball=FOOTBALL):
         push = ball.lift * np.cross(spin, velocity) - ball.drag * speed * velocity - [0, 0, 9.81]
         position = position + _STEP * (velocity + _STEP / 2 * push)
         velocity = velocity + _STEP * push
-        for k in np.flatnonzero((position[:, 2] < ball.contact_height) & (velocity[:, 2] < 0)):
+        for k in np.flatnonzero((position[:, 2] < ball.radius) & (velocity[:, 2] < 0)):
             normal = -(1 + ball.bounce) * velocity[k, 2]
             slip = (velocity[k] + np.cross(spin[k], arm)) * [1, 1, 0]
             rub = -slip * min(0.4, ball.friction * normal / (np.linalg.norm(slip) + 1e-12))
@@ -31,7 +34,7 @@ def simulated_kicks(count, seconds, rate=50, noise=0.01, seed=0, ball=FOOTBALL):
                 slowed = 1 - min(1, ball.rolling * normal / speed[k, 0])
                 velocity[k, :2] *= slowed
                 spin[k, :2] *= slowed
-            position[k, 2] = ball.contact_height
+            position[k, 2] = ball.radius
     every = round(1 / rate / _STEP)
     truth = np.array(path[::every]).swapaxes(0, 1)
     times = np.arange(truth.shape[1]) * every * _STEP

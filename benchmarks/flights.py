@@ -6,7 +6,8 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from ..core.motion.flight import bridge_gaps, fit_flights
+from ..core.arrays import Floats
+from ..core.motion.flight import BallPhysics, PositionTrack, bridge_gaps, fit_flights
 from ..formats.position_table import position_tables, read_position_table
 from .flight_simulation import FOOTBALL, simulated_kicks
 from .reference_data import DATA
@@ -15,14 +16,14 @@ MOST_RMS, MOST_PHYSICS_ERROR = 0.03, 0.1
 GAP = 0.1  # seconds to either side of the bounce
 
 
-def bridged_errors(track, physics):
+def bridged_errors(track: PositionTrack, physics: BallPhysics) -> Floats:
     """Return the RMS errors of a bridge and of a straight line, across the bounce."""
     hidden = np.abs(track.times - track.times[track.positions[:, 2].argmin()]) < GAP
     hidden[:5] = hidden[-5:] = False
     bridged = bridge_gaps(track.times, np.where(hidden[:, None], np.nan, track.positions), physics)
     line = [np.interp(track.times, track.times[~hidden], a) for a in track.positions[~hidden].T]
     misses = np.array([bridged, np.transpose(line)]) - track.positions
-    return np.sqrt((misses[:, hidden] ** 2).sum(axis=2).mean(axis=1))
+    return np.asarray(np.sqrt((misses[:, hidden] ** 2).sum(axis=2).mean(axis=1)))
 
 
 def main() -> int:

@@ -17,7 +17,7 @@ def _number(name: str, description: str) -> Any:
         min=low,
         max=high,
         precision=4,
-        step=0.1,
+        step=1,
         options=set(),
     )
 

@@ -155,7 +155,7 @@ def _likeliest(
     def attempt(kind: int, wander: float, turn: float) -> tuple[float, float, Floats]:
         priors = [(wandering[kind], wander, len(wandering[kind].target))]
         priors += [(turning, turn, len(turning.target) // 2)] if turning else []
-        matrix = bands + sum(term.bands / spread**2 for term, spread, _ in priors)
+        matrix: Any = bands + sum(term.bands / spread**2 for term, spread, _ in priors)
         matrix[0] += 1e-14 * matrix[0] + 1e-6
         factor = cholesky_banded(matrix, lower=True, check_finite=False)
         right = pull + sum(term.pull / spread**2 for term, spread, _ in priors)
@@ -167,7 +167,9 @@ def _likeliest(
         return stiff + volume + sum(term.cost(solution) for term in measured), stiff, solution
 
     choices = [(kind, wander) for kind in (0, 1) for wander in _WANDERS]
-    kind, wander = min(choices, key=lambda choice: attempt(*choice, _TURN_WANDERS[2])[0])
+    kind, wander = min(
+        choices, key=lambda choice: attempt(choice[0], choice[1], _TURN_WANDERS[2])[0]
+    )
     tried = [attempt(kind, wander, turn) for turn in _TURN_WANDERS[: None if turning else 1]]
     _, stiff, solution = min(tried, key=lambda each: each[0])
     return solution, stiff

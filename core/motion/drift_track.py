@@ -58,7 +58,7 @@ def likely_unit(
             [walked_path(motion.times, path[:, k], stance[:, k]) for k in (0, 1)]
         )
     path = path[(track.times * motion.rate).round().astype(int).clip(0, len(path) - 1)]
-    walked, seen = (np.linalg.norm(_spreads(each)) for each in (path, track.positions))
+    walked, seen = (float(np.linalg.norm(_spreads(each))) for each in (path, track.positions))
     if seen < 4 * max(walked, 0.5):
         return 1.0
     units = (*METERS.values(), take_unit)

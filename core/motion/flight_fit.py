@@ -1,14 +1,15 @@
 """Fit one ball's physics to recorded flights, or only their launches to known physics."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Floats
 from ..errors import FacewrightError
 from ..progress import Progress, Steps, finish
-from .flight_physics import GRAVITY, NO_SURFACE, BallPhysics
+from .flight_physics import NO_SURFACE, BallPhysics
+from .flight_restarts import FIXED, arc_end, best_friction, relaunch, slips
 from .flight_solver import FlightProblem, first_launch
 from .flight_survey import Bounce, find_bounces, flight_axes, noise_of, plausible
 from .position_track import PositionTrack
@@ -16,9 +17,6 @@ from .position_track import PositionTrack
 MIN_SAMPLES, MAX_SAMPLES, MAX_FLIGHTS, MAX_SECONDS = 6, 200_000, 1_000, 20.0
 _RADII = (0.005, 0.2)  # a contact height in this range is the radius of a ball on a floor at 0
 _FIRST_ARC = 0.25  # seconds
-_RELAUNCHED = 8
-_OTHER_SPINS = 3.0 * np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])  # m/s
-_FIXED = np.zeros(6, bool)
 _POOR = 0.02  # of a path's extent
 
 
@@ -84,31 +82,31 @@ def fit_flights_steps(
     free = np.array([True, True, bounced, bounced, bounced, bounced]) & (physics is None)
     # Before the spins are known, too little friction can pass for them.
     held = np.array([False, True, False, True, False, False])
-    problem.refine(free & ~held, 6, np.array([_arc_end(found, 1) for found in bounces]))
+    problem.refine(free & ~held, 6, np.array([arc_end(found, 1) for found in bounces]))
     most = max(map(len, bounces))
     for arcs in (count for count in (1, 2, 4, 8) if count <= most):
         yield Progress(0.1 + 0.6 * arcs / most, "Fitting the bounces")
-        horizons = [_arc_end(found, arcs) for found in bounces]
+        horizons = [arc_end(found, arcs) for found in bounces]
         problem.refine(free, 8, np.array(horizons))
     yield Progress(0.7, "Fitting whole flights")
     problem.refine(free, 30)
     for again in range(2 * bool(bounced)):
         yield Progress(0.8, "Trying other spins and frictions")
-        if _relaunch(problem, bounces):
+        if relaunch(problem, bounces):
             problem.refine(free, 15)
         elif again:
             break
         if free[3]:
-            problem = _best_friction(problem, free)
+            problem = best_friction(problem, free)
     yield Progress(0.9, "Fitting each launch")
-    problem.refine(_FIXED, 6)
+    problem.refine(FIXED, 6)
 
     warnings: list[str] = []
     if physics is None:
         physics, warnings = _sized(problem.physics, radius)
-        if bounced and not _slips(problem):
+        if bounced and not slips(problem):
             warnings.append(
-                f"The ball grips at every bounce, so its friction may be more than "
+                f"The ball grips at every bounce, so its friction may be far from "
                 f"{physics.friction:.2f}. Add a fast, low flight that skids."
             )
     paths = problem.paths([(t.times - s).clip(0) for t, s in zip(tracks, starts, strict=True)])
@@ -184,13 +182,6 @@ def _cleaned(track: PositionTrack, start: float) -> PositionTrack:
     return PositionTrack(track.name, track.times[kept] - start, track.positions[kept])
 
 
-def _arc_end(bounces: Sequence[Bounce], count: int) -> float:
-    """Return when the arc after this many bounces ends, or the last arc that was found."""
-    if count < len(bounces):
-        return bounces[count].time
-    return bounces[-1].time + 2 * bounces[-1].rising / GRAVITY if bounces else np.inf
-
-
 def _first_touch(track: PositionTrack, height: float) -> float:
     """Return when the ball first comes down to the surface, even if it does not rebound."""
     heights = track.positions[:, 2]
@@ -208,47 +199,6 @@ def _edge(track: PositionTrack, bounces: Sequence[Bounce], height: float) -> flo
     if last > 0.2 and np.interp(last - 0.15, track.times, heights) < height + 0.02:
         return last - 0.07  # it rolled off, and took that long to be seen falling
     return (last + bounces[-1].time) / 2 if bounces else 0.0
-
-
-def _best_friction(problem: FlightProblem, free: Bools) -> FlightProblem:
-    """Start again with more and less friction: a bounce that grips shows no way to go."""
-    trials, first = [problem], problem.misfits().mean()
-    for friction in (max(1.4 * problem.physics[3], 0.25), 0.65 * problem.physics[3]):
-        trials.append(replace(problem, physics=problem.physics.copy()))
-        trials[-1].physics[3] = min(friction, 2)
-        trials[-1].refine(free & (np.arange(6) != 3), 5)
-        if trials[-1].misfits().mean() < first + 0.2:
-            trials[-1].refine(free, 15)
-    best = min(trials, key=lambda trial: trial.misfits().mean())
-    return best if best.misfits().mean() < first - 0.005 else problem
-
-
-def _relaunch(problem: FlightProblem, bounces: Sequence[Sequence[Bounce]]) -> bool:
-    """Fit the worst flights afresh from other spins, and return whether any is the better for it."""
-    misfits = problem.misfits()
-    worst = [k for k in np.argsort(-misfits)[:_RELAUNCHED] if misfits[k] > misfits.min() + 0.3]
-    if not worst:
-        return False
-    rows = np.repeat(worst, len(_OTHER_SPINS))
-    launches = problem.launches[rows]
-    launches[:, 6:] = np.tile(_OTHER_SPINS, (len(worst), 1))
-    tracks = [problem.tracks[row] for row in rows]
-    trial = FlightProblem(tracks, problem.physics, launches, problem.solid_until[rows])
-    for arcs in (1, 3):
-        trial.refine(_FIXED, 5, np.array([_arc_end(bounces[row], arcs) for row in rows]))
-    trial.refine(_FIXED, 6)
-    best = misfits - 0.05
-    for row, launch, misfit in zip(rows, trial.launches, trial.misfits(), strict=True):
-        if misfit < best[row]:
-            problem.launches[row], best[row] = launch, misfit
-    return bool((best < misfits - 0.05).any())
-
-
-def _slips(problem: FlightProblem) -> bool:
-    """Whether more friction would move any path by a millimeter."""
-    ends = [track.times[-1:] for track in problem.tracks]
-    rougher = replace(problem, physics=problem.physics * [1, 1, 1, 2, 1, 1])
-    return bool(np.abs(np.subtract(problem.paths(ends), rougher.paths(ends))).max() > 1e-3)
 
 
 def _sized(vector: Floats, radius: float | None) -> tuple[BallPhysics, list[str]]:

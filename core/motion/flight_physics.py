@@ -76,7 +76,7 @@ def simulate_many(
     ends, clock = np.zeros(len(launches)), np.zeros(len(launches))
     np.maximum.at(ends, lanes, times)
     grounded = np.zeros(len(launches), bool)
-    starts, cubics = [], []
+    starts, cubics = list[Floats](), list[Floats]()
     while not starts or (clock <= ends).any():
         solid = clock < solid_until
         grounded &= solid

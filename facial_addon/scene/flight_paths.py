@@ -85,7 +85,7 @@ def _space(prop: Object) -> Floats:
 
 
 def _paths(scene: Scene) -> list[Object]:
-    return [each for each in scene.objects if each.type == "CURVE" and _MARK in each]
+    return [each for each in scene.objects if each.type == "CURVE" and each.get(_MARK)]
 
 
 def _curve(name: str, points: Floats, thickness: float, kind: str) -> Object:
