@@ -39,6 +39,7 @@ from .track_job import Tracked, TrackOptions, end_to_end
 
 _SET_UP = 30  # costs as much as this many frames
 _MANY_FILLED = 0.25
+_POOR_FIT = 0.001  # meters from the depth; a human head bends to within half of this
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +118,17 @@ def skin_shoot_steps(
     cameras, recording = cameras_of(shoot, options.cameras), shoot.recording
     pins = pins_by_frame(constraints, cameras, recording.frame_count)
     models = load_face_models(options.models)
-    neutral = yield from neutral_steps(recording, cameras, rig or sample_rig(), models, frame)
+    registering = neutral_steps(recording, cameras, rig or sample_rig(), models, frame)
+    neutral = yield from portion(registering, 0, 0.8)
+    if rig and (misfit := neutral.registration.misfit) > _POOR_FIT:
+        registering = neutral_steps(recording, cameras, sample_rig(), models, neutral.frame)
+        stand_in = yield from portion(registering, 0.8, 1)
+        if stand_in.registration.misfit < misfit / 2:
+            warning = (
+                f"'{rig.name}' does not fit the actor's face, so the sample head was registered "
+                "instead. The take still solves onto any head."
+            )
+            shoot, neutral = replace(shoot, warnings=(*shoot.warnings, warning)), stand_in
     return SkinShoot(shoot, neutral, pins)
 
 

@@ -1,25 +1,18 @@
-"""A few simulated frames of bare skin, far apart in time, and their registered neutral."""
-
-from functools import cache
+"""A simulated rig that is small enough to decompose in a moment."""
 
 import numpy as np
 
-from facewright.benchmarks.head_camera import Shoot
-from facewright.benchmarks.markerless import true_tracks
-from facewright.core.progress import finish
-from facewright.pipeline.track_depth import skin_shoot_steps
-from facewright.pipeline.track_job import TrackOptions
-
-SHOOT = Shoot("sample", "scripted", frames=6, step=20, dots=0)
+from facewright.core.geometry.mesh import Mesh
+from facewright.core.rig.face_rig import FaceRig
 
 
-@cache
-def registered():
-    options = TrackOptions("depth", cameras=str(SHOOT.camera_file()))
-    return finish(skin_shoot_steps(SHOOT.films(), options, None))
-
-
-def errors_mm(positions, frames=slice(None)):
-    """Return each sample's distance from the truth."""
-    rest = registered().neutral.tracker.model.rest[: positions.shape[1]]
-    return 1000 * np.linalg.norm(positions - true_tracks(SHOOT, rest)[frames], axis=2)
+def bumpy_rig(side=12):
+    x, z = np.indices((side, side)).reshape(2, -1) / (side - 1) * 0.16 - 0.08
+    corner = np.arange(side * side).reshape(side, side)[:-1, :-1].ravel()
+    quads = (corner[:, None] + [0, side, side + 1, 1]).ravel()
+    mesh = Mesh(np.column_stack([x, 5 * (x * x + z * z), z]), np.full(len(corner), 4), quads)
+    spots = ((-0.04, 0.03), (0.04, 0.03), (0, -0.04))
+    bumps = [np.maximum(1 - ((x - a) ** 2 + (z - b) ** 2) / 0.05**2, 0) ** 2 for a, b in spots]
+    return FaceRig.linear(
+        mesh, ("a", "b", "c"), 0.01 * np.array(bumps)[..., None] * np.eye(3)[:, None]
+    )

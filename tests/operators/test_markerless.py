@@ -4,7 +4,7 @@ import pytest
 
 from facewright.facial_addon.scene import storage
 from facewright.facial_addon.scene.footage_record import tracked_footage
-from facewright.tests.skin_fixtures import SHOOT, errors_mm, registered
+from facewright.tests.markerless_fixtures import SHOOT, errors_mm, registered
 
 
 def test_skin_is_tracked_through_a_track_of_the_clip_editor(operators):

@@ -12,7 +12,7 @@ from facewright.core.vision.depth.neutral import neutral_steps
 from facewright.core.vision.depth.stereo import depth_map, skin_detail
 from facewright.core.vision.recording import Recording
 from facewright.formats.face_models import load_face_models
-from facewright.tests.skin_fixtures import SHOOT, errors_mm, registered
+from facewright.tests.markerless_fixtures import SHOOT, errors_mm, registered
 
 
 def recording_of(frames, log=None):
