@@ -3,14 +3,17 @@
 import math
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from ..core.progress import Progress, Steps, portion
 from ..core.solve.standard_face import in_face_frame
+from ..core.vision.clip_expression import reference_shapes
 from ..core.vision.clip_landmarks import SAMPLE_NAMES
 from ..core.vision.clip_overlay import overlay
 from ..core.vision.clip_signals import resampled
@@ -79,7 +82,7 @@ def join_tracked(chunks: Sequence[Tracked]) -> Tracked:
     """The neutral and the open eye are the whole clip's, so chunks hold only raw landmarks."""
     whole = end_to_end(chunks)
     times, (width, height) = whole.arrays["times"], whole.figures["size"]
-    found = clip_take(whole.take, times, (width, height), sample_rig())
+    found = clip_take(whole.take, times, (width, height), _sample_shapes())
     take, warnings = found.take.starting_later(float(times[0])), list(whole.warnings)
     if found.close_up:
         warnings.append(
@@ -99,6 +102,11 @@ def join_tracked(chunks: Sequence[Tracked]) -> Tracked:
         "gaps": found.gaps,
     }
     return Tracked(take, whole.method, whole.first_frame, tuple(warnings), figures)
+
+
+@cache
+def _sample_shapes() -> Floats:
+    return reference_shapes(sample_rig())
 
 
 def _open(sources: Sequence[Path | str], options: TrackOptions) -> Footage:

@@ -1,7 +1,7 @@
 """Whom to follow through a clip, decided from a few of its frames so that every chunk agrees."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ from .frame import Image
 
 _LOOK_SIDE = 16
 _SURE = 5.0  # the mesh model's logit; faces give about 25, and a pattern that fooled it less
+_RIGHT_WAY_UP = 15.0  # a face seen upside down gives up to about 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +69,19 @@ def faces_in(
 
     for window in windows:
         for crop in filter(is_new, detect_faces(models, image, window)):
-            face = settled_face(models, image, crop)
+            face = _right_way_up(models, image, crop)
             if face and face.presence > _SURE and is_new(face.crop):
                 found.append((face, Sighting.of(image, face)))
     return found
+
+
+def _right_way_up(models: FaceModels, image: Image, crop: Crop) -> FaceLandmarks | None:
+    """Both models can take a chin for a brow, so a doubtful face is also tried turned over."""
+    face = settled_face(models, image, crop)
+    if face is None or face.presence > _RIGHT_WAY_UP:
+        return face
+    turned = settled_face(models, image, replace(crop, angle=crop.angle + np.pi))
+    return turned if turned and turned.presence > face.presence else face
 
 
 def choose_subject(

@@ -9,9 +9,8 @@ from ..errors import FacewrightError
 from ..geometry.rigid import move_frames, rotation_matrices
 from ..markers.prior import MM
 from ..markers.take import MarkerTake
-from ..rig.face_rig import FaceRig
 from ..solve import standard_face
-from .clip_expression import expression, reference_shapes
+from .clip_expression import expression
 from .clip_eyes import blink_frames, eye_signals
 from .clip_head import FLIP, Head, find_head, head_motion
 from .clip_landmarks import EYE_ROWS
@@ -29,11 +28,11 @@ class ClipTake:
 
 
 def clip_take(
-    samples: MarkerTake, times: Floats, size: tuple[int, int], reference: FaceRig
+    samples: MarkerTake, times: Floats, size: tuple[int, int], shapes: Floats
 ) -> ClipTake:
     """Return the evenly timed take for the tracker's samples, which were seen at `times`.
 
-    `size` is the picture's, and `reference` any head with ARKit's controls.
+    `size` is the picture's, and `shapes` are a head's `reference_shapes`.
     """
     rate = samples.rate
     wanted = np.arange(round((times[-1] - times[0]) * rate) + 1) / rate
@@ -53,7 +52,7 @@ def clip_take(
     else:
         head, landmarks = find_head(seen)
         closures, gaze = eye_signals(seen, head, timeline)
-        positions += expression(landmarks, head, closures, reference_shapes(reference), timeline)
+        positions += expression(landmarks, head, closures, shapes, timeline)
         rotations, places = head_motion(head, timeline, size)
     standard_face.pose_eyes(positions, closures, gaze)
     positions = timeline.spread(MM * move_frames(positions - _BETWEEN_EYES, rotations, places))

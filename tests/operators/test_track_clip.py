@@ -1,5 +1,3 @@
-import shutil
-
 import bpy
 import pytest
 
@@ -37,9 +35,10 @@ def test_without_a_head_the_take_waits_for_one(clip, operators):
 
 
 def test_the_sound_is_added_once(data, operators, tmp_path):
-    path = shutil.copy(data / "video" / "lbax4n.mpg", tmp_path)
+    path = tmp_path / "start.mpg"  # an MPEG stream plays up to wherever it is cut
+    path.write_bytes((data / "video" / "lbax4n.mpg").read_bytes()[:70_000])
     for _ in range(2):
-        operators.track_video(filepath=path)
+        operators.track_video(filepath=str(path))
     (strip,) = bpy.context.scene.sequence_editor.strips
     assert strip.type == "SOUND" and strip.frame_final_start == bpy.context.scene.frame_start
 

@@ -62,9 +62,10 @@ def test_track_then_solve_needs_no_other_option(facewright, clip, rig):
     assert curves.values[at("rest")].max() < 0.08 and curves.values[at("turn")].max() < 0.2
 
 
-def test_chunks_join_without_a_seam(clip, tmp_path):
-    chunks = []
-    for frames in (range(22, 44), range(22)):
+def test_chunks_join_without_a_seam(portraits, tmp_path):
+    clip, chunks = tmp_path / "clip.avi", []
+    write_film(clip, [portraits[pose] for pose in SCRIPT[:5] for _ in range(HELD)], 10)
+    for frames in (range(14, 20), range(14)):  # the second's lead-in starts after the clip does
         write_chunk(tmp_path / "chunk.npz", finish(track_steps([clip], frames=frames)))
         chunks.append(read_chunk(tmp_path / "chunk.npz"))
     whole = finish(track_steps([clip])).take
