@@ -11,7 +11,7 @@ from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.settings import did_you_mean
 from .scene.face_parts import scene_in
-from .scene.props import witness_objects
+from .scene.props_record import witness_objects
 from .witness_properties import active, click_of, witness_of
 
 if TYPE_CHECKING:

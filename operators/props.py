@@ -17,6 +17,7 @@ from ..facial_addon.review_image import bring_up, set_picture
 from ..facial_addon.scene import props
 from ..facial_addon.scene.cameras import calibration_of
 from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.props_record import prop_object
 from ..facial_addon.scene.timing import Timing
 from ..facial_addon.settings_properties import setting_values
 from ..facial_addon.witness_properties import witness_of
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 
 def _need_prop(context: Context) -> Object:
-    if prop := props.prop_object(scene_in(context), _prop_name(context)):
+    if prop := prop_object(scene_in(context), _prop_name(context)):
         return prop
     raise FacewrightError("This prop is not tracked yet. Press Track Prop first.")
 

@@ -14,7 +14,8 @@ from ..facial_addon import witness_session as session
 from ..facial_addon.review_image import bring_up, on_the_image, set_picture
 from ..facial_addon.scene.cameras import calibration_of, look_through
 from ..facial_addon.scene.face_parts import scene_in
-from ..facial_addon.scene.props import add_witnesses, witness_objects
+from ..facial_addon.scene.props import add_witnesses
+from ..facial_addon.scene.props_record import witness_objects
 from ..facial_addon.scene.timing import Timing
 from ..facial_addon.witness_properties import witness_of
 from ..facial_addon.witness_session import IMAGE_NAME, need_camera, need_point

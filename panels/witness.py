@@ -6,7 +6,7 @@ from bpy.types import Context, UILayout, UIList
 
 from ..core.errors import FacewrightError
 from ..facial_addon.scene.face_parts import scene_in
-from ..facial_addon.scene.props import prop_object
+from ..facial_addon.scene.props_record import prop_object
 from ..facial_addon.witness_properties import active, click_of, witness_of
 from .base import SidebarPanel, form_column, paragraph
 

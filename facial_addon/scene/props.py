@@ -14,7 +14,7 @@ from .cameras import fit_camera, look_through, remove_footage
 from .face_parts import meters_per_unit
 from .fcurves import check_animatable, ensure_curve, set_keys, start_action
 from .footage_playback import Player
-from .footage_record import LENS
+from .props_record import PROP, SET, prop_object, stage_set, witness_objects
 from .record import stored_record
 from .timing import Timing
 
@@ -22,26 +22,8 @@ if TYPE_CHECKING:
     from ...core.vision.props.track import PropTrack
     from ...formats.footage import Footage
 
-_SET, _PROP = "stage_set", "prop"  # in the scene's record, and in a prop's
 _FOLLOW = "Follow Prop"  # our constraints' name
 _USUAL_SIZE = 0.05  # meters
-
-
-def stage_set(scene: Scene) -> Object | None:
-    """Return the empty whose own coordinates are the set's meters."""
-    found: Object | None = stored_record(scene, create=False).get(_SET)
-    return found if found and scene.objects.get(found.name) == found else None
-
-
-def witness_objects(scene: Scene) -> list[Object]:
-    found = _children(scene, LENS)
-    return sorted(found, key=lambda each: stored_record(each)[LENS]["order"])
-
-
-def prop_object(scene: Scene, name: str) -> Object | None:
-    """Return the object that was keyed under this name, whatever it is called now."""
-    found = (each for each in _children(scene, _PROP) if stored_record(each)[_PROP] == name)
-    return next(found, None)
 
 
 def add_witnesses(
@@ -77,7 +59,7 @@ def key_prop(scene: Scene, name: str, track: "PropTrack", timing: Timing) -> Obj
     prop: Any = prop_object(scene, name)
     if prop is None:
         prop = _add_to_set(scene, name, None)
-        stored_record(prop)[_PROP], prop.empty_display_type = name, "SPHERE"
+        stored_record(prop)[PROP], prop.empty_display_type = name, "SPHERE"
     check_animatable(prop, prop.name)
     prop.empty_display_size = np.nan_to_num(track.size, nan=_USUAL_SIZE) / 2
     known, corners = track.status != Sample.MISSING, track.corners()
@@ -114,14 +96,9 @@ def _constraint(owner: Object, kind: Any) -> Any:
     return found
 
 
-def _children(scene: Scene, key: str) -> list[Object]:
-    children = home.children if (home := stage_set(scene)) else ()
-    return [each for each in children if key in stored_record(each, create=False)]
-
-
 def _add_to_set(scene: Scene, name: str, data: Any) -> Object:
     if (home := stage_set(scene)) is None:
-        home = stored_record(scene)[_SET] = bpy.data.objects.new("Set", None)
+        home = stored_record(scene)[SET] = bpy.data.objects.new("Set", None)
         scene.collection.objects.link(home)
         home.scale, home.empty_display_size = (1 / meters_per_unit(home),) * 3, 0.25
     added = bpy.data.objects.new(name, data)

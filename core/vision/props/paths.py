@@ -6,6 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from ...arrays import Bools, Floats, Ints
 
 _TURN = 2.5  # steps by which a path may miss its prediction: 2 is a bounce straight back
+_LONG = 2.5  # times the step before
 _CORNER = 2.0  # how much more than its neighbors a step must bend to hold a corner
 
 
@@ -56,6 +57,7 @@ class Motion:
         earlier = (sizes <= np.roll(sizes, -1))[:, None]
         self._bend = np.nan_to_num(np.where(earlier, self._bends, np.roll(self._bends, -1, 0)))
 
+        self._before, self._after = self._side_bends(1, 2, 3), self._side_bends(-2, -3, -4)
         index = np.arange(len(times))
         apart = [self._leaving(index, at) - self._arriving(index, at) for at in (0, self.spans)]
         closing = apart[0] - apart[1]
@@ -64,7 +66,7 @@ class Motion:
         miss = np.linalg.norm(apart[0] - share[:, None] * closing, axis=1)
         bent = np.linalg.norm(self._bends, axis=1)
         # A long step, as over a gap, spreads a corner so thin that only its sides show it.
-        long = self.spans > 2.5 * before[:, 0]
+        long = self.spans > _LONG * before[:, 0]
         across = np.linalg.norm(closing, axis=1) / self.spans**2
         turn = np.where(long, across, (bent + np.roll(bent, -1)) / 2)
         sharp = turn > _CORNER * np.fmin(np.roll(bent, 1), np.roll(bent, -2))
@@ -86,15 +88,25 @@ class Motion:
         )
         return np.where(np.isnan(corner), smooth, sharp)
 
+    def _side_bends(self, *shifts: int) -> Floats:
+        """Return the bend on one side of each step; over a gap, noise calls for several."""
+        bends = np.stack([np.roll(self._bends, by, 0) for by in shifts])
+        sizes = np.linalg.norm(bends, axis=2)
+        sizes[np.isnan(sizes).cumsum(axis=0) > 0] = np.nan  # past the path's end
+        smooth = (sizes <= _CORNER * np.fmin.reduce(sizes))[..., None]  # without other corners
+        steady = np.where(smooth, bends, 0).sum(axis=0) / np.maximum(smooth.sum(axis=0), 1)
+        long = self.spans > _LONG * np.roll(self.spans, 1)
+        return np.where(long[:, None], steady, np.nan_to_num(bends[0]))
+
     def _leaving(self, index: Ints, after: Floats | float) -> Floats:
         """Carry the motion before the step on into it."""
         late, earlier = np.reshape(after, (-1, 1)), index - 1
-        bend = np.nan_to_num(self._bends[earlier]) * (late + self.spans[earlier, None])
+        bend = self._before[index] * (late + self.spans[earlier, None])
         return self.points[index] + late * (self._slopes[earlier] + bend)
 
     def _arriving(self, index: Ints, after: Floats | float) -> Floats:
         """Carry the motion after the step back into it."""
         early = np.reshape(after, (-1, 1)) - self.spans[index, None]
-        end, beyond = (index + 1) % len(self.times), (index + 2) % len(self.times)
-        bend = np.nan_to_num(self._bends[beyond]) * (early - self.spans[end, None])
+        end = (index + 1) % len(self.times)
+        bend = self._after[index] * (early - self.spans[end, None])
         return self.points[end] + early * (self._slopes[end] + bend)
