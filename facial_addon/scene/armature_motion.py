@@ -69,7 +69,7 @@ def keyed_frames(armature: Object, action: Action | None = None) -> Floats:
     if not curves:
         raise FacewrightError(f"'{armature.name}' has no keys. Import or assign an action first.")
     first, last = min(c.range()[0] for c in curves), max(c.range()[1] for c in curves)
-    steps = max(round(last - first), max(len(c.keyframe_points) for c in curves) - 1)
+    steps: int = max(round(last - first), max(len(c.keyframe_points) for c in curves) - 1)
     if steps * len(armature.pose.bones) > MAX_POSES:
         raise FacewrightError(
             f"The action of '{armature.name}' is past the limit of {MAX_POSES:,} frames times "
