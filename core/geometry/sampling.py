@@ -75,15 +75,16 @@ def open_views(points: Floats, normals: Floats, spacing: float) -> Floats:
     """
     pixel = 2.2 * spacing  # wide enough that the nearest layer leaves few pixels empty
     seen, possible = np.zeros(len(points)), np.zeros(len(points))
+    points, normals = np.ascontiguousarray(points.T), np.ascontiguousarray(normals.T)
     for direction in sphere_directions(36):
         across = np.linalg.svd(direction[None])[2][1:]
-        cells = across @ points.T / pixel
+        cells = across @ points / pixel
         cells = (cells - cells.min(axis=1, keepdims=True)).astype(np.intp)
         pixels = cells[0] * (cells[1].max() + 1) + cells[1]
-        heights = points @ direction
+        heights = direction @ points
         top = np.full(pixels.max() + 1, -np.inf)
         np.maximum.at(top, pixels, heights)
-        facing = normals @ direction
+        facing = direction @ normals
         square_on = np.abs(facing) > 0.5
         seen += np.sign(facing) * (square_on & (heights > top[pixels] - 1.5 * pixel))
         possible += square_on

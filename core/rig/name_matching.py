@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,6 +26,7 @@ _SIDE = re.compile(
 _OTHER_SIDE = {"l": "r", "r": "l", "left": "right", "right": "left"}
 
 
+@lru_cache(maxsize=4096)  # every match asks again for the presets' names
 def name_key(name: str) -> str:
     """Return what `eyeBlinkLeft`, `EyeBlink.L` and `eye_blink_l` have in common."""
     lower = unicodedata.normalize("NFKC", name).lower()

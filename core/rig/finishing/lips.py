@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Ints
 from ...errors import FacewrightError
@@ -100,8 +101,8 @@ def _contact(
         values[edges[:, 0]] + shares[:, None] * (values[edges[:, 1]] - values[edges[:, 0]])
         for values in (rest, motion)
     )
-    gaps = np.linalg.norm(points[:, None] - points, axis=2)
-    strays = np.linalg.norm((points[:, None] + points)[..., 1:] / 2 - near[1:], axis=2)
+    halfway = (points - near)[:, 1:] / 2
+    gaps, strays = cdist(points, points), cdist(halfway, -halfway)  # of each pair's middle
     scores = (moves[:, None, 1] - moves[:, 1]) / (gaps + 2) * np.exp(-loyalty * strays)
     scores[gaps > _WIDEST_GAP] = 0
     pair = list(np.unravel_index(scores.argmax(), scores.shape))
