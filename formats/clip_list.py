@@ -9,9 +9,9 @@ from typing import Any
 
 from ..core.errors import FacewrightError
 from ..core.motion.clips import MAX_FRAME, MAX_RATE, Clip, parse_tags
-from .json_fields import Fields
+from .json_fields import Fields, read_marked_json
 from .output import whole_file
-from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
+from .reading import MAX_JSON_BYTES
 
 _KIND, _VERSION = "facewright-clips", 1
 
@@ -43,17 +43,11 @@ def write_clip_list(path: Path | str, listed: ClipList) -> None:
 
 
 def read_clip_list(path: Path | str) -> ClipList:
-    with checked_file(path, MAX_JSON_BYTES) as path, open_text(path) as file:
-        try:
-            stored = json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise FacewrightError(f"'{path.name}' is not valid JSON: {error}.") from None
-    if not isinstance(stored, dict) or stored.get("kind") != _KIND:
-        raise FacewrightError(
-            f"'{path.name}' is not a list of clips. Choose a file written by Save List or by "
-            "'facewright library'."
-        )
-    check_version(path.name, stored.get("version"), _VERSION)
+    path = Path(path)
+    otherwise = (
+        "is not a list of clips. Choose a file written by Save List or by 'facewright library'"
+    )
+    stored = read_marked_json(path, _KIND, _VERSION, otherwise)
     owner = Fields(stored, f"'{path.name}'")
     clips, takes = stored.get("clips"), stored.get("takes", {})
     if not (isinstance(clips, list) and all(isinstance(each, dict) for each in clips)):

@@ -1,11 +1,27 @@
 """Checked values from the JSON files that people edit: bindings and examples."""
 
+import json
 import math
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import FacewrightError
+from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
 
 LARGEST = 1e9
+
+
+def read_marked_json(path: Path, kind: str, version: int, otherwise: str) -> dict[str, Any]:
+    """Return an object that states this kind. `otherwise` follows the name of any other file."""
+    with checked_file(path, MAX_JSON_BYTES), open_text(path) as file:
+        try:
+            stored = json.load(file)
+        except (ValueError, RecursionError) as error:
+            raise FacewrightError(f"'{path.name}' is not valid JSON: {error}.") from None
+    if not isinstance(stored, dict) or stored.get("kind") != kind:
+        raise FacewrightError(f"'{path.name}' {otherwise}.")
+    check_version(path.name, stored.get("version"), version)
+    return stored
 
 
 def within(value: Any, low: float, high: float, whole: bool = False) -> bool:

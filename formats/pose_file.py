@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..core.errors import FacewrightError
 from ..core.rig.poses import Poses
+from .json_fields import read_marked_json
 from .output import whole_file
-from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
 
 MAX_POSES = 500
 _MAX_CONTROLS = 5_000
@@ -26,16 +26,9 @@ def write_poses(path: Path | str, poses: Poses) -> None:
 
 
 def read_poses(path: Path | str) -> Poses:
-    with checked_file(path, MAX_JSON_BYTES) as path, open_text(path) as file:
-        try:
-            stored = json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise FacewrightError(f"'{path.name}' is not valid JSON: {error}.") from None
-    if not isinstance(stored, dict) or stored.get("kind") != _KIND:
-        raise FacewrightError(
-            f"'{path.name}' is not a pose library. Choose a file written by Export Poses."
-        )
-    check_version(path.name, stored.get("version"), _VERSION)
+    path = Path(path)
+    otherwise = "is not a pose library. Choose a file written by Export Poses"
+    stored = read_marked_json(path, _KIND, _VERSION, otherwise)
     poses, controls = stored.get("poses"), stored.get("controls", [])
     are_names = isinstance(controls, list) and all(isinstance(name, str) for name in controls)
     if not (isinstance(poses, dict) and poses and are_names):

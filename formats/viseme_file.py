@@ -5,9 +5,8 @@ from pathlib import Path
 
 from ..core.errors import FacewrightError
 from ..core.speech.visemes import VisemeSet
-from .json_fields import within
+from .json_fields import read_marked_json, within
 from .output import whole_file
-from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
 
 _MAX_CONTROLS = 5_000
 _LARGEST_VALUE = 1000
@@ -25,16 +24,9 @@ def write_visemes(path: Path | str, visemes: VisemeSet) -> None:
 
 
 def read_visemes(path: Path | str) -> VisemeSet:
-    with checked_file(path, MAX_JSON_BYTES) as path, open_text(path) as file:
-        try:
-            stored = json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise FacewrightError(f"'{path.name}' is not valid JSON: {error}.") from None
-    if not isinstance(stored, dict) or stored.get("kind") != _KIND:
-        raise FacewrightError(
-            f"'{path.name}' holds no visemes. Choose a file written by `lipsync --save-visemes`."
-        )
-    check_version(path.name, stored.get("version"), _VERSION)
+    path = Path(path)
+    otherwise = "holds no visemes. Choose a file written by `lipsync --save-visemes`"
+    stored = read_marked_json(path, _KIND, _VERSION, otherwise)
     poses = stored.get("visemes")
     if not isinstance(poses, dict) or not poses:
         raise FacewrightError(f"'{path.name}' has no visemes, or is damaged. Save it again.")
