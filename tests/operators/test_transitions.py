@@ -3,11 +3,14 @@ import numpy as np
 import pytest
 
 from facewright.core.motion.clips import Clip
+from facewright.core.rig.curves import ControlCurves
 from facewright.facial_addon.library_properties import add_rows, library_of
 from facewright.facial_addon.scene import transition_record
 from facewright.facial_addon.scene.animation import write_curves
+from facewright.facial_addon.scene.controls import control_names
 from facewright.facial_addon.scene.fcurves import action_curves
 from facewright.facial_addon.scene.layers import list_layers, remove_layer
+from facewright.tests.character_fixtures import toy_character
 from facewright.tests.transition_fixtures import NAMES, performance, trained_model
 
 
@@ -114,3 +117,34 @@ def test_marked_clips_are_joined_from_the_playhead(operators, face):
     assert np.abs(np.diff(joined, axis=0)).max() < 0.2
     with pytest.raises(RuntimeError, match="Did you mean 'take'"):
         operators.join_clips(first="take", second="tale")
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
+def test_a_jaw_bone_is_filled_bridged_and_joined(operators, toy_face, mode):
+    skeleton, face, _ = toy_character(toy_face)
+    scene, jaw = bpy.context.scene, skeleton.pose.bones["jaw"]
+    scene.render.fps, jaw.rotation_mode, bpy.context.view_layer.objects.active = 30, mode, face
+
+    def angles(frames):
+        found = []
+        for frame in frames:
+            scene.frame_set(frame)
+            found.append(jaw.matrix_basis.to_euler().x)
+        return np.array(found)
+
+    names = tuple(control_names(face))
+    keyed = np.zeros((3, len(names)))
+    keyed[:, [name.startswith("jaw") for name in names].index(True)] = 0.1, 0.8, 0.3
+    write_curves(face, ControlCurves(names, np.array([0, 0.5, 1]), keyed), name="take")
+    before = angles(range(1, 32))
+    operators.fill_between_keys()
+    eased = angles(range(1, 32))
+    assert eased[[0, 15, 30]] == pytest.approx(before[[0, 15, 30]], abs=1e-5)
+    assert (eased[3] - eased[0]) / (eased[15] - eased[0]) == pytest.approx(0.104, abs=0.005)
+    operators.bridge_frames(frame_start=4, frame_end=30)
+    assert abs(angles([16])[0]) < 0.7 * abs(before[15])
+    scene.frame_set(100)
+    operators.join_clips(first="take", second="take", duration=0.4)
+    joined = angles(range(100, 173))
+    assert joined[[0, 15, 30, 42, 57]] == pytest.approx(before[[0, 15, 30, 0, 15]], abs=1e-5)
+    assert np.abs(np.diff(joined)).max() < 0.1 * abs(before[15])
