@@ -22,6 +22,13 @@ _SIGNS = str.maketrans(
 _SHORT = {"mr": "mister", "mrs": "missus", "dr": "doctor", "vs": "versus", "etc": "et cetera"}
 _MOST_DIGITS = 12
 _LONGEST_WORD = 40
+_TEXT_EXTENSIONS = (".txt", ".srt", ".vtt")
+
+
+def dialogue_beside(sound: Path) -> Path | None:
+    """Return the text or subtitles that are named like the sound."""
+    beside = (sound.with_suffix(extension) for extension in _TEXT_EXTENSIONS)
+    return next((each for each in beside if each.is_file() and each.stat().st_size), None)
 
 
 def read_dialogue(path: Path | str) -> str:
@@ -44,7 +51,13 @@ def spoken_words(text: str) -> list[str]:
 
 
 def _spelled(found: re.Match[str]) -> str:
-    from num2words import num2words
+    try:
+        from num2words import num2words
+    except ImportError:
+        raise FacewrightError(
+            f"Reading '{found[0][:20]}' aloud needs the extra 'speech': pip install "
+            '"facewright[speech]". Or spell the numbers out.'
+        ) from None
 
     def digits(text: str) -> str:
         return " ".join(num2words(int(digit)) for digit in text)

@@ -51,7 +51,7 @@ def recognize(samples: Floats, rate: float, text: str | None = None) -> Timings:
 
 def recognize_steps(samples: Floats, rate: float, text: str | None = None) -> Steps[Timings]:
     """As `recognize`. Where the text does not fit the sound, the sound wins, with a warning."""
-    if not (find_spec("pocketsphinx") and find_spec("num2words")):
+    if not find_spec("pocketsphinx"):
         raise FacewrightError(
             "Recognizing speech needs the extra 'speech': pip install \"facewright[speech]\". "
             "Or give a file of timings."

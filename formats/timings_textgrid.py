@@ -7,7 +7,7 @@ from typing import Any
 from ..core.errors import FacewrightError
 from ..core.rig.name_matching import listed
 from ..core.speech.phones import best_notation, is_pause, labeled_phones
-from ..core.speech.timings import Timings, Word
+from ..core.speech.timings import SILENCE, Phone, Timings, Word
 
 _PHONE_TIER = re.compile(r"phon|fon[eè]|segment|^mau$|^ph$|ipa|sampa|arpa", re.IGNORECASE)
 _WORD_TIER = re.compile(r"word|^ort|^mots?$|wort|palabra", re.IGNORECASE)
@@ -23,9 +23,12 @@ def read_textgrid(path: Path, speaker: str = "") -> Timings:
         raise FacewrightError(f"'{path.name}' has no tier '{speaker}'. Choose from: {names}.")
     scores = {tier.name: _phone_score(tier) for tier in wanted}
     if not any(scores.values()):
+        if wanted and all(is_pause(label) for each in wanted for _, _, label in each.entries):
+            pause = Phone(SILENCE, wanted[0].minTimestamp, wanted[0].maxTimestamp)
+            return Timings((pause,), (), (f"'{path.name}' labels nothing but pauses.",))
         raise FacewrightError(
             f"'{path.name}' has no tier of phones in ARPAbet, IPA or SAMPA"
-            f"{f', only {names}' if tiers else ''}. Add one, or give the sound and its text."
+            f"{f' (its tiers: {names})' if tiers else ''}. Add one, or give the sound and its text."
         )
     tier = max(wanted, key=lambda each: scores[each.name])
     phones, warnings = labeled_phones(path.name, tier.entries)

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from pathlib import Path
+from textwrap import shorten
 
 from ..core.errors import FacewrightError
 from ..core.rig.curves import ControlCurves
@@ -13,8 +14,8 @@ from ..core.speech.visemes_default import default_visemes
 from ..core.speech.workflow import lip_sync
 from ..formats.audio import AUDIO_EXTENSIONS, read_audio
 from ..formats.captured import read_capture
+from ..formats.dialogue import dialogue_beside, read_dialogue
 from ..formats.live_link import write_live_link
-from ..formats.reading import checked_file, open_text
 from ..formats.timings import TIMINGS_EXTENSIONS, read_timings, sound_beside
 from ..formats.viseme_file import read_visemes, write_visemes
 from .grammar.lipsync import NUMBERS
@@ -23,8 +24,6 @@ from .paths import check_exists, extension
 from .progress_line import finish_with_progress
 from .report import Report
 from .rigs import open_rig
-
-_MAX_TEXT_BYTES = 2_000_000
 
 
 def run(arguments: Namespace) -> Report:
@@ -40,7 +39,7 @@ def run(arguments: Namespace) -> Report:
     visemes = read_visemes(arguments.visemes) if arguments.visemes else None
 
     opened = open_rig(arguments.rig, arguments.control, arguments.rig_table)
-    rig, warnings = opened.rig, list(opened.warnings)
+    rig, notes, warnings = opened.rig, list[str](), list(opened.warnings)
     over = _read_solve(arguments.over, rig, warnings) if arguments.over else None
     if visemes is None and opened.face is not None:
         from ..facial_addon.scene.speech_record import stored_visemes
@@ -49,10 +48,10 @@ def run(arguments: Namespace) -> Report:
     if arguments.learn:
         take, said = arguments.learn
         curves = _read_solve(take, rig, warnings)
-        timings = _heard(said, None).timings if _is_sound(said) else read_timings(said)
+        timings = _heard(said, None, None, notes).timings if _is_sound(said) else read_timings(said)
         warnings += timings.warnings
         visemes = learn_visemes(rig, curves, timings)
-    speech = _read_speech(arguments, warnings)
+    speech = _read_speech(arguments, notes, warnings)
     result = lip_sync(rig, speech.timings, visemes, speech.sound, settings, over=over)
     warnings += [*speech.timings.warnings, *result.warnings]
 
@@ -75,9 +74,7 @@ def run(arguments: Namespace) -> Report:
         "outputs": [str(path) for path in written],
         "warnings": warnings,
     }
-    lines = [result.summary(), *(f"Wrote {path}" for path in written)]
-    if speech.sound_file not in (None, arguments.speech, arguments.audio):
-        lines.insert(0, f"Took the sound from {speech.sound_file}")
+    lines = [*notes, result.summary(), *(f"Wrote {path}" for path in written)]
     return Report(lines, figures, tuple(warnings))
 
 
@@ -102,33 +99,35 @@ def _refuse_unused(arguments: Namespace) -> None:
         raise FacewrightError("--fps is only for a .dat file, which states no rate. Leave it out.")
 
 
-def _read_speech(arguments: Namespace, warnings: list[str]) -> Recording:
-    path, text = arguments.speech, arguments.text
+def _read_speech(arguments: Namespace, notes: list[str], warnings: list[str]) -> Recording:
+    path = arguments.speech
     if _is_sound(path):
-        if arguments.text_file:
-            with (
-                checked_file(arguments.text_file, _MAX_TEXT_BYTES) as name,
-                open_text(name) as file,
-            ):
-                text = file.read()
-        return _heard(path, text)
+        return _heard(path, arguments.text, arguments.text_file, notes)
     rate = {"fps": arguments.fps} if arguments.fps else {}
     timings = read_timings(path, speaker=arguments.speaker, **rate)
     if arguments.audio:
         return Recording(timings, read_audio(arguments.audio), arguments.audio)
     if beside := sound_beside(path, timings):
         try:
-            return Recording(timings, read_audio(beside), beside)
+            sound = read_audio(beside)
+            notes.append(f"Took the sound from {beside}")
+            return Recording(timings, sound, beside)
         except FacewrightError as error:
             warnings.append(f"The sound beside the timings is not used. {error}")
     return Recording(timings, None, None)
 
 
-def _heard(path: Path, text: str | None) -> Recording:
+def _heard(path: Path, text: str | None, script: Path | None, notes: list[str]) -> Recording:
     from ..formats.recognizer import recognize_steps
 
-    sound = read_audio(path)
-    return Recording(finish_with_progress(recognize_steps(*sound, text)), sound, path)
+    if not (text or script) and (script := dialogue_beside(path)):
+        notes.append(f"Took the text from {script}")
+    text, sound = read_dialogue(script) if script else text, read_audio(path)
+    timings = finish_with_progress(recognize_steps(*sound, text))
+    if not text and timings.words:  # a misheard word may hide a p, b or m
+        heard = shorten(" ".join(word.text for word in timings.words), 200)
+        notes.append(f'Heard "{heard}" in {path.name}. If that is wrong, give the text.')
+    return Recording(timings, sound, path)
 
 
 def _read_solve(path: Path, rig: FaceRig, warnings: list[str]) -> ControlCurves:

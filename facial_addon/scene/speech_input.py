@@ -9,13 +9,11 @@ from ...core.errors import FacewrightError
 from ...core.progress import Progress, Steps
 from ...core.speech.timings import Timings
 from ...formats.audio import AUDIO_EXTENSIONS, mixed_down, read_audio
-from ...formats.dialogue import read_dialogue
+from ...formats.dialogue import dialogue_beside, read_dialogue
 from ...formats.reading import checked_file
 from ...formats.recognizer import recognize_steps
 from ...formats.timings import TIMINGS_EXTENSIONS, read_timings, sound_beside
 from .sound_decoding import decode_sound
-
-_TEXT_EXTENSIONS = (".txt", ".srt", ".vtt")
 
 
 class Speech(NamedTuple):
@@ -41,9 +39,7 @@ def read_speech(
                 timings = replace(timings, warnings=(*timings.warnings, warning))
         return Speech(timings, sound, sound_path, f"'{path.name}'")
     sound, source = read_sound(path), "the sound and its text" if text.strip() else "the sound"
-    beside = (path.with_suffix(extension) for extension in _TEXT_EXTENSIONS)
-    script = next((each for each in beside if each.is_file() and each.stat().st_size), None)
-    if script and not text.strip():
+    if not text.strip() and (script := dialogue_beside(path)):
         text, source = read_dialogue(script), f"the sound and '{script.name}'"
     return Speech((yield from recognize_steps(*sound, text)), sound, path, source)
 

@@ -1,5 +1,8 @@
+import sys
+
 import pytest
 
+from facewright.core.errors import FacewrightError
 from facewright.formats.dialogue import spoken_words
 
 
@@ -18,3 +21,10 @@ from facewright.formats.dialogue import spoken_words
 )
 def test_text_becomes_what_is_said(text, said):
     assert " ".join(spoken_words(text)) == said
+
+
+def test_only_digits_need_num2words(monkeypatch):
+    monkeypatch.setitem(sys.modules, "num2words", None)
+    assert spoken_words("Two cats") == ["two", "cats"]
+    with pytest.raises(FacewrightError, match="spell the numbers out"):
+        spoken_words("2 cats")

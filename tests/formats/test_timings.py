@@ -133,3 +133,9 @@ def test_published_files(data):
     assert len(read_timings(folder / "lame.pgo").words) == 14
     cues = folder / "en_male_electricity-expected.json"
     assert sound_beside(cues, read_timings(cues)).name == "en_male_electricity.ogg"
+
+
+@pytest.mark.parametrize("labels", [[], [""], ["sil", ""]])
+def test_a_grid_without_labels_is_one_pause(read, labels):
+    timings = read("a.TextGrid", text_grid({"phones": labels}))
+    assert timings.phones == (("SIL", 0, 1),) and "nothing but pauses" in timings.warnings[0]

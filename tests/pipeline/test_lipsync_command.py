@@ -131,6 +131,18 @@ def test_speech_alone_is_recognized(lipsync, data):
     assert figures["widest_closure_mm"] < 1 and jaw[:10].max() < 0.02 and jaw.max() > 0.15
 
 
+def test_the_text_beside_a_sound_is_used(lipsync, data, tmp_path):
+    pytest.importorskip("pocketsphinx")
+    sound, script = tmp_path / "said.wav", tmp_path / "said.txt"
+    sound.write_bytes((data / "speech" / "mary.wav").read_bytes())
+    assert 'Heard "mary' in lipsync("-o", "out.csv", speech=sound).out
+    script.write_text("Mary rolled the barrul")
+    done = lipsync("-o", "out.csv", speech=sound)
+    assert "Took the text from" in done.out and "barrul" in done.err
+    script.write_text("Mary rolled the barrel", "utf-16")
+    assert "as UTF-8" in lipsync("-o", "out.csv", "--text-file", script, speech=sound).err
+
+
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [
