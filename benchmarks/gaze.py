@@ -32,7 +32,6 @@ class Case(NamedTuple):
     shoot: Shoot
     rig: str = "actor"  # or "relative", or "none"
     cameras: int = 2
-    held_to_target: bool = True
 
 
 _SECOND = Shoot("sample", frames=200, start=700, step=2)
@@ -42,8 +41,8 @@ CASES = {
     "second-head-bare": Case(replace(_SECOND, dots=0)),
     "second-head-extremes": Case(Shoot("sample", "training", frames=100, step=40)),
     "other-proportions": Case(Shoot(), "relative"),
-    "no-rig": Case(Shoot(), "none", held_to_target=False),
-    "one-camera": Case(_SECOND, cameras=1, held_to_target=False),
+    "no-rig": Case(Shoot(), "none"),
+    "one-camera": Case(_SECOND, cameras=1),
 }
 
 
@@ -77,7 +76,7 @@ def measure(name: str, case: Case) -> bool:
     true_gaps = np.linalg.norm(np.diff(shoot.lid_positions, axis=2), axis=3).ravel()
     gaps = lid_gaps(lids).ravel()
     likeness = np.corrcoef(gaps[np.isfinite(gaps)], true_gaps[np.isfinite(gaps)])[0, 1]
-    missed = case.held_to_target and not errors.mean() <= _TARGET
+    missed = not errors.mean() <= _TARGET
     print(
         f"{name}: gaze {errors.mean():.2f} degrees (95% {np.quantile(errors, 0.95):.2f}), "
         f"zeroed on frame 0 {zeroed.mean():.2f} (95% {np.quantile(zeroed, 0.95):.2f}), "

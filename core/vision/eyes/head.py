@@ -23,6 +23,8 @@ from .likeness import CORNERS, Likeness
 
 # Landmarks down the nose, at the eyes' corners, and on the temples and the forehead.
 _STEADY = np.array([168, 6, 197, 195, 5, 122, 351, 133, 362, 33, 263, 143, 372, 21, 251, 10, 151])
+# Tendons tie the eyes' inner corners to the skull, so they keep their height when the skin rises.
+_TIED = np.array([133, 362, 243, 463])
 _OUTER_CORNERS_APART = 0.09
 _PATCHES, _WINDOW = 130, (17, 17)
 _LANDMARK_NOISE, _PATCH_NOISE = 0.002, 0.00012
@@ -85,7 +87,7 @@ class HeadTracker:
         for camera, (gray, _, face) in zip(cameras, sights, strict=True):
             assert face is not None
             flat, pixels = _flattened(gray), face.points[:, :2]
-            patches = _choose_patches(flat, pixels, self.landmarks)
+            patches = np.vstack([_choose_patches(flat, pixels, self.landmarks), pixels[_TIED]])
             self._views.append((flat, pixels[_STEADY], patches))
             nearness = (np.linalg.norm(patches[:, None] - pixels, axis=2) + 1) ** -4
             depths = nearness @ camera.to_camera(world)[:, 2] / nearness.sum(axis=1)
@@ -94,7 +96,8 @@ class HeadTracker:
             places.append(np.vstack([self.landmarks[_STEADY], self.rest.inverse().apply(on_skin)]))
         self._places = places
         ends = np.cumsum([len(each) for each in places])[:-1]
-        self._modes = np.split(likeness.modes(np.vstack(places)), ends)
+        tied = np.concatenate([np.arange(len(each))[::-1] < len(_TIED) for each in places])
+        self._modes = np.split(likeness.modes(np.vstack(places), tied), ends)
         self._noise = [
             np.where(np.arange(len(each)) < len(_STEADY), _LANDMARK_NOISE, _PATCH_NOISE)
             for each in places
@@ -107,7 +110,6 @@ class HeadTracker:
             found = np.full((len(marks) + len(patches), 2), np.nan)
             if face is not None:
                 found[: len(marks)] = face.points[_STEADY, :2]
-            if face is not None and len(patches):
                 found[len(marks) :] = _follow(reference, gray, marks, found[: len(marks)], patches)
             matches.append(found)
         return matches

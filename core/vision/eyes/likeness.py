@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Bools, Floats
 from ...geometry.rigid import Similarity, fit_similarity, rigid_modes, rotation_matrices
 from ...rig.anatomy import find_anatomy
 from ...rig.face_rig import FaceRig
@@ -18,6 +18,7 @@ _NOSE_TIP, _UPPER_LIP = 4, 13
 _MODES, _LEAST_MEASURED = 70, 80
 _USUAL_STROKE = 0.35
 _UNLIKE_RIG, _UNLIKE_REACH = 0.0003, 0.02  # motion that no shape has, and how broad it is
+_LIFT, _OWN_TO_STRANGER = 0.001, (0.0003, 0.0006)  # the pair are misfits
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +30,21 @@ class Likeness:
     skin: Skin  # in the head's frame, at the actor's size
     misfit: float  # the landmarks' median distance from it
 
-    def modes(self, places: Floats) -> Floats:
-        """Return the motions (N, 3, K) of places on the skin, each for a standard normal weight."""
+    def modes(self, places: Floats, tied: Bools) -> Floats:
+        """Return the motions (N, 3, K) of places on the skin, each for a standard normal weight.
+
+        The last lifts all but the `tied` places together. It would pass for the head's motion, and
+        a rig tells the two apart only as far as it is like the actor.
+        """
         strokes = _USUAL_STROKE * self.skin.strokes[self.skin.nearest(places)]
         strokes = strokes.reshape(3 * len(places), -1).astype(float)
         apart = np.linalg.norm(places[:, None] - places, axis=2)
         smooth = _UNLIKE_RIG**2 * np.exp(-0.5 * (apart / _UNLIKE_REACH) ** 2)
         values, vectors = np.linalg.eigh(strokes @ strokes.T + np.kron(smooth, np.eye(3)))
         modes = vectors[:, -_MODES:] * np.sqrt(np.maximum(values[-_MODES:], 0))
-        return np.asarray(modes.reshape(len(places), 3, -1))
+        lift = np.zeros((len(places), 3))
+        lift[~tied, 1] = np.interp(self.misfit, _OWN_TO_STRANGER, (0, _LIFT))
+        return np.dstack([modes.reshape(len(places), 3, -1), lift])
 
 
 def best_likeness(rigs: Sequence[FaceRig], landmarks: Floats, measured: Floats) -> Likeness:
