@@ -230,9 +230,11 @@ def test_each_marker_lands_on_its_place_on_another_face(operators, tmp_path, on_
         assert np.nanmedian(misses) < 0.25
 
 
-def test_an_ordinary_clip_puts_the_actors_mouth_on_the_heads(operators, data):
+def test_an_ordinary_clip_puts_the_actors_mouth_on_the_heads(operators, data, tmp_path):
     operators.open_sample_scene()
-    scene, clip = bpy.context.scene, str(data / "video" / "bbaf2n.mpg")
+    scene, clip = bpy.context.scene, str(tmp_path / "start.avi")
+    frames = open_footage(data / "video" / "bbaf2n.mpg").frames(stop=6)
+    write_film(clip, (frame.image for frame in frames), 25)
     with pytest.raises(RuntimeError, match="Solve it first"):
         operators.project_footage(left=clip)
     operators.track_video(filepath=clip, with_sound=False)
