@@ -29,6 +29,7 @@ from .timing import at_least
 BLOCKS, FOLDS, TEST_FOLD, VALIDATION_FOLDS = 20, 5, 2, (0, 4)
 STEPS, TARGET = 15, 20.0
 _SHARES = np.linspace(0, 1, STEPS + 1)
+_HERMITE = "Hermite, velocity over one frame"
 
 
 def recorded_blocks() -> list[ControlCurves]:
@@ -54,10 +55,22 @@ def baselines(batch: Batch, limits: Floats) -> dict[str, Floats]:
 
     return {
         "linear": blended(linear_blend),
-        "Hermite, velocity over one frame": blended(hermite_blend),
+        _HERMITE: blended(hermite_blend),
         "Hermite, velocity over two frames": blended(hermite_blend, -0.5),
         "Hermite, second-order velocity": blended(hermite_blend, 0.5),
+        "quintic Hermite, with accelerations": blended(quintic_blend),
     }
+
+
+def quintic_blend(ends: Ends, shares: Floats) -> Floats:
+    """Return the cubic, bent so that it also has both ends' accelerations."""
+    u, time = shares[:, None], ends.duration[:, None]
+    move = 6 * (ends.target - ends.start)
+    leaving, landing = time * ends.start_velocity, time * ends.target_velocity
+    first = time**2 * ends.start_acceleration - (move - 4 * leaving - 2 * landing)
+    last = time**2 * ends.target_acceleration + (move - 2 * leaving - 4 * landing)
+    bend = first[:, None] * (1 - u) + last[:, None] * u
+    return hermite_blend(ends, shares) + (u * (1 - u)) ** 2 / 2 * bend
 
 
 def steady(batch: Batch) -> Batch:
@@ -67,12 +80,20 @@ def steady(batch: Batch) -> Batch:
     return replace(batch, lead=lead, tail=tail)
 
 
+def toward_rest(batch: Batch) -> Batch:
+    """Return the requests as `next_pose` gets them, with nothing known beyond the target."""
+    return replace(steady(batch), tail=np.repeat(batch.tail[:, :1], 3, axis=1))
+
+
 def compare(title: str, model: TransitionModel, unseen: FaceRecordings) -> float:
     """Print each method's errors, and return the percentage of RMS error that the model saves."""
     batch = batch_of(unseen, every_gap(unseen, STEPS))
     rivals, attempt = baselines(batch, unseen.limits), unseen.method(model)(batch)
     paths = {**rivals, "plain blend": unseen.method(None)(batch).paths, "model": attempt.paths}
     paths["model, without the accelerations"] = unseen.method(model)(steady(batch)).paths
+    blind = toward_rest(batch)
+    paths["model, without the target's velocity"] = unseen.method(model)(blind).paths
+    paths["Hermite, without it"] = baselines(blind, unseen.limits)[_HERMITE]
     print(
         f"{title}: {len(batch.scenarios)} gaps, {np.mean(np.asarray(attempt.covered)):.0%} covered"
     )
