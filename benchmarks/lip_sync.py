@@ -112,6 +112,7 @@ def speed(label: str, rig: FaceRig, lines: list[Line]) -> bool:
     )
     first = timed.pop("first line, with the survey")
     print(f"  {'first line, with the survey, s':<44}{first.seconds:>12.2f}")
+    print(f"  {'first line, with the survey, x':<44}{first.rate / RATE:>12.2f}")
     met = [at_least(f"{name}, x", each.rate / RATE, _SPEED) for name, each in timed.items()]
     return all(met)
 

@@ -190,7 +190,11 @@ class _Sphinx:
 
 
 def _import_pocketsphinx() -> None:
-    """Debian's Blender loads an old PocketSphinx with FFmpeg, whose functions would be called."""
+    """Debian's Blender loads an old PocketSphinx with FFmpeg, whose functions would be called.
+
+    Deep binding also bypasses Blender's jemalloc. That is safe while PocketSphinx frees only what
+    it allocated itself; its JSGF parser frees `strdup`'s results, so use no grammars.
+    """
     if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "ps_init"):
         flags = sys.getdlopenflags()
         sys.setdlopenflags(flags | os.RTLD_DEEPBIND)
