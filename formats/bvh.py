@@ -17,8 +17,6 @@ from .reading import check_last_number, checked_file, cut_off, open_text
 
 MAX_JOINTS, MAX_POSES = 1_000, 10_000_000  # the second is frames times joints
 _MAX_BYTES = 1_000_000_000
-_UNITS = (1.0, 0.1, 0.0254 / 0.45, 0.0254, 0.01, 0.001)  # the third is the CMU database's
-_STATURE = 1.65
 _TO_Z_UP = {"Y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]), "Z": np.eye(3)}
 _PLACE = ("Xposition", "Yposition", "Zposition")
 _TURN = ("Zrotation", "Xrotation", "Yrotation")
@@ -55,8 +53,7 @@ def read_bvh(path: Path | str, unit: float | None = None, up: str | None = None)
     motion = _motion(skeleton, channels, table, rate)
     spans = np.median(np.ptp(motion.cut(slice(0, None, len(table) // 50 + 1)).points(), 1), 0)
     up = up or ("Z" if spans[2] > 2 * spans[1] else "Y")
-    size = float(np.ptp(skeleton.rest_points(), axis=0).max()) or 1.0
-    unit = unit or min(_UNITS, key=lambda each: abs(np.log(each * size / _STATURE)))
+    unit = unit or skeleton.human_unit()
     return Bvh(_converted(motion, _TO_Z_UP[up], unit), BvhStyle(unit, up, channels))
 
 

@@ -21,8 +21,7 @@ from .face_parts import scene_of
 from .start_marks import MARK, add_mark, mark_of
 from .timing import Timing
 
-_HUMAN, _STATURE = (0.9, 2.6), 1.65  # meters
-_FILE_UNITS = (1.0, 0.1, 0.0254 / 0.45, 0.0254, 0.01, 0.001)
+_HUMAN = (0.9, 2.6)  # meters
 
 
 def correct_armature_steps(
@@ -107,10 +106,8 @@ def import_performers(scene: Scene, paths: Sequence[Path], rate: float, duration
 def _meters_per_unit(armature: Object, motion: BodyMotion) -> float:
     """Return the scene's unit, unless the body is still in its file's, as BVH imports often are."""
     unit = scene_of(armature).unit_settings.scale_length
-    size = float(np.ptp(motion.skeleton.rest_points(), axis=0).max()) or 1.0
-    if _HUMAN[0] < size * unit < _HUMAN[1]:
-        return unit
-    return min(_FILE_UNITS, key=lambda each: abs(np.log(each * size / _STATURE)))
+    human = _HUMAN[0] < motion.skeleton.size() * unit < _HUMAN[1]
+    return unit if human else motion.skeleton.human_unit()
 
 
 def _key_hips(armature: Object, motion: BodyMotion, frames: Floats, suffix: str) -> None:

@@ -10,6 +10,9 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 
+_UNITS = (1.0, 0.1, 0.0254 / 0.45, 0.0254, 0.01, 0.001)  # meters; the third is the CMU database's
+_STATURE = 1.65
+
 
 @dataclass(frozen=True, eq=False)
 class Skeleton:
@@ -39,6 +42,15 @@ class Skeleton:
     def rest_points(self) -> Floats:
         """Return the points (P, 3) of the rest pose, with the root at the origin."""
         return self.posed(np.zeros(3), np.tile(np.eye(3), (len(self.names), 1, 1)))[0]
+
+    def size(self) -> float:
+        """Return the rest pose's greatest extent along an axis, or 1 if it has none."""
+        return float(np.ptp(self.rest_points(), axis=0).max()) or 1.0
+
+    def human_unit(self) -> float:
+        """Return the usual unit, in meters, that makes this the size of a person."""
+        size = self.size()
+        return min(_UNITS, key=lambda each: abs(np.log(each * size / _STATURE)))
 
     def posed(
         self, root: Floats, rotations: Floats, shifts: Floats | None = None
