@@ -3,8 +3,9 @@
 import argparse
 import math
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ...core.errors import FacewrightError
 from ...core.motion.harness.settings import HarnessSettings
@@ -19,34 +20,14 @@ _Kind = TypeVar("_Kind", bound=Settings)
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
-
-    def action(name: str, summary: str, output: str) -> argparse.ArgumentParser:
-        own = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        own.add_argument("-o", "--output", type=Path, required=True, metavar=output)
-        own.add_argument("--json", action="store_true", help="print one JSON object")
-        return own
+    action = partial(add_action, actions)
 
     train = action("train", "train a model on a library", "MODEL.npz")
-    train.add_argument("library", nargs="+", type=Path, metavar="LIBRARY", help=_LIBRARY)
-    train.add_argument(
-        "--add",
-        action="append",
-        default=[],
-        type=_cases,
-        metavar="TEST.json:N,…",
-        help="also train, with extra weight, on these scenarios of a test; repeatable",
-    )
-    add_settings(train, TransitionSettings())
+    add_training(train, _LIBRARY, TransitionSettings())
 
     join = action("join", "play clips in turn, with transitions between them", "OUT.csv")
     join.add_argument("clips", nargs="+", type=Path, metavar="CLIP", help=_LIBRARY)
-    join.add_argument(
-        "--duration",
-        type=_duration,
-        default=DEFAULT_DURATION,
-        metavar="SECONDS",
-        help="of each transition; default: %(default)s",
-    )
+    add_duration(join, MAX_DURATION)
 
     fill = action("fill", "fill between a table's rows, or replace a range of it", "OUT.csv")
     fill.add_argument("keys", type=Path, metavar="CURVES", help="key poses, or a take")
@@ -59,19 +40,64 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         each.add_argument("--model", type=Path, metavar="MODEL.npz", help="default: a plain blend")
         each.add_argument("--rig", type=Path, help=f"for its controls' limits. It is {RIG}")
 
+    add_trials(actions, _LIBRARY, "a plain blend", "curves", "OUT.csv")
+
+
+def add_action(
+    actions: Any, name: str, summary: str, output: str, needed: bool = True
+) -> argparse.ArgumentParser:
+    own: argparse.ArgumentParser = actions.add_parser(
+        name, help=summary, description=summary, allow_abbrev=False
+    )
+    own.add_argument("-o", "--output", type=Path, required=needed, metavar=output)
+    own.add_argument("--json", action="store_true", help="print one JSON object")
+    return own
+
+
+def add_training(train: argparse.ArgumentParser, library: str, defaults: Settings) -> None:
+    train.add_argument("library", nargs="+", type=Path, metavar="LIBRARY", help=library)
+    train.add_argument(
+        "--add",
+        action="append",
+        default=[],
+        type=_cases,
+        metavar="TEST.json:N,…",
+        help="also train, with extra weight, on these scenarios of a test; repeatable",
+    )
+    add_settings(train, defaults)
+
+
+def add_duration(join: argparse.ArgumentParser, longest: float) -> None:
+    def duration(text: str) -> float:
+        if not 0 < number(text) <= longest:
+            raise argparse.ArgumentTypeError(f"'{text}' is not a time of up to {longest:g} s")
+        return number(text)
+
+    join.add_argument(
+        "--duration",
+        type=duration,
+        default=DEFAULT_DURATION,
+        metavar="SECONDS",
+        help="of each transition; default: %(default)s",
+    )
+
+
+def add_trials(actions: Any, library: str, rival: str, result: str, output: str) -> None:
+    """Add `test` and `replay`."""
+    action = partial(add_action, actions)
     test = action("test", "try thousands of transitions, and rank the worst", "PAGE.html")
-    test.add_argument("library", nargs="+", type=Path, metavar="LIBRARY", help=_LIBRARY)
+    test.add_argument("library", nargs="+", type=Path, metavar="LIBRARY", help=library)
     test.add_argument(
         "--model",
         action="append",
         default=[],
         type=Path,
         metavar="MODEL.npz",
-        help="one is compared with a plain blend, and two with each other",
+        help=f"one is compared with {rival}, and two with each other",
     )
     add_settings(test, HarnessSettings())
 
-    add = action("replay", "write one scenario of a test as curves", "OUT.csv").add_argument
+    add = action("replay", f"write one scenario of a test as {result}", output).add_argument
     add("test", type=Path, metavar="TEST.json", help="written beside the test's page")
     add("scenario", type=int, metavar="N", help="its number on the page")
     add("--model", type=Path, metavar="MODEL.npz", help="default: the test's first")
@@ -93,10 +119,12 @@ def settings_from(arguments: argparse.Namespace, kind: type[_Kind]) -> _Kind:
     return kind(**{entry.name: getattr(arguments, entry.name) for entry in fields(kind)})
 
 
-def conflict(arguments: argparse.Namespace) -> str | None:
+def conflict(
+    arguments: argparse.Namespace, training: type[Settings] = TransitionSettings
+) -> str | None:
     try:
         if arguments.action == "train":
-            settings_from(arguments, TransitionSettings)
+            settings_from(arguments, training)
         elif arguments.action == "test":
             settings_from(arguments, HarnessSettings)
             if len(arguments.model) > 2:
@@ -111,12 +139,6 @@ def _cases(text: str) -> tuple[Path, list[int]]:
     if not path or not all(each.strip().isdecimal() for each in numbers.split(",")):
         raise argparse.ArgumentTypeError(f"'{text}' is not a test's scenarios, like test.json:7,52")
     return Path(path), [int(each) for each in numbers.split(",")]
-
-
-def _duration(text: str) -> float:
-    if not 0 < number(text) <= MAX_DURATION:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a time of up to {MAX_DURATION:g} s")
-    return number(text)
 
 
 def _seconds(text: str) -> tuple[float, float]:
