@@ -48,21 +48,21 @@ def sighted(camera, *objects, rate=30, start=0.0, seconds=3, noise=0.1):
     return Sightings(times, np.nonzero(seen)[0], pixels[seen], radii[seen])
 
 
-def draw(camera, time):
+def draw(camera, time, hidden=(0, 0)):
     image = np.full((*camera.size[::-1], 3), (110, 90, 70), np.uint8)
     for mark in np.rint(16 * camera.project(MARKS)).astype(int).tolist():
         cv2.circle(image, mark, 32, (255, 255, 255), -1, cv2.LINE_AA, 4)
-    for point in (TWIN, ball(np.array(time))):
+    for point in (TWIN,) if hidden[0] < time < hidden[1] else (TWIN, ball(np.array(time))):
         radius = RADIUS * camera.focal[0] / camera.to_camera(point)[2]
         center = np.rint(16 * camera.project(point)).astype(int).tolist()
         cv2.circle(image, center, round(16 * radius), (25, 20, 220), -1, cv2.LINE_AA, 4)
     return image
 
 
-def write_shoot(folder):
+def write_shoot(folder, hidden=(0, 0)):
     """Write left.mp4 at 30 a second, right.mp4 at 25 that starts 0.13 s later, and points.csv."""
     for camera, rate, start in zip(CAMERAS, (30, 25), (0, 0.13), strict=False):
-        images = (draw(camera, start + frame / rate) for frame in range(round(1.6 * rate)))
+        images = (draw(camera, start + frame / rate, hidden) for frame in range(round(1.6 * rate)))
         write_film(folder / f"{camera.name}.mp4", images, rate)
     pixels = {camera.name: camera.project(MARKS) for camera in CAMERAS[:2]}
     write_set_points(folder / "points.csv", SetPoints(NAMES, MARKS, pixels))

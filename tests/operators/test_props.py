@@ -4,6 +4,8 @@ import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
 
+from facewright.core.motion.flight import BallPhysics
+from facewright.facial_addon.flight_properties import store_physics
 from facewright.facial_addon.scene.files import open_scene, save_blend
 from facewright.facial_addon.scene.finishing.installed import control_object
 from facewright.formats.camera_file import read_cameras
@@ -85,6 +87,21 @@ def test_the_eyes_follow_the_prop(operators, shoot):
     operators.follow_prop(follower="EYES")
     target = control_object(bpy.context.scene.facewright.face, "LOOK_AT", "target")
     assert place(target.name, 1.0) == pytest.approx(ball(1.0), abs=0.01)
+
+
+def test_ball_physics_bridges_a_gap_that_hides_a_bounce(operators, tmp_path):
+    calibrate(operators, write_shoot(tmp_path, hidden=(1.1, 1.35)))
+    bpy.context.scene.facewright_witness.physics = True
+    with pytest.raises(RuntimeError, match="no fit"):
+        track(operators)
+    heights = []
+    for drag in (0, 3):  # the ball's own, and one that explains no flight
+        physics = BallPhysics(drag=drag, bounce=1, friction=0, contact_height=RADIUS)
+        store_physics(bpy.context.scene, physics, "Fitted")
+        operators.track_prop()
+        heights.append([place("Prop", time)[2] for time in (1.17, 1.3)])
+    assert heights[0] == pytest.approx(ball(np.array([1.17, 1.3]))[:, 2], abs=0.01)
+    assert heights[0] != pytest.approx(heights[1], abs=1e-4)
 
 
 def test_nothing_is_tracked_before_calibration(operators):
