@@ -75,7 +75,8 @@ def _build() -> Any:
     scene.world.use_nodes = True
     scene.world.node_tree.nodes["Background"].inputs[0].default_value = (0.45, 0.45, 0.45, 1)
     bpy.ops.object.light_add(type="SUN", rotation=(0.6, 0.3, 0))
-    bpy.context.object.data.energy = 2
+    sun: Any = bpy.context.object
+    sun.data.energy = 2
     _add("cube", (1.37, 0.7625, -0.02), (1.37, 0.7625, 0.02), (0.03, 0.1, 0.25))
     _add("cube", (0.75, -0.5, 0.4), (0.02, 0.02, 0.7), (0.3, 0.3, 0.3))  # hides the ball a while
     _add("cube", (2.2, 1.4, 0.1), (0.1, 0.08, 0.1), _RED)  # merges with the ball a while

@@ -163,9 +163,18 @@ def _constants(model: BodyModel) -> dict[str, Any]:
     bends = rows[2:-2] - features.KNOTS[1:-1, None] * rows[-2]
     waves, contacts = np.split(np.arange(model.network.outputs), [features.WAVES * values])
     return {
-        "zero": 0.0, "half": 0.5, "one": 1.0, "three": 3.0, "minus_one": -1.0, "pi": np.pi,
-        "axis_1": [1], "axis_2": [2], "pose_shape": [0, len(model.mean), 4],
-        "first_row": 0, "target_row": knots, "last_row": knots + 1,
+        "zero": 0.0,
+        "half": 0.5,
+        "one": 1.0,
+        "three": 3.0,
+        "minus_one": -1.0,
+        "pi": np.pi,
+        "axis_1": [1],
+        "axis_2": [2],
+        "pose_shape": [0, len(model.mean), 4],
+        "first_row": 0,
+        "target_row": knots,
+        "last_row": knots + 1,
         **model.network.to_arrays(),
         "mean": model.mean,
         "encoder": model.encoder,

@@ -80,7 +80,7 @@ class FACEWRIGHT_OT_make_clip_assets(_OnClips, LongOperator):
 
 
 class _Placing:
-    bl_options = {"REGISTER", "UNDO"}
+    bl_options: Any = {"REGISTER", "UNDO"}
 
     frame: IntProperty(name="Frame", description="By default, the present", options={"SKIP_SAVE"})
     fade: IntProperty(

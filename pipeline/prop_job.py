@@ -94,7 +94,8 @@ def _for_clip(camera: Camera, clip: Clip) -> Camera:
     """Return the camera at the clip's size, which may be a proxy's."""
     if isinstance(clip, Path) or clip.size == camera.size:
         return camera
-    if not np.isclose(*np.divide(clip.size, camera.size), rtol=0.01):
+    across, down = np.divide(clip.size, camera.size)
+    if not np.isclose(across, down, rtol=0.01):
         raise FacewrightError(
             f"'{clip.name}' is {clip.size[0]} by {clip.size[1]} pixels, but camera '{camera.name}' "
             f"is {camera.size[0]} by {camera.size[1]}. Check the order, or calibrate again."

@@ -31,8 +31,14 @@ _EMPHASIS = 5  # times that an added stretch counts
 
 def run(arguments: Namespace) -> Report:
     actions = {
-        "mark": mark_clip, "search": search_takes, "train": _train, "join": _join,
-        "fill": _fill, "test": _test, "replay": _replay, "export": _export,
+        "mark": mark_clip,
+        "search": search_takes,
+        "train": _train,
+        "join": _join,
+        "fill": _fill,
+        "test": _test,
+        "replay": _replay,
+        "export": _export,
     }
     return actions[arguments.action](arguments)
 

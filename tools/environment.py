@@ -43,7 +43,7 @@ def run(*arguments: str | Path, cwd: Path | None = None) -> int:
 
 
 def prepare(*groups: str) -> None:
-    """Make the environment hold Facewright, its face models, bpy and the named dependency groups."""
+    """Make the environment hold Facewright, its face models, bpy and these dependency groups."""
     record = FOLDER / "installed.json"
     if not record.exists() or probe([str(PYTHON)]) is None:
         _create()

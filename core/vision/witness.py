@@ -136,7 +136,8 @@ def _solve(
         """The values are the turn, the shift, the logarithm of the focal length, and k1."""
         lens = matrix(focal or np.exp(np.clip(values[6], 0, 14)))
         bend = np.array([values[7] if len(values) > 7 else 0, 0, 0, 0, 0])
-        return Camera(name, size, lens, bend, cv2.Rodrigues(values[:3])[0], values[3:6])
+        turn = np.asarray(cv2.Rodrigues(values[:3])[0], np.float64)
+        return Camera(name, size, lens, bend, turn, values[3:6])
 
     def misses(values: Floats) -> Floats:
         return np.nan_to_num(camera(values).project(local) - pixels, nan=max(size)).ravel()
@@ -163,7 +164,7 @@ def _solve(
             best = bent
     # The focal length is known by the part of its effect that no other value can mimic.
     others, effect = np.delete(best.jac, 6, axis=1), best.jac[:, 6]
-    own = np.linalg.norm(effect - others @ np.linalg.lstsq(others, effect, rcond=None)[0])
+    own = float(np.linalg.norm(effect - others @ np.linalg.lstsq(others, effect, rcond=None)[0]))
     noise = max(np.sqrt(2 * best.cost / spare), _CLICK)
     return _Solution(
         camera(best.x).moved(np.eye(3), middle),
@@ -194,7 +195,7 @@ def _judge(found: _Solution, points: Floats, labels: Sequence[str]) -> list[str]
     if found.rms > _POOR * width:
         problem = (
             f"The points fit camera '{name}' only to {found.rms:.1f} pixels, and "
-            f"'{labels[found.errors.argmax()]}' worst. Check their order, positions and clicks."
+            f"'{labels[int(found.errors.argmax())]}' worst. Check their order, positions and clicks."
         )
         if found.rms > _WRONG * width:
             raise FacewrightError(problem)

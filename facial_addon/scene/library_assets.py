@@ -29,7 +29,7 @@ _SAME_FRAME = 1e-3
 
 
 def clip_assets() -> list[Action]:
-    return [action for action in bpy.data.actions if action.asset_data and _MARK in action]
+    return [action for action in bpy.data.actions if action.asset_data and action.get(_MARK)]
 
 
 def asset_steps(
@@ -104,7 +104,7 @@ def save_assets(path: Path, actions: list[Action]) -> None:
 
 def read_asset(action: Action) -> ControlCurves:
     """Return the curves as they are now keyed, with any edits."""
-    if _MARK not in action:
+    if not action.get(_MARK):
         raise FacewrightError(f"'{action.name}' is not a clip. Choose one made by Make Assets.")
     mark = action[_MARK]
     check_version(mark, VERSION, action)

@@ -35,7 +35,7 @@ def add_witnesses(
 ) -> None:
     """Give the scene these cameras, each with its footage in step. Earlier ones are reused."""
     players = [
-        clip and Player(clip, Timing(timing.start_frame + offset * timing.fps, timing.fps))
+        Player(clip, Timing(timing.start_frame + offset * timing.fps, timing.fps)) if clip else None
         for clip, offset in zip(footage, offsets, strict=True)
     ]
     added: list[Any] = witness_objects(scene)

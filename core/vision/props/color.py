@@ -23,7 +23,8 @@ def color_mask(image: Image, color: ColorRange) -> Image:
     last = first + round(2 * color.hue_range / 360 * _FULL_TURN)
     mask = cv2.inRange(hsv, np.array([first, *low]), np.array([min(last, 255), *high]))
     if last >= _FULL_TURN:
-        mask |= cv2.inRange(hsv, np.array([0, *low]), np.array([last - _FULL_TURN, *high]))
+        wrapped = cv2.inRange(hsv, np.array([0, *low]), np.array([last - _FULL_TURN, *high]))
+        mask = cv2.bitwise_or(mask, wrapped)
     return np.asarray(mask, np.uint8)
 
 

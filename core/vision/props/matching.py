@@ -12,6 +12,7 @@ from ..triangulation import triangulate
 from .sightings import Seen, pair_distances
 
 _GATE = 0.01  # of the picture's width: what a calibration from a few clicks may be off by
+_SAME_SIZE = 0.15  # past this share, a patch is partly hidden or merged with another
 
 
 class Candidates(NamedTuple):
@@ -50,6 +51,25 @@ def match_views(cameras: Sequence[Camera], views: Sequence[Seen]) -> Candidates:
     )
 
 
+def onto_rays(
+    cameras: Sequence[Camera], views: Sequence[Seen], moments: Ints, points: Floats, width: float
+) -> Floats:
+    """Move guessed points onto the nearest ray of a camera that sees a patch of this width there."""
+    moved, least = points.copy(), np.full(len(points), np.inf)
+    for camera, view in zip(cameras, views, strict=True):
+        rows = _nearest(view, moments, camera.project(points), _GATE * max(camera.size))
+        at = np.flatnonzero(rows >= 0)
+        rows, depths = rows[at], camera.to_camera(points[at])[:, 2]
+        rays = camera.normalize(view.pixels[rows]) @ camera.rotation[:2] + camera.rotation[2]
+        along = ((points[at] - camera.center) * rays).sum(axis=1) / (rays**2).sum(axis=1)
+        nearest = camera.center + along[:, None] * rays
+        away = np.linalg.norm(nearest - points[at], axis=1)
+        odd = np.abs(2 * view.radii[rows] * depths / camera.focal.mean() / width - 1) > _SAME_SIZE
+        better = ~odd & ~view.guessed[rows] & (away < least[at])
+        moved[at[better]], least[at[better]] = nearest[better], away[better]
+    return moved
+
+
 def _pairs(
     cameras: Sequence[Camera], views: Sequence[Seen], both: tuple[int, int], gate: float
 ) -> tuple[Ints, Ints, Floats]:
@@ -60,12 +80,13 @@ def _pairs(
     first, second = (views[at] for at in both)
     ones, others, distances = pair_distances((cameras[both[0]], cameras[both[1]]), first, second)
     near = np.abs(distances) < gate
-    ones, others, distances = (each[near] for each in (ones, others, distances))
+    ones, others, distances = ones[near], others[near], distances[near]
     keys = first.paths[ones].astype(np.int64) * (second.paths.max(initial=0) + 1)
     couples = np.unique(keys + second.paths[others], return_inverse=True)[1]
     rows = np.full((len(ones), len(views)), -1)
     rows[:, both[0]], rows[:, both[1]] = ones, others
-    return first.moments[ones], rows, np.bincount(couples, 1 / (1 + distances**2))[couples]
+    support = np.bincount(couples, 1 / (1 + distances**2)).astype(np.float64)
+    return first.moments[ones], rows, support[couples]
 
 
 def _taken(values: Sequence[Floats], rows: Ints) -> Floats:

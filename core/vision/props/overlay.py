@@ -9,16 +9,15 @@ import numpy as np
 from ...arrays import Floats
 from ...markers.take import Sample
 from ..camera import Camera
+from ..drawing import BLACK, GREEN, RED, WHITE, YELLOW, Color, circle, lines, write
 from ..frame import Image
 from .color import color_mask, find_blobs
 from .settings import ColorRange
 from .sightings import Sightings
 from .track import PropTrack
 
-_GREEN, _YELLOW, _RED, _WHITE = (60, 230, 60), (0, 220, 255), (60, 60, 255), (255, 255, 255)
 _TRAIL = 0.5  # seconds
 _TILE = 960  # pixels across each camera's part of a film, at most
-_FINE = 4  # bits of a pixel in drawing
 
 
 def points_picture(
@@ -29,9 +28,9 @@ def points_picture(
     unit = max(picture.shape[1] / 1280, 0.6)
     for at, (name, click) in enumerate(zip(names, clicks, strict=True)):
         if fitted is not None:
-            _ring(picture, fitted[at], 3 * unit, _GREEN)
+            _ring(picture, fitted[at], 3 * unit, GREEN)
         if np.isfinite(click).all():
-            color = _WHITE if at == current else _YELLOW
+            color = WHITE if at == current else YELLOW
             _ring(picture, click, 8 * unit, color)
             _label(picture, name, click + 11 * unit * np.array([1, -1]), color)
     return picture
@@ -41,7 +40,7 @@ def color_picture(image: Image, color: ColorRange) -> Image:
     """Dim all but the color, and ring its patches."""
     picture = np.where(color_mask(image, color)[..., None], image, image // 3)
     for x, y, radius in find_blobs(image, color):
-        _ring(picture, np.array([x, y]), radius + 4, _GREEN)
+        _ring(picture, np.array([x, y]), radius + 4, GREEN)
     return picture
 
 
@@ -52,24 +51,22 @@ def track_tile(
     scale = min(_TILE / image.shape[1], 1)
     size = round(scale * image.shape[1]), round(scale * image.shape[0])
     tile, small = (
-        np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA)),
+        np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8),
         camera.resized(size),
     )
     first = np.searchsorted(track.times, track.times[sample] - _TRAIL)
     trail = small.project(track.positions[first : sample + 1])
-    for start, end in pairwise(trail):
-        if (np.abs([start, end]) < 1e5).all():
-            cv2.line(tile, _fine(start), _fine(end), _WHITE, 1, cv2.LINE_AA, _FINE)
+    lines(tile, (step for step in pairwise(trail) if (np.abs(step) < 1e5).all()), WHITE)
     state = Sample(track.status[sample])
-    _ring(tile, trail[-1], 12, _GREEN if state == Sample.MEASURED else _YELLOW)
+    _ring(tile, trail[-1], 12, GREEN if state == Sample.MEASURED else YELLOW)
     around = track.pixels[max(sample - 1, 0) : sample + 2]
     for pixel in seen.pixels[slice(*np.searchsorted(seen.frames, [frame, frame + 1]))]:
         # This frame can be up to half a frame from the sample, and the prop with it.
         near = np.vstack([trail[-1:], scale * around.reshape(-1, 2)])
         if not (np.linalg.norm(near - scale * pixel, axis=1) < 12).any():
             place = tuple(np.rint(scale * pixel).astype(int).tolist())
-            cv2.drawMarker(tile, place, _RED, cv2.MARKER_TILTED_CROSS, 10, 2)
-    _label(tile, f"{camera.name}, frame {frame}: {state.name.lower()}", np.array([8, 20]), _WHITE)
+            cv2.drawMarker(tile, place, RED, cv2.MARKER_TILTED_CROSS, 10, 2)
+    _label(tile, f"{camera.name}, frame {frame}: {state.name.lower()}", np.array([8, 20]), WHITE)
     return tile
 
 
@@ -84,19 +81,11 @@ def tiled(tiles: Sequence[Image]) -> Image:
     return grid
 
 
-def _fine(pixel: Floats) -> tuple[int, int]:
-    return round(pixel[0] * 2**_FINE), round(pixel[1] * 2**_FINE)
-
-
-def _ring(picture: Image, center: Floats, radius: float, color: tuple[int, int, int]) -> None:
+def _ring(picture: Image, center: Floats, radius: float, color: Color) -> None:
     if (np.abs(center) < 1e5).all():
-        width = max(picture.shape[1] // 900, 1)
-        cv2.circle(
-            picture, _fine(center), round(radius * 2**_FINE), color, width, cv2.LINE_AA, _FINE
-        )
+        circle(picture, center, radius, color, max(picture.shape[1] // 900, 1))
 
 
-def _label(picture: Image, text: str, place: Floats, color: tuple[int, int, int]) -> None:
-    scale, corner = max(picture.shape[1] / 2400, 0.42), (int(place[0]), int(place[1]))
-    for ink, width in (((0, 0, 0), 3), (color, 1)):
-        cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, width, cv2.LINE_AA)
+def _label(picture: Image, text: str, place: Floats, color: Color) -> None:
+    for ink, width in ((BLACK, 3), (color, 1)):
+        write(picture, text, place, max(picture.shape[1] / 2400, 0.42), ink, width)

@@ -76,7 +76,9 @@ class View:
         later = (after > self._margin) & (np.abs(radii[1] - usual) > np.abs(radii[0] - usual))
         guessed = (after > self._margin) & self._skips[index]
         pixels = self._motion.at(index, after)
-        return Seen(moments, pixels, np.where(later, *radii[::-1]), self._paths[index], guessed)
+        return Seen(
+            moments, pixels, np.where(later, radii[1], radii[0]), self._paths[index], guessed
+        )
 
 
 def pair_distances(

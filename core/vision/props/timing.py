@@ -107,7 +107,8 @@ def find_drift(first: View, second: View, offset: float, times: Floats) -> Float
         return np.zeros(len(times))
     drifts = _DRIFTS * max(first.sightings.step, second.sightings.step)
     mismatches = np.array([both.mismatches(offset + drift) for drift in drifts])
-    chosen = _steadiest(np.array([np.bincount(windows, np.sqrt(each)) for each in mismatches]).T)
+    costs = np.array([np.bincount(windows, np.sqrt(each)) for each in mismatches], np.float64)
+    chosen = _steadiest(costs.T)
     middle = len(drifts) // 2
     if not both.improves(mismatches[middle], mismatches[chosen[windows], np.arange(len(windows))]):
         return np.zeros(len(times))

@@ -11,7 +11,7 @@ from ...progress import Progress, Steps, finish
 from ..camera import Camera
 from ..triangulation import triangulate
 from .choosing import Pick, choose_prop, picked_row
-from .matching import match_views
+from .matching import match_views, onto_rays
 from .paths import Motion
 from .settings import PropSettings
 from .sightings import Sightings, View
@@ -51,7 +51,7 @@ def track_prop_steps(
     bridge: Bridge | None,
 ) -> Steps[PropTrack]:
     _check(cameras, sightings, offsets)
-    views = []
+    views: list[View] = []
     for camera, each in zip(cameras, sightings, strict=True):
         yield Progress(0.3 * len(views) / len(cameras), f"Following patches in {camera.name}")
         views.append(View(camera, each))
@@ -98,7 +98,11 @@ def track_prop_steps(
     pixels[~measured], errors[~measured] = np.nan, np.nan
 
     yield Progress(0.9, "Bridging gaps")
+    lost = np.isnan(positions[:, 0])
     positions = _bridged(times, positions, settings.max_gap, bridge)
+    width = float(np.nanmedian(widths)) if np.isfinite(widths).any() else np.nan
+    if len(gaps := np.flatnonzero(lost & np.isfinite(positions[:, 0]))):
+        positions[gaps] = onto_rays(cameras, seen, gaps, positions[gaps], width)
     filled = np.where(np.isfinite(positions[:, 0]), Sample.FILLED, Sample.MISSING)
     return PropTrack(
         times,
@@ -107,7 +111,7 @@ def track_prop_steps(
         pixels,
         errors,
         shifts.T,
-        float(np.nanmedian(widths)) if np.isfinite(widths).any() else np.nan,
+        width,
         _warnings(cameras, pixels, errors, 0 if pick else rivals),
     )
 
@@ -158,7 +162,8 @@ def _agreed(cameras: Sequence[Camera], pixels: Floats) -> tuple[Floats, Floats]:
     positions, errors = triangulate(cameras, pixels.swapaxes(0, 1))
     if np.isnan(errors).all():
         return positions, errors
-    limit, without = max(_ODD_ERROR, 6 * np.nanmedian(errors)), np.eye(len(cameras), dtype=bool)
+    limit = max(_ODD_ERROR, 6 * float(np.nanmedian(errors)))
+    without = np.eye(len(cameras), dtype=bool)
     while len(poor := np.flatnonzero(errors > limit)):
         trials = np.where(without[:, :, None, None], np.nan, pixels[poor].swapaxes(0, 1)[:, None])
         points, misses = triangulate(cameras, trials)
