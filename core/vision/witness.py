@@ -195,7 +195,8 @@ def _judge(found: _Solution, points: Floats, labels: Sequence[str]) -> list[str]
     if found.rms > _POOR * width:
         problem = (
             f"The points fit camera '{name}' only to {found.rms:.1f} pixels, and "
-            f"'{labels[int(found.errors.argmax())]}' worst. Check their order, positions and clicks."
+            f"'{labels[int(found.errors.argmax())]}' worst. "
+            "Check their order, positions and clicks."
         )
         if found.rms > _WRONG * width:
             raise FacewrightError(problem)

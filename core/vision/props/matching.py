@@ -52,21 +52,29 @@ def match_views(cameras: Sequence[Camera], views: Sequence[Seen]) -> Candidates:
 
 
 def onto_rays(
-    cameras: Sequence[Camera], views: Sequence[Seen], moments: Ints, points: Floats, width: float
+    cameras: Sequence[Camera], views: Sequence[Seen], points: Floats, bridged: Bools, width: float
 ) -> Floats:
-    """Move guessed points onto the nearest ray of a camera that sees a patch of this width there."""
+    """Move a track's bridged points toward the ray of a camera that still sees the prop.
+
+    Calibration leaves the measured points off the rays too, so a gap keeps its ends' offset.
+    """
     moved, least = points.copy(), np.full(len(points), np.inf)
+    known = np.flatnonzero(np.isfinite(points[:, 0]))
     for camera, view in zip(cameras, views, strict=True):
-        rows = _nearest(view, moments, camera.project(points), _GATE * max(camera.size))
-        at = np.flatnonzero(rows >= 0)
-        rows, depths = rows[at], camera.to_camera(points[at])[:, 2]
+        rows = _nearest(view, known, camera.project(points[known]), _GATE * max(camera.size))
+        at, rows = known[rows >= 0], rows[rows >= 0]
+        widths = 2 * view.radii[rows] * camera.to_camera(points[at])[:, 2] / camera.focal.mean()
+        clear = ~(np.abs(widths / width - 1) > _SAME_SIZE) & ~view.guessed[rows]
+        at, rows = at[clear], rows[clear]
+        if (gap := bridged[at]).all():
+            continue
         rays = camera.normalize(view.pixels[rows]) @ camera.rotation[:2] + camera.rotation[2]
-        along = ((points[at] - camera.center) * rays).sum(axis=1) / (rays**2).sum(axis=1)
-        nearest = camera.center + along[:, None] * rays
-        away = np.linalg.norm(nearest - points[at], axis=1)
-        odd = np.abs(2 * view.radii[rows] * depths / camera.focal.mean() / width - 1) > _SAME_SIZE
-        better = ~odd & ~view.guessed[rows] & (away < least[at])
-        moved[at[better]], least[at[better]] = nearest[better], away[better]
+        sights = points[at] - camera.center
+        shifts = rays * ((sights * rays).sum(axis=1) / (rays**2).sum(axis=1))[:, None] - sights
+        shifts -= np.transpose([np.interp(at, at[~gap], axis) for axis in shifts[~gap].T])
+        away = np.linalg.norm(shifts, axis=1)
+        best = gap & (away < least[at])
+        moved[at[best]], least[at[best]] = points[at[best]] + shifts[best], away[best]
     return moved
 
 
