@@ -61,7 +61,7 @@ def rendered(folder: Path, marks: dict[str, Floats]) -> bool:
 
     clips = [open_footage(folder / each.name, each.rate) for each in WITNESSES]
     claps = [round((0.5 - each.start) * each.rate) / each.rate for each in WITNESSES]
-    misses, bridged, shares = [], [], []
+    misses, bridged, shares, placed = [], [], [], []
     for seed in range(_CLICKINGS):
         random = np.random.default_rng(seed)
         cameras = [
@@ -77,12 +77,14 @@ def rendered(folder: Path, marks: dict[str, Floats]) -> bool:
         misses += away[track.status == Sample.MEASURED].tolist()
         bridged += away[track.status == Sample.FILLED].tolist()
         shares.append(np.mean(track.status == Sample.MEASURED))
+        placed.append(np.mean(track.status != Sample.MISSING))
     print(
         f"Simulated footage: {np.mean(shares):.0%} of frames measured, off by "
         f"{1000 * np.sqrt(np.mean(np.square(misses))):.1f} mm RMS and {1000 * max(misses):.1f} at "
-        f"most (target 10); bridged frames by {1000 * max(bridged, default=0):.1f} at most"
+        f"most; {np.mean(placed) - np.mean(shares):.0%} bridged, off by "
+        f"{1000 * max(bridged, default=0):.1f} at most (target 10 for both)"
     )
-    return max(misses) <= _BALL_TARGET and min(shares) > 0.5
+    return max(misses + bridged) <= _BALL_TARGET and min(shares) > 0.5 and min(placed) > 0.7
 
 
 def main() -> int:

@@ -98,11 +98,9 @@ def track_prop_steps(
     pixels[~measured], errors[~measured] = np.nan, np.nan
 
     yield Progress(0.9, "Bridging gaps")
-    lost = np.isnan(positions[:, 0])
-    positions = _bridged(times, positions, settings.max_gap, bridge)
     width = float(np.nanmedian(widths)) if np.isfinite(widths).any() else np.nan
-    if len(gaps := np.flatnonzero(lost & np.isfinite(positions[:, 0]))):
-        positions[gaps] = onto_rays(cameras, seen, gaps, positions[gaps], width)
+    bridged = _bridged(times, positions, settings.max_gap, bridge)
+    positions = onto_rays(cameras, seen, bridged, np.isnan(positions[:, 0]), width)
     filled = np.where(np.isfinite(positions[:, 0]), Sample.FILLED, Sample.MISSING)
     return PropTrack(
         times,

@@ -91,8 +91,18 @@ def test_gaps_are_bridged_and_flagged_even_across_a_bounce():
     assert np.flatnonzero(track.status == Sample.FILLED).tolist() == [35, 36, 37, 38, 39, 72]
     assert worst(track, Sample.FILLED) < 0.02
     given = track_prop(PAIR, seen, bridge=lambda times, _: ball(times))
-    assert given.positions[35:40] == pytest.approx(ball(given.times[35:40]))
+    assert given.positions[35:40] == pytest.approx(ball(given.times[35:40]), abs=0.002)
     assert track_prop(PAIR, seen, settings=PropSettings(max_gap=0.1)).count(Sample.MISSING) == 5
+
+
+def test_a_bridge_follows_the_camera_that_still_sees_the_prop():
+    def bridge(times, _):
+        return ball(times) + 0.02 * PAIR[1].rotation[0]
+
+    seen = [sighted(PAIR[0], hidden(1.3, 1.6)), sighted(PAIR[1], BALL)]
+    assert worst(track_prop(PAIR, seen, (0, 0), bridge=bridge), Sample.FILLED) < 0.007
+    seen[1].radii[40:48] *= 1.4  # merged with something
+    assert worst(track_prop(PAIR, seen, (0, 0), bridge=bridge), Sample.FILLED) > 0.019
 
 
 def test_a_merged_patch_is_not_measured():
