@@ -46,13 +46,13 @@ def trained(names: Sequence[str]) -> tuple[BodyModel, float]:
     return model, seconds
 
 
-def fed_back(session: onnxruntime.InferenceSession, poses: Floats) -> Floats:
-    """Play a gap as an engine would, giving the ONNX file its own last pose on every frame.
+def fed_back(session: onnxruntime.InferenceSession, poses: Floats, every: int) -> Floats:
+    """Play a gap as an engine would, giving the ONNX file its own last pose every few frames.
 
     `poses` (STEPS + 3, D) run from the frame before the start to the one after the target.
     """
     roots, joints = poses[:, :ROOT], quaternions_of(poses).copy()
-    for now in range(1, STEPS):
+    for now in range(1, STEPS, every):
         seen = seen_from(roots, roots[now])
         knots = rows_at(seen, np.linspace(now, STEPS + 1, len(KNOTS)))
         inputs = {
@@ -63,10 +63,11 @@ def fed_back(session: onnxruntime.InferenceSession, poses: Floats) -> Floats:
             "root_path": np.vstack([-seen[now - 1] * RATE, knots, (seen[-1] - seen[-2]) * RATE]),
             "exact_path": 1,
             "time_left": (STEPS + 1 - now) / RATE,
-            "step": 1 / RATE,
         }
-        batch = {name: np.array([value], np.float32) for name, value in inputs.items()}
-        joints[now + 1] = session.run(["next_pose"], batch)[0][0]
+        for frames in range(1, min(every, STEPS - now) + 1):
+            inputs["step"] = frames / RATE
+            batch = {name: np.array([value], np.float32) for name, value in inputs.items()}
+            joints[now + frames] = session.run(["next_pose"], batch)[0][0]
     return np.hstack([roots, joints.reshape(len(roots), -1)])
 
 
@@ -77,7 +78,9 @@ def attempts(
     body, ends = Body.of(gap.skeleton, model.body.feet), [(1, STEPS + 1)]
     poses, inner = body.poses(gap), slice(1, -1)
     yield MODEL, replace_ranges(gap, ends, model).motion.cut(inner)
-    yield "ONNX, fed its own poses", body.motion(fed_back(session, poses)[inner], RATE)
+    for every in (STEPS, 3, 1):
+        played = fed_back(session, poses, every)[inner]
+        yield f"ONNX, fed its pose every {every}/30 s", body.motion(played, RATE)
     lead, tail, times = poses[None, :2], poses[None, -2:], gap.times[: STEPS + 1]
     arcs = body.motion(spherical(lead, tail, times, poses[None, inner, :ROOT])[0], RATE)
     yield BASELINE, arcs
