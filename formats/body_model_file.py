@@ -6,8 +6,8 @@ import numpy as np
 
 from ..core.motion.body.model import BodyModel
 from ..core.motion.body.stored import MARK, VERSION, model_arrays, model_from
+from .marked_archive import read_marked_archive
 from .output import whole_file
-from .transition_file import read_marked_archive
 
 
 def write_body_model(path: Path | str, model: BodyModel) -> None:

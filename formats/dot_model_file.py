@@ -1,35 +1,24 @@
 """A dot model as a NumPy archive."""
 
 import json
-import zipfile
-import zlib
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.errors import FacewrightError
 from ..core.vision.dots.cascade import BLURS, FEATURES
 from ..core.vision.dots.detection import DotLook
 from ..core.vision.dots.model import MOST_DOTS, DotModel
 from ..core.vision.dots.prior import DotPrior
 from .camera_file import camera_from_json, camera_to_json
+from .marked_archive import read_marked_archive
 from .output import whole_file
-from .reading import check_version, checked_file
+from .reading import check_version
 
 _MARK, _VERSION = "facewright_dots", 1
 _MAX_BYTES = 500_000_000
-# What zipfile, NumPy and our own unpacking raise on altered bytes or on fields of the wrong type.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    LookupError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 def write_dot_model(path: Path | str, model: DotModel) -> None:
@@ -38,22 +27,9 @@ def write_dot_model(path: Path | str, model: DotModel) -> None:
 
 
 def read_dot_model(path: Path | str) -> DotModel:
-    with checked_file(path, _MAX_BYTES) as path:
-        try:
-            if not zipfile.is_zipfile(path):
-                raise ValueError("it is not a whole NumPy archive")
-            with np.load(path, allow_pickle=False) as archive:
-                if _MARK not in archive.files:
-                    raise FacewrightError(
-                        f"'{path.name}' is not a dot model. Train one with 'facewright dots'."
-                    )
-                if sum(member.file_size for member in archive.zip.infolist()) > _MAX_BYTES:
-                    raise ValueError("it unpacks to more than the file size limit")
-                return dot_model_from(archive, path.name)
-        except _DAMAGE as error:
-            raise FacewrightError(
-                f"'{path.name}' is cut off or damaged ({error}). Copy it again, or train it again."
-            ) from error
+    decode = partial(dot_model_from, source=Path(path).name)
+    what = "a dot model. Train one with 'facewright dots'"
+    return read_marked_archive(path, _MARK, _VERSION, decode, what, _MAX_BYTES)
 
 
 def dot_model_arrays(model: DotModel) -> dict[str, Any]:

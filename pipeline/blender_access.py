@@ -3,8 +3,12 @@
 import importlib
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..core.errors import FacewrightError
+
+if TYPE_CHECKING:
+    from ..core.sync.sound_clap import Sound
 
 _BPY_FOR_PYTHON = {(3, 11): "4.5", (3, 13): "5.2"}
 
@@ -31,3 +35,10 @@ def open_blend_file() -> Path | None:
     """Return the scene file of `blender scene.blend -c facewright`, if that is how we run."""
     bpy = sys.modules.get("bpy")
     return Path(bpy.data.filepath) if bpy and bpy.app.binary_path and bpy.data.filepath else None
+
+
+def decode_with_blender(path: Path) -> "Sound":
+    require_bpy(f"Reading the sound of '{path.name}'")
+    from ..facial_addon.scene.sound_decoding import decode_sound
+
+    return decode_sound(path)

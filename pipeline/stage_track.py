@@ -9,7 +9,6 @@ import numpy as np
 
 from ..core.errors import FacewrightError
 from ..core.markers.take import Sample
-from ..core.sync.sound_clap import Sound
 from ..core.vision.camera import Camera
 from ..core.vision.props.choosing import Pick
 from ..core.vision.props.color import pick_color
@@ -20,7 +19,7 @@ from ..formats.camera_file import read_cameras
 from ..formats.film import FILM_EXTENSIONS
 from ..formats.prop_csv import write_prop_track
 from ..formats.witness_sync import Sync, sync_cameras
-from .blender_access import require_bpy
+from .blender_access import decode_with_blender, require_bpy
 from .paths import check_output, extension
 from .progress_line import finish_with_progress
 from .prop_job import Clip, PropJob, open_clip, picture_of, track_prop_job
@@ -82,7 +81,7 @@ def _job(arguments: Namespace) -> PropJob:
     if arguments.offsets:
         sync = Sync(tuple(arguments.offsets), "the given offsets")
     else:
-        sync = sync_cameras(clips, arguments.sync, arguments.claps or (), _decode)
+        sync = sync_cameras(clips, arguments.sync, arguments.claps or (), decode_with_blender)
     physics = read_ball(arguments.physics) if arguments.physics else None
     extras = pick, physics, arguments.overlay, arguments.y_up
     return PropJob(cameras, clips, sync, color, settings, rates, *extras)
@@ -111,13 +110,6 @@ def _color(arguments: Namespace, clips: Sequence[Clip], pick: Pick | None) -> Co
         if limits := getattr(arguments, name):
             color = replace(color, **{f"{name}_min": limits[0], f"{name}_max": limits[1]})
     return color
-
-
-def _decode(path: Path) -> Sound:
-    require_bpy(f"Reading the sound of '{path.name}'")
-    from ..facial_addon.scene.sound_decoding import decode_sound
-
-    return decode_sound(path)
 
 
 def _write_scene(path: Path, job: PropJob, track: PropTrack) -> None:

@@ -1,11 +1,9 @@
 """`facewright sync`: where a sound or a video starts against a take."""
 
 from argparse import Namespace
-from pathlib import Path
 
-from ..core.sync.sound_clap import Sound
 from ..formats.media_sync import SyncHints, find_offset
-from .blender_access import require_bpy
+from .blender_access import decode_with_blender
 from .paths import check_exists
 from .report import Report
 
@@ -21,13 +19,6 @@ def run(arguments: Namespace) -> Report:
         take_clap=arguments.take_clap,
         media_clap=arguments.media_clap,
     )
-    found = find_offset(arguments.take, arguments.media, hints, _decode)
+    found = find_offset(arguments.take, arguments.media, hints, decode_with_blender)
     figures = {"offset": found.offset, "method": found.method, "warnings": found.warnings}
     return Report([f"{arguments.media.name} {found.summary()}"], figures, found.warnings)
-
-
-def _decode(path: Path) -> Sound:
-    require_bpy(f"Reading the sound of '{path.name}'")
-    from ..facial_addon.scene.sound_decoding import decode_sound
-
-    return decode_sound(path)

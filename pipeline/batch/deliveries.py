@@ -1,6 +1,5 @@
 """Files that leave the batch: a stable name, an ID inside, and a sidecar that says what made it."""
 
-import hashlib
 import json
 import sys
 import uuid
@@ -16,6 +15,7 @@ from ...core.errors import FacewrightError
 from ...formats.delivery_id import ID_KEY, embed_id
 from ...formats.output import check_destination
 from ..blender_access import require_bpy
+from .cache_digests import file_digest
 
 FORMAT, VERSION = "facewright-delivery", 1
 _NAMESPACE = uuid.UUID("6f0c1f3e-5d0b-4c57-9a43-0b8f6b1de7a2")
@@ -122,14 +122,9 @@ def _write_sidecar(made: list[Path], identifier: str, embedded: bool, origin: Or
         "id_embedded": embedded,
         "facewright": __version__,
         "take": origin.take,
-        "files": {each.relative_to(folder).as_posix(): _sha256(each) for each in made},
+        "files": {each.relative_to(folder).as_posix(): file_digest(each) for each in made},
         "inputs": dict(origin.inputs),
         "settings": origin.settings,
     }
     text = json.dumps(sidecar, indent=2, default=str)
     sidecar_of(made[0]).write_text(f"{text}\n", encoding="utf-8")
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -63,3 +63,9 @@ def _rate(text: str) -> float:
     if not 0 < number(text) < math.inf:
         raise argparse.ArgumentTypeError(f"'{text}' is not a frame rate, like 59.94")
     return number(text)
+
+
+def finite(text: str) -> float:
+    if not math.isfinite(number(text)):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number")
+    return number(text)

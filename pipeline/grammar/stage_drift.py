@@ -1,10 +1,9 @@
 """The options of `facewright stage drift`."""
 
 import argparse
-import math
 from pathlib import Path
 
-from .shared import number
+from .shared import finite, number
 from .stage_fit_flight import add_table_options
 
 SUMMARY = "Correct the drift of an inertial suit's root against a position track"
@@ -24,12 +23,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def add_bvh_unit(parser: argparse.ArgumentParser) -> None:
     meaning = "the length of a BVH's unit; default: by the body's size"
     parser.add_argument("--bvh-unit", type=_length, metavar="METERS", help=meaning)
-
-
-def finite(text: str) -> float:
-    if not math.isfinite(number(text)):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number")
-    return number(text)
 
 
 def _length(text: str) -> float:

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from .stage_drift import add_bvh_unit, finite
+from .shared import finite
+from .stage_drift import add_bvh_unit
 
 SUMMARY = "Put several performers into one scene, each starting on a mark"
 

@@ -1,11 +1,10 @@
 """The options of `facewright stage track`."""
 
 import argparse
-import math
 import re
 from pathlib import Path
 
-from .shared import number
+from .shared import finite, number
 
 SUMMARY = "Track a colored prop in two or more witness cameras"
 
@@ -25,14 +24,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--hue", type=_pair, metavar="FROM:TO", help="in degrees; red is like 345:15")
     add("--saturation", type=_pair, metavar="MIN:MAX", help="from 0 to 1")
     add("--value", type=_pair, metavar="MIN:MAX", help="from 0 to 1")
-    add("--size", type=_finite, default=0.0, metavar="METERS", help="the prop's width")
-    add("--max-speed", type=_finite, metavar="M/S", help="faster jumps are false; 40 by default")
-    add("--max-gap", type=_finite, metavar="SECONDS", help="the longest to bridge; 0.5 by default")
+    add("--size", type=finite, default=0.0, metavar="METERS", help="the prop's width")
+    add("--max-speed", type=finite, metavar="M/S", help="faster jumps are false; 40 by default")
+    add("--max-gap", type=finite, metavar="SECONDS", help="the longest to bridge; 0.5 by default")
     add("--physics", type=Path, metavar="BALL.json", help="from fit-flight, to bridge the gaps")
     sync = parser.add_mutually_exclusive_group().add_argument
     sync("--sync", choices=("auto", "timecode", "clap", "motion"), default="auto")
-    sync("--claps", type=_finite, nargs="+", metavar="SECONDS", help="the clap's time in each")
-    sync("--offsets", type=_finite, nargs="+", metavar="SECONDS", help="when each clip starts")
+    sync("--claps", type=finite, nargs="+", metavar="SECONDS", help="the clap's time in each")
+    sync("--offsets", type=finite, nargs="+", metavar="SECONDS", help="when each clip starts")
     add("--exact-sync", action="store_true", help="do not correct timing from the prop's motion")
     add("--rate", type=_rate, nargs="+", metavar="HZ", help="of images or tracks: one, or one each")
     add("--y-up", action="store_true", help="the 2D tracks count from the picture's bottom")
@@ -51,12 +50,6 @@ def conflict(arguments: argparse.Namespace) -> str | None:
     return None
 
 
-def _finite(text: str) -> float:
-    if not math.isfinite(number(text)):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number")
-    return number(text)
-
-
 def _rate(text: str) -> float:
     if not 0.1 <= number(text) <= 100_000:
         raise argparse.ArgumentTypeError(f"'{text}' is not a frame rate, like 59.94")
@@ -66,7 +59,7 @@ def _rate(text: str) -> float:
 def _pair(text: str) -> tuple[float, float]:
     if text.count(":") != 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not two numbers with a colon between")
-    low, high = map(_finite, text.split(":"))
+    low, high = map(finite, text.split(":"))
     return low, high
 
 
@@ -79,4 +72,4 @@ def _color(text: str) -> list[float]:
 def _pick(text: str) -> tuple[str, int, tuple[float, float]]:
     if not (found := re.fullmatch(r"(.+):(\d{1,9}):([^:,]+),([^:,]+)", text)):
         raise argparse.ArgumentTypeError(f"'{text}' is not a place, like left:12:640,355")
-    return found[1], int(found[2]), (_finite(found[3]), _finite(found[4]))
+    return found[1], int(found[2]), (finite(found[3]), finite(found[4]))
