@@ -1,10 +1,12 @@
 import os
 import sys
+import zlib
 
 import pytest
 
 from facewright.benchmarks import reference_data
 
+WITHOUT_BLENDER = ("tests/benchmarks/test_taught_solve.py", "tests/core/", "tests/tools/")
 pytest_plugins = ["facewright.tests.blender_fixtures", "facewright.tests.clip_fixtures"]
 
 
@@ -19,6 +21,28 @@ def data():
 @pytest.fixture(scope="session")
 def ict_rig(data):
     return reference_data.ict_rig()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--half",
+        type=int,
+        choices=(1, 2),
+        help=f"of the files in {', '.join(WITHOUT_BLENDER)}, run only this half",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    """CI's two Blender versions share the tests that use neither. Each file is in one half."""
+    half = config.getoption("half")
+
+    def is_other_half(item):
+        file = item.nodeid.partition("::")[0]
+        return file.startswith(WITHOUT_BLENDER) and zlib.crc32(file.encode()) % 2 + 1 != half
+
+    if half:
+        config.hook.pytest_deselected(items=[item for item in items if is_other_half(item)])
+        items[:] = [item for item in items if not is_other_half(item)]
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -52,8 +52,8 @@ def test_the_bundled_packages_need_nothing_that_blender_lacks(checkout, linux_zi
         for requirement in map(Requirement, texts)
         if requirement.marker is None or requirement.marker.evaluate({"extra": ""})
     }
-    # pocketsphinx wants sounddevice only for a live microphone.
-    assert needed - bundled == {"numpy", "sounddevice"}
+    # sounddevice serves only pocketsphinx's live microphone, and docopt num2words' command line.
+    assert needed - bundled == {"docopt", "numpy", "sounddevice"}
 
 
 @linux_only
