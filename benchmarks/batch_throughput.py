@@ -1,11 +1,14 @@
 """`facewright batch` on an hour of simulated 25-second takes: 60 Hz, 150 markers, a saved binding.
 
 Every run is a new process, timed by the clock from its start to its end, with its report. The bare
-solves are one process that reads each take, solves it and writes its curves, on one thread.
+solves are one process that reads each take, solves it and writes its curves, on one thread. A
+shared machine's speed wanders over minutes, so the three long runs take turns and each keeps its
+best time.
 """
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -67,7 +70,9 @@ def main() -> int:
     """Print the figures; return 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--takes", type=int, default=144)
-    count = parser.parse_args().takes
+    parser.add_argument("--rounds", type=int, default=2)
+    options = parser.parse_args()
+    count = options.takes
     capture = count * _FRAMES / _RATE
     print(f"{count} simulated takes, {capture / 3600:.2f} hours, on the ICT head")
     with tempfile.TemporaryDirectory() as name:
@@ -79,9 +84,13 @@ def main() -> int:
             return timed(label, folder, *line, "--binding", "actor.json", *options)
 
         plain = "--pictures", "0"
-        bare = timed("bare solves", folder, "-c", _BARE)
-        one = batch("one worker", "one", "--workers", "1", *plain)
-        two = batch("two workers", "two", "--workers", "2", *plain)
+        bare = one = two = float("inf")
+        for _ in range(options.rounds):
+            for out in ("bare", "one", "two"):
+                shutil.rmtree(folder / out, ignore_errors=True)
+            bare = min(bare, timed("bare solves", folder, "-c", _BARE))
+            one = min(one, batch("one worker", "one", "--workers", "1", *plain))
+            two = min(two, batch("two workers", "two", "--workers", "2", *plain))
         again = batch("again, with nothing changed", "two", "--workers", "2", *plain)
         pictured = batch("again, adding pictures of the worst ten", "two", "--workers", "2")
         pictured_again = batch("again, with those pictures", "two", "--workers", "2")
