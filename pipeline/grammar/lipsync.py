@@ -7,15 +7,13 @@ from pathlib import Path
 
 from ...core.errors import FacewrightError
 from ...core.speech.settings import LipSyncSettings
-from ..blender_access import open_blend_file
-from .shared import RIG, _rate, add_rig_options, number
+from .shared import _rate, add_rig_and_animation, add_rig_options, number
 
 SUMMARY = "Animate a rig's mouth from speech, or from the timings of its phones"
 NUMBERS = ("strength", "coarticulation", "loudness")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    scene_file = open_blend_file()
     add = parser.add_argument
     add(
         "speech",
@@ -23,15 +21,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="AUDIO_OR_PHONEMES",
         help="a sound, or a Praat TextGrid, HTS labels, or a Rhubarb or Papagayo file",
     )
-    add("--rig", type=Path, required=scene_file is None, default=scene_file, help=RIG)
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="OUT",
-        help="a .csv, .blend, .glb, .gltf, .fbx, .usd, .abc or .pc2 file",
-    )
+    add_rig_and_animation(parser)
     text = parser.add_mutually_exclusive_group().add_argument
     text("--text", metavar="WORDS", help="what the sound says, which times it better")
     text("--text-file", type=Path, metavar="FILE", help="the same, from a UTF-8 file")

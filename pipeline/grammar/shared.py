@@ -5,6 +5,8 @@ import math
 import re
 from pathlib import Path
 
+from ..blender_access import open_blend_file
+
 RIG = "a .blend, .glb, .gltf, .fbx or .npz file, or a folder of OBJs with one neutral"
 
 
@@ -12,6 +14,21 @@ def add_take_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--subject", metavar="NAME", help="of several subjects in a take, read only this one")
     add("--rate", type=_rate, metavar="HZ", help="frames a second, for a file that does not say")
+
+
+def add_rig_and_animation(parser: argparse.ArgumentParser) -> None:
+    """Add the rig to animate, by default the open scene, and the file for its animation."""
+    scene_file = open_blend_file()
+    add = parser.add_argument
+    add("--rig", type=Path, required=scene_file is None, default=scene_file, help=RIG)
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="a .csv, .blend, .glb, .gltf, .fbx, .usd, .abc or .pc2 file",
+    )
 
 
 def add_rig_options(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,8 @@ import math
 from pathlib import Path
 
 from ...core.rig.names import REGIONS
-from ..blender_access import open_blend_file
 from .shared import (
-    RIG,
+    add_rig_and_animation,
     add_rig_options,
     add_take_options,
     frame_number,
@@ -20,7 +19,6 @@ SUMMARY = "Solve markers, captured curves or a mesh sequence onto a rig"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    scene_file = open_blend_file()
     add = parser.add_argument
     add(
         "take",
@@ -28,15 +26,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="TAKE",
         help="markers, captured curves, numbered OBJs or an .abc file",
     )
-    add("--rig", type=Path, required=scene_file is None, default=scene_file, help=RIG)
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="OUT",
-        help="a .csv, .blend, .glb, .gltf, .fbx, .usd, .abc or .pc2 file",
-    )
+    add_rig_and_animation(parser)
     add("--settings", type=Path, metavar="FILE", help="solver settings, as .toml or .json")
     add("--frames", type=frame_range, metavar="FIRST:LAST", help="only these, from 0 and inclusive")
 
