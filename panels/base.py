@@ -7,24 +7,33 @@ import bpy
 from bpy.types import Context, UILayout
 
 from ..core.errors import FacewrightError
-from ..facial_addon.properties import current_face, current_take
+from ..facial_addon.properties import current_face, current_take, session_of
 from ..facial_addon.scene.storage import stored_record
+from .outline import PLACES
 
 _CHARACTER_WIDTH = 6.0  # pixels at interface scale 1, on average
 _MARGINS = 70
 
 
 class SidebarPanel(bpy.types.Panel):
+    """Starts closed, in the place that the outline gives its class's name."""
+
     layout: UILayout
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Facewright"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__name__ in PLACES:
+            parent, cls.bl_order = PLACES[cls.__name__]
+            if parent:
+                cls.bl_parent_id = parent
 
 
 class FacePanel(SidebarPanel):
     """A panel that appears once there is a head."""
-
-    bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -39,7 +48,7 @@ class FacePanel(SidebarPanel):
         return self.layout
 
 
-class StagePanel(FacePanel):
+class TakePanel(FacePanel):
     """A panel that appears once there is a head and a take, if it then applies."""
 
     @classmethod
@@ -63,6 +72,22 @@ def form_column(layout: UILayout) -> UILayout:
     form = layout.column()
     form.use_property_split, form.use_property_decorate = True, False
     return form
+
+
+def progress_bar(layout: UILayout, context: Context) -> bool:
+    """Draw how far the running work has come, if there is any, and return whether there is."""
+    session = session_of(context)
+    if session.progress_label:
+        layout.progress(factor=session.progress, text=session.progress_label)
+    return bool(session.progress_label)
+
+
+def main_button(layout: UILayout, context: Context, operator: str, **look: Any) -> None:
+    """Draw a panel's main action large, or in its place the progress of running work."""
+    row = layout.row()
+    row.scale_y = 1.5
+    if not progress_bar(row, context):
+        row.operator(operator, **look)
 
 
 def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "NONE") -> None:

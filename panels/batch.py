@@ -34,7 +34,6 @@ class FACEWRIGHT_UL_batch_takes(bpy.types.UIList):
 
 class FACEWRIGHT_PT_batch(FacePanel):
     bl_label = "Batch"
-    bl_order = 21
 
     def draw(self, context: Context) -> None:
         layout, options, out = self.layout, batch_options(context), output_folder(context)
@@ -79,7 +78,6 @@ def _draw_run(layout: UILayout, context: Context, offer: bool) -> None:
 
 class FACEWRIGHT_PT_batch_options(FacePanel):
     bl_label = "Options"
-    bl_parent_id = "FACEWRIGHT_PT_batch"
 
     def draw(self, context: Context) -> None:
         options = batch_options(context)

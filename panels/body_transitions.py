@@ -13,9 +13,6 @@ from .base import SidebarPanel, form_column, paragraph
 
 class FACEWRIGHT_PT_body_transitions(SidebarPanel):
     bl_label = "Body Transitions"
-    bl_parent_id = "FACEWRIGHT_PT_stage"
-    bl_order = 5
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
@@ -39,9 +36,6 @@ class FACEWRIGHT_PT_body_transitions(SidebarPanel):
 
 
 class _BodyPanel(SidebarPanel):
-    bl_parent_id = "FACEWRIGHT_PT_body_transitions"
-    bl_options = {"DEFAULT_CLOSED"}
-
     @classmethod
     def poll(cls, context: Context) -> bool:
         return current_body(context) is not None

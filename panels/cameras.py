@@ -14,8 +14,6 @@ _SHOWN_NOTES = 4
 
 
 class _VideoPanel(SidebarPanel):
-    bl_options = {"DEFAULT_CLOSED"}
-
     def draw(self, context: Context) -> None:
         try:
             self.draw_choices(context, choices_of(context))
@@ -28,8 +26,6 @@ class _VideoPanel(SidebarPanel):
 
 class FACEWRIGHT_PT_cameras(_VideoPanel):
     bl_label = "Cameras"
-    bl_parent_id = "FACEWRIGHT_PT_video"
-    bl_order = 2
 
     def draw_choices(self, context: Context, choices: Any) -> None:
         layout, form = self.layout, form_column(self.layout)
@@ -62,7 +58,6 @@ class FACEWRIGHT_PT_cameras(_VideoPanel):
 
 class FACEWRIGHT_PT_size_check(_VideoPanel):
     bl_label = "Check Size"
-    bl_parent_id = "FACEWRIGHT_PT_cameras"
 
     def draw_choices(self, context: Context, choices: Any) -> None:
         form_column(self.layout).prop(choices, "length")
@@ -75,8 +70,6 @@ class FACEWRIGHT_PT_size_check(_VideoPanel):
 
 class FACEWRIGHT_PT_footage_preview(_VideoPanel):
     bl_label = "Preview"
-    bl_parent_id = "FACEWRIGHT_PT_video"
-    bl_order = 6
 
     def draw_choices(self, context: Context, choices: Any) -> None:
         scene, row, footage = scene_in(context), self.layout.row(align=True), choices.performance

@@ -14,7 +14,6 @@ _SHOWN_NAMES = 40
 
 class FACEWRIGHT_PT_captures(FacePanel):
     bl_label = "Captured Curves"
-    bl_order = 3
 
     def draw(self, context: Context) -> None:
         layout, options = self.layout, capture_options(context)

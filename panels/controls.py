@@ -18,7 +18,6 @@ from .base import FacePanel, SidebarPanel, paragraph
 
 class FACEWRIGHT_PT_controls(FacePanel):
     bl_label = "Bones and Properties"
-    bl_order = 4
 
     def draw(self, context: Context) -> None:
         try:
@@ -30,7 +29,7 @@ class FACEWRIGHT_PT_controls(FacePanel):
 
 class FACEWRIGHT_PT_linked(SidebarPanel):
     bl_label = "Linked Character"
-    bl_parent_id = "FACEWRIGHT_PT_main"
+    bl_options = set()
 
     @classmethod
     def poll(cls, context: Context) -> bool:

@@ -10,9 +10,6 @@ from .base import SidebarPanel, paragraph
 
 class FACEWRIGHT_PT_creature(SidebarPanel):
     bl_label = "Creature"
-    bl_parent_id = "FACEWRIGHT_PT_transfer"
-    bl_order = 4
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, options = self.layout, creature_options(context)

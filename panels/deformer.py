@@ -27,8 +27,6 @@ class FACEWRIGHT_PT_deformer(SidebarPanel):
     """Has no poll: a plain mesh can be the neutral, and loading scans makes one."""
 
     bl_label = "Scans and Deformers"
-    bl_order = 11
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         """An open fix is shown here, so that it is found whichever panels are closed."""
@@ -42,9 +40,6 @@ class FACEWRIGHT_PT_deformer(SidebarPanel):
 
 class FACEWRIGHT_PT_train(SidebarPanel):
     bl_label = "Train"
-    bl_parent_id = "FACEWRIGHT_PT_deformer"
-    bl_order = 3
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, head = self.layout, deformer_head(context)
@@ -83,9 +78,6 @@ class FACEWRIGHT_UL_scan_errors(bpy.types.UIList):
 
 class FACEWRIGHT_PT_quality(SidebarPanel):
     bl_label = "Quality"
-    bl_parent_id = "FACEWRIGHT_PT_deformer"
-    bl_order = 4
-    bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:

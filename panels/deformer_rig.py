@@ -29,9 +29,6 @@ def _head(context: Context) -> Any:
 
 class FACEWRIGHT_PT_marker_rig(SidebarPanel):
     bl_label = "Marker Rig"
-    bl_parent_id = "FACEWRIGHT_PT_deformer"
-    bl_order = 5
-    bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:

@@ -13,9 +13,6 @@ from .base import SidebarPanel, form_column, paragraph
 
 class FACEWRIGHT_PT_dots(SidebarPanel):
     bl_label = "Dots"
-    bl_parent_id = "FACEWRIGHT_PT_video"
-    bl_order = 3
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
@@ -44,8 +41,6 @@ class FACEWRIGHT_PT_dots(SidebarPanel):
 
 class FACEWRIGHT_PT_dot_model(SidebarPanel):
     bl_label = "Model"
-    bl_parent_id = "FACEWRIGHT_PT_dots"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout

@@ -12,7 +12,6 @@ from .base import FacePanel, paragraph
 
 class FACEWRIGHT_PT_pose(FacePanel):
     bl_label = "Pose"
-    bl_order = 9
 
     def draw(self, context: Context) -> None:
         button = self.layout.row()
@@ -28,8 +27,6 @@ class FACEWRIGHT_PT_pose(FacePanel):
 
 class FACEWRIGHT_PT_pins(FacePanel):
     bl_label = "Pins"
-    bl_parent_id = "FACEWRIGHT_PT_pose"
-    bl_order = 1
 
     def draw(self, context: Context) -> None:
         layout, face = self.layout, drag_properties.posed_face(context)

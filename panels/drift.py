@@ -7,9 +7,6 @@ from .base import SidebarPanel
 
 class FACEWRIGHT_PT_drift(SidebarPanel):
     bl_label = "Drift"
-    bl_parent_id = "FACEWRIGHT_PT_stage"
-    bl_order = 3
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout = self.layout

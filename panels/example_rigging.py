@@ -12,9 +12,6 @@ _MOST_ROWS = 100
 
 class FACEWRIGHT_PT_example_rigging(SidebarPanel):
     bl_label = "Rig from Examples"
-    bl_parent_id = "FACEWRIGHT_PT_transfer"
-    bl_order = 3
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, head = self.layout, scan_head(context)

@@ -14,7 +14,6 @@ _TABLES = (
 
 class FACEWRIGHT_PT_exports(FacePanel):
     bl_label = "Export"
-    bl_order = 20
 
     def draw(self, context: Context) -> None:
         column = self.layout.column()

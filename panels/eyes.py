@@ -14,9 +14,6 @@ from .base import SidebarPanel, form_column, paragraph
 
 class FACEWRIGHT_PT_eyes(SidebarPanel):
     bl_label = "Eyes"
-    bl_parent_id = "FACEWRIGHT_PT_video"
-    bl_order = 4
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout

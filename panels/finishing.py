@@ -24,8 +24,6 @@ _ROWS = {  # the operator that adds each, and the label of its setting
 
 class FACEWRIGHT_PT_finishing(FacePanel):
     bl_label = "Finishing"
-    bl_parent_id = "FACEWRIGHT_PT_pose"
-    bl_order = 6
 
     def draw(self, context: Context) -> None:
         face: Any = current_face(context)

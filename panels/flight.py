@@ -9,9 +9,6 @@ from .base import SidebarPanel, form_column, paragraph
 
 class FACEWRIGHT_PT_flight(SidebarPanel):
     bl_label = "Ball Flight"
-    bl_parent_id = "FACEWRIGHT_PT_stage"
-    bl_order = 4
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, scene = self.layout, context.scene

@@ -17,8 +17,6 @@ _SHOWN_EDITS = 8  # around the current frame
 
 class FACEWRIGHT_PT_layers(FacePanel):
     bl_label = "Layers"
-    bl_parent_id = "FACEWRIGHT_PT_pose"
-    bl_order = 4
 
     def draw(self, context: Context) -> None:
         layout, face = self.form(), current_face(context)

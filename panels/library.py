@@ -54,7 +54,6 @@ class FACEWRIGHT_MT_clips(bpy.types.Menu):
 
 class FACEWRIGHT_PT_library(FacePanel):
     bl_label = "Take Library"
-    bl_order = 16
 
     def draw(self, context: Context) -> None:
         layout = self.layout
@@ -100,8 +99,6 @@ class FACEWRIGHT_PT_library(FacePanel):
 
 class FACEWRIGHT_PT_library_search(FacePanel):
     bl_label = "Search"
-    bl_parent_id = "FACEWRIGHT_PT_library"
-    bl_order = 0
 
     def draw(self, context: Context) -> None:
         layout, options = self.layout, context.scene.facewright_library

@@ -17,7 +17,6 @@ from .base import FacePanel, paragraph
 
 class FACEWRIGHT_PT_lip_sync(FacePanel):
     bl_label = "Lip Sync"
-    bl_order = 15
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
@@ -52,7 +51,6 @@ class FACEWRIGHT_PT_lip_sync(FacePanel):
 
 class FACEWRIGHT_PT_lip_sync_visemes(FacePanel):
     bl_label = "Visemes"
-    bl_parent_id = "FACEWRIGHT_PT_lip_sync"
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
@@ -85,7 +83,6 @@ class FACEWRIGHT_PT_lip_sync_visemes(FacePanel):
 
 class FACEWRIGHT_PT_lip_sync_settings(FacePanel):
     bl_label = "Settings"
-    bl_parent_id = "FACEWRIGHT_PT_lip_sync"
 
     def draw(self, context: Context) -> None:
         form, options = self.form(), options_of(context)

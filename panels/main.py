@@ -1,72 +1,53 @@
-"""The one-button path: head, take, Solve."""
+"""The first panel: which head, and what to do when there is none."""
 
-from bpy.types import Context, UILayout
+from bpy.types import Context, Object, UILayout
 
 from ..core.errors import FacewrightError
-from ..facial_addon import properties
-from ..facial_addon.scene import storage
-from .base import SidebarPanel, paragraph
+from ..facial_addon.properties import current_face, current_take, options_of
+from ..facial_addon.scene.face_parts import has_shapes
+from ..facial_addon.scene.storage import stored_record
+from ..facial_addon.transfer_properties import current_target
+from .base import SidebarPanel, main_button, paragraph
 
-_SHOWN_WARNINGS = 3
+_FEWEST_VERTICES = 100  # of a head; the default cube is not offered a rig
 
 
 class FACEWRIGHT_PT_main(SidebarPanel):
     bl_label = "Facewright"
+    bl_options = set()
 
     def draw(self, context: Context) -> None:
         try:
-            _draw_inputs(self.layout, context)
-            _draw_solve(self.layout, context)
+            _draw_head(self.layout, context)
         except FacewrightError as error:
             paragraph(self.layout, context, str(error), "ERROR")
 
 
-def _draw_inputs(layout: UILayout, context: Context) -> None:
-    face, take = properties.current_face(context), properties.current_take(context)
-    head = layout.split(factor=0.22)
-    head.label(text="Head")
-    hint = face.name if face else "A mesh with shape keys"
-    head.prop(properties.options_of(context), "face", text="", placeholder=hint, translate=False)
+def _draw_head(layout: UILayout, context: Context) -> None:
+    face = current_face(context)
     row = layout.split(factor=0.22)
-    row.label(text="Take")
-    text = take.name if take else "Import Markers..."
-    buttons = row.row(align=True)
-    buttons.operator("facewright.import_take", text=text, icon="IMPORT", translate=False)
-    buttons.operator("facewright.take_from_selection", text="", icon="RESTRICT_SELECT_OFF")
-    if take:
-        seconds = take.frame_count / take.rate
-        facts = layout.row()
-        facts.alignment, facts.active = "RIGHT", False
-        facts.label(text=f"{len(take.names)} markers, {seconds:.1f} s at {take.rate:.4g} Hz")
-
-
-def _draw_solve(layout: UILayout, context: Context) -> None:
-    session, solve = properties.session_of(context), properties.current_solve(context)
-    face, take = properties.current_face(context), properties.current_take(context)
-    button = layout.row()
-    button.scale_y = 1.8
-    if session.progress_label:
-        button.progress(factor=session.progress, text=session.progress_label)
-        layout.label(text="Esc cancels")
-        return
-    button.operator("facewright.solve_take", icon="PLAY")
-    if face is None or take is None:
+    row.label(text="Head")
+    hint = face.name if face else "None yet"
+    row.prop(options_of(context), "face", text="", placeholder=hint, translate=False)
+    if face:
+        stored_record(face, create=False)  # raises if it is from a newer version
+    if bare := _bare_head(context, face):
+        paragraph(layout, context, f"'{bare.name}' has no shape keys yet.")
+        main_button(layout, context, "facewright.one_click_rig", icon="SHAPEKEY_DATA")
+    elif face is None:
+        paragraph(layout, context, "Import or select a head, with or without shape keys.")
+    if face is None or current_take(context) is None:
         layout.operator("facewright.open_sample_scene", icon="USER")
-        return
-    if properties.current_binding(context):
-        if (origin := storage.binding_origin(face)) != take.name:
-            paragraph(layout, context, f"Reusing the binding from {origin}", "LINKED")
-    elif storage.load_binding(face):
-        paragraph(layout, context, "These markers are new, so Solve will bind again.", "INFO")
-    if solve:
-        box = layout.box().column(align=True)
-        box.label(text=f"Mean residual {1000 * solve.mean_residual:.2f} mm", icon="CHECKMARK")
-        box.label(text=f"{solve.mean_active_controls:.1f} sliders on at a time", icon="BLANK1")
-        for warning in solve.warnings[:_SHOWN_WARNINGS]:
-            box.separator()
-            paragraph(box, context, warning, "ERROR")
-        if hidden := len(solve.warnings[_SHOWN_WARNINGS:]):
-            box.label(text=f"{hidden} more in the Info editor", icon="BLANK1")
+
+
+def _bare_head(context: Context, face: Object | None) -> Object | None:
+    """Return the active mesh if it may be a head that wants shapes."""
+    mesh = current_target(context)
+    if mesh is None or has_shapes(mesh) or len(mesh.data.vertices) < _FEWEST_VERTICES:
+        return None
+    # Beside a rigged head, a child is its hair or eyes, and a marked mesh is a copy to sculpt.
+    is_ours = any(key.startswith("facewright") for key in mesh.keys())  # noqa: SIM118
+    return None if face and (mesh.parent or is_ours) else mesh
 
 
 CLASSES = (FACEWRIGHT_PT_main,)

@@ -5,11 +5,12 @@ from typing import Any
 import bpy
 from bpy.types import Context, UILayout
 
-from ..core.solve.binding import LOW_CONFIDENCE, MarkerBinding, Role
+from ..core.solve.binding import MarkerBinding, Role
 from ..facial_addon import properties
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import scene_in
-from .base import StagePanel, paragraph
+from .base import TakePanel, paragraph
+from .solve import fit_is_unsure
 
 _LANDMARKS = 3
 _ROLE_ICONS: dict[int, Any] = {
@@ -47,17 +48,13 @@ class FACEWRIGHT_UL_markers(bpy.types.UIList):
             figure.label(text=f"{1000 * solve.marker_residuals[item.name]:.1f} mm")
 
 
-class FACEWRIGHT_PT_markers(StagePanel):
+class FACEWRIGHT_PT_markers(TakePanel):
     bl_label = "Markers"
-    bl_order = 1
-    bl_options = set()
 
     def draw(self, context: Context) -> None:
         layout, options = self.layout, properties.options_of(context)
         binding = properties.current_binding(context)
-        take = properties.current_take(context)
-        failed = take and take.token == properties.session_of(context).unbindable_take
-        unsure = failed or (binding and binding.fit_confidence < LOW_CONFIDENCE)
+        unsure = fit_is_unsure(context)
         shown = layout.row(align=True)
         shown.prop(options, "show_markers", text="", icon="HIDE_OFF")
         details = shown.row(align=True)
@@ -67,7 +64,7 @@ class FACEWRIGHT_PT_markers(StagePanel):
         if binding or unsure or options.landmarks or options.show_raw:
             _draw_list(layout, context)
         if unsure or options.landmarks or options.show_raw:
-            _draw_landmarks(layout.box(), context, bool(unsure))
+            _draw_landmarks(layout.box(), context, unsure)
         if binding and (marker := properties.active_marker(context)):
             _draw_marker(layout, context, binding, marker)
         buttons = layout.row(align=True)
@@ -78,9 +75,8 @@ class FACEWRIGHT_PT_markers(StagePanel):
         buttons.operator("facewright.load_binding", text="", icon="FILEBROWSER")
 
 
-class FACEWRIGHT_PT_actor(StagePanel):
+class FACEWRIGHT_PT_actor(TakePanel):
     bl_label = "Neutral and Training"
-    bl_order = 2
 
     def draw(self, context: Context) -> None:
         layout, frame = self.layout, properties.options_of(context).neutral_frame

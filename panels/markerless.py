@@ -10,9 +10,6 @@ from .base import SidebarPanel, form_column
 
 class FACEWRIGHT_PT_markerless(SidebarPanel):
     bl_label = "Bare Skin"
-    bl_parent_id = "FACEWRIGHT_PT_video"
-    bl_order = 5
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
@@ -24,8 +21,6 @@ class FACEWRIGHT_PT_markerless(SidebarPanel):
 
 class FACEWRIGHT_PT_markerless_options(SidebarPanel):
     bl_label = "Options"
-    bl_parent_id = "FACEWRIGHT_PT_markerless"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout

@@ -10,8 +10,6 @@ from .base import SidebarPanel
 
 class FACEWRIGHT_PT_media(SidebarPanel):
     bl_label = "Sound and Video"
-    bl_order = 8
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, choices = self.layout, context.scene.facewright_sync

@@ -18,9 +18,6 @@ _SHOWN = 8
 
 class FACEWRIGHT_PT_morphable(SidebarPanel):
     bl_label = "Morphable Model"
-    bl_parent_id = "FACEWRIGHT_PT_transfer"
-    bl_order = 5
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, head, session = self.layout, model_head(context), session_of(context)

@@ -18,8 +18,6 @@ _parsed = lru_cache(maxsize=1)(json.loads)
 
 
 class _OverlayPanel(SidebarPanel):
-    bl_parent_id = "FACEWRIGHT_PT_deformer"
-    bl_options = {"DEFAULT_CLOSED"}
     kind = ""
 
     @classmethod
@@ -62,7 +60,6 @@ class _OverlayPanel(SidebarPanel):
 
 class FACEWRIGHT_PT_pose_correctives(_OverlayPanel):
     bl_label = "Pose Correctives"
-    bl_order = 6
     kind = POSES
 
     def draw_record(self, context: Context, face: Any, record: Any) -> None:
@@ -118,14 +115,12 @@ class FACEWRIGHT_PT_pose_correctives(_OverlayPanel):
 
 class FACEWRIGHT_PT_residual_layer(_OverlayPanel):
     bl_label = "Residual Layer"
-    bl_order = 7
     kind = RESIDUAL
     draw_record = _OverlayPanel.draw_layer
 
 
 class FACEWRIGHT_PT_secondary_motion(_OverlayPanel):
     bl_label = "Secondary Motion"
-    bl_order = 8
     kind = SECONDARY
     draw_record = _OverlayPanel.draw_layer
 

@@ -41,8 +41,6 @@ class FACEWRIGHT_MT_pose_library(bpy.types.Menu):
 
 class FACEWRIGHT_PT_pose_library(FacePanel):
     bl_label = "Pose Library"
-    bl_parent_id = "FACEWRIGHT_PT_pose"
-    bl_order = 3
 
     def draw(self, context: Context) -> None:
         try:

@@ -10,7 +10,6 @@ from .base import FacePanel
 
 class FACEWRIGHT_PT_realtime(FacePanel):
     bl_label = "Real Time"
-    bl_order = 13
 
     def draw(self, context: Context) -> None:
         scene: Any = context.scene

@@ -60,8 +60,7 @@ class FACEWRIGHT_UL_rig_rows(bpy.types.UIList):
 
 
 class FACEWRIGHT_PT_rigging(FacePanel):
-    bl_label = "Rigging"
-    bl_order = 10
+    bl_label = "Shapes and Correctives"
 
     def draw(self, context: Context) -> None:
         layout, face = self.layout, current_face(context)

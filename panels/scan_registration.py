@@ -12,9 +12,6 @@ from .base import SidebarPanel, paragraph
 
 class FACEWRIGHT_PT_scan_registration(SidebarPanel):
     bl_label = "Register"
-    bl_parent_id = "FACEWRIGHT_PT_deformer"
-    bl_order = 2
-    bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:

@@ -34,9 +34,6 @@ class FACEWRIGHT_UL_scans(bpy.types.UIList):
 
 class FACEWRIGHT_PT_scans(SidebarPanel):
     bl_label = "Scans"
-    bl_parent_id = "FACEWRIGHT_PT_deformer"
-    bl_order = 1
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, head = self.layout, scan_head(context)

@@ -52,8 +52,6 @@ class FACEWRIGHT_UL_sliders(bpy.types.UIList):
 
 class FACEWRIGHT_PT_sliders(FacePanel):
     bl_label = "Sliders"
-    bl_parent_id = "FACEWRIGHT_PT_pose"
-    bl_order = 2
 
     def draw(self, context: Context) -> None:
         try:

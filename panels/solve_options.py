@@ -3,12 +3,11 @@
 from bpy.types import Context
 
 from ..facial_addon.properties import current_solve, options_of
-from .base import FacePanel, StagePanel
+from .base import FacePanel, TakePanel
 
 
-class FACEWRIGHT_PT_settings(StagePanel):
+class FACEWRIGHT_PT_settings(TakePanel):
     bl_label = "Settings"
-    bl_order = 5
 
     def draw(self, context: Context) -> None:
         layout, options = self.form(), options_of(context)
@@ -30,7 +29,6 @@ class FACEWRIGHT_PT_settings(StagePanel):
 
 class FACEWRIGHT_PT_keys(FacePanel):
     bl_label = "Keys and Head Motion"
-    bl_order = 6
 
     def draw(self, context: Context) -> None:
         layout, options = self.form(), options_of(context)
@@ -42,9 +40,8 @@ class FACEWRIGHT_PT_keys(FacePanel):
                 layout.prop(options, "head_follows_body")
 
 
-class FACEWRIGHT_PT_part(StagePanel):
+class FACEWRIGHT_PT_part(TakePanel):
     bl_label = "Solve a Part Again"
-    bl_order = 7
 
     @classmethod
     def applies(cls, context: Context) -> bool:

@@ -8,7 +8,7 @@ from bpy.types import Context, UILayout
 
 from ..core.solve.examples import Example
 from ..facial_addon.teaching_properties import current_examples, example_frame, example_list
-from .base import StagePanel, paragraph
+from .base import TakePanel, paragraph
 
 _NAMED_CONTROLS = 4
 
@@ -38,10 +38,8 @@ class FACEWRIGHT_UL_examples(bpy.types.UIList):
         switch.index, switch.mute = index, not example.muted
 
 
-class FACEWRIGHT_PT_teaching(StagePanel):
+class FACEWRIGHT_PT_teaching(TakePanel):
     bl_label = "Teach the Solver"
-    bl_parent_id = "FACEWRIGHT_PT_pose"
-    bl_order = 5
 
     def draw(self, context: Context) -> None:
         layout, examples = self.layout, current_examples(context)

@@ -8,8 +8,6 @@ from .base import SidebarPanel, paragraph
 
 class FACEWRIGHT_PT_track_clip(SidebarPanel):
     bl_label = "Ordinary Video"
-    bl_parent_id = "FACEWRIGHT_PT_video"
-    bl_order = 1
     bl_options = {"HIDE_HEADER"}
 
     def draw(self, context: Context) -> None:

@@ -18,8 +18,6 @@ from .base import SidebarPanel, form_column, paragraph
 
 
 class _TransferPanel(SidebarPanel):
-    bl_options = {"DEFAULT_CLOSED"}
-
     def draw(self, context: Context) -> None:
         try:
             if face := current_target(context):
@@ -35,7 +33,6 @@ class _TransferPanel(SidebarPanel):
 
 class FACEWRIGHT_PT_transfer(_TransferPanel):
     bl_label = "Transfer"
-    bl_order = 12
 
     def draw_for(self, context: Context, face: Object, options: Any) -> None:
         layout, source, session = self.layout, chosen_source(context), session_of(context)
@@ -71,8 +68,6 @@ class FACEWRIGHT_PT_transfer(_TransferPanel):
 
 class FACEWRIGHT_PT_transfer_match(_TransferPanel):
     bl_label = "Match"
-    bl_parent_id = "FACEWRIGHT_PT_transfer"
-    bl_order = 1
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -110,8 +105,6 @@ class FACEWRIGHT_PT_transfer_match(_TransferPanel):
 
 class FACEWRIGHT_PT_transfer_fixes(_TransferPanel):
     bl_label = "Fixes"
-    bl_parent_id = "FACEWRIGHT_PT_transfer"
-    bl_order = 2
 
     @classmethod
     def poll(cls, context: Context) -> bool:

@@ -12,8 +12,6 @@ from .base import FacePanel, form_column, paragraph
 
 class FACEWRIGHT_PT_transitions(FacePanel):
     bl_label = "Transitions"
-    bl_parent_id = "FACEWRIGHT_PT_library"
-    bl_order = 9
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
@@ -35,7 +33,6 @@ class FACEWRIGHT_PT_transitions(FacePanel):
 
 class FACEWRIGHT_PT_transition_training(FacePanel):
     bl_label = "Training"
-    bl_parent_id = "FACEWRIGHT_PT_transitions"
 
     def draw(self, context: Context) -> None:
         form = self.form()
@@ -45,7 +42,6 @@ class FACEWRIGHT_PT_transition_training(FacePanel):
 
 class FACEWRIGHT_PT_transition_test(FacePanel):
     bl_label = "Test"
-    bl_parent_id = "FACEWRIGHT_PT_transitions"
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout

@@ -36,8 +36,6 @@ class FACEWRIGHT_UL_witness(UIList):
 
 
 class _WitnessPanel(SidebarPanel):
-    bl_options = {"DEFAULT_CLOSED"}
-
     def draw(self, context: Context) -> None:
         try:
             self.draw_choices(context, witness_of(context))
@@ -50,8 +48,6 @@ class _WitnessPanel(SidebarPanel):
 
 class FACEWRIGHT_PT_witness_cameras(_WitnessPanel):
     bl_label = "Witness Cameras"
-    bl_parent_id = "FACEWRIGHT_PT_stage"
-    bl_order = 1
 
     def draw_choices(self, context: Context, choices: Any) -> None:
         layout = self.layout
@@ -80,7 +76,6 @@ class FACEWRIGHT_PT_witness_cameras(_WitnessPanel):
 
 class FACEWRIGHT_PT_witness_options(_WitnessPanel):
     bl_label = "Sync and Lens"
-    bl_parent_id = "FACEWRIGHT_PT_witness_cameras"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -98,8 +93,6 @@ class FACEWRIGHT_PT_witness_options(_WitnessPanel):
 
 class FACEWRIGHT_PT_props(_WitnessPanel):
     bl_label = "Props"
-    bl_parent_id = "FACEWRIGHT_PT_stage"
-    bl_order = 2
 
     def draw_choices(self, context: Context, choices: Any) -> None:
         layout = self.layout
@@ -117,7 +110,6 @@ class FACEWRIGHT_PT_props(_WitnessPanel):
 
 class FACEWRIGHT_PT_prop_options(_WitnessPanel):
     bl_label = "Color and Options"
-    bl_parent_id = "FACEWRIGHT_PT_props"
 
     def draw_choices(self, context: Context, choices: Any) -> None:
         form = form_column(self.layout)

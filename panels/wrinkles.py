@@ -14,9 +14,6 @@ from .base import SidebarPanel, paragraph
 
 class FACEWRIGHT_PT_wrinkles(SidebarPanel):
     bl_label = "Wrinkles"
-    bl_parent_id = "FACEWRIGHT_PT_deformer"
-    bl_order = 9
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout = self.layout
