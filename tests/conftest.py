@@ -7,7 +7,11 @@ import pytest
 from facewright.benchmarks import reference_data
 
 WITHOUT_BLENDER = ("tests/benchmarks/test_taught_solve.py", "tests/core/", "tests/tools/")
-pytest_plugins = ["facewright.tests.blender_fixtures", "facewright.tests.clip_fixtures"]
+pytest_plugins = [
+    "facewright.tests.blender_fixtures",
+    "facewright.tests.clip_fixtures",
+    "facewright.tests.window_fixtures",
+]
 
 
 @pytest.fixture(scope="session")

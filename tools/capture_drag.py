@@ -4,13 +4,11 @@ It needs Pillow, and FACEWRIGHT_BLENDER set to a Blender on an X screen that has
 tests/window/capture_scenario.py does the dragging, one screenshot for each mouse move.
 """
 
-import json
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from capture_jobs import record
 from PIL import Image, ImageDraw
 
 _ROOT = Path(__file__).resolve().parents[1]
@@ -19,24 +17,7 @@ _WIDTH, _COLORS, _MOST_BYTES = 680, 255, 1_000_000
 _CURSOR = ((0, 0), (0, 34), (8, 26), (14, 39), (20, 36), (14, 24), (25, 24))
 
 
-def record(folder: Path) -> None:
-    build = ["tools/dev.py", "build", "--platform", "linux-x64", "--out", str(folder)]
-    subprocess.run([sys.executable, *build], cwd=_ROOT, check=True)
-    (archive,) = folder.glob("*.zip")
-    (folder / "user").mkdir()
-    subprocess.run(
-        [
-            *(os.environ["FACEWRIGHT_BLENDER"], "--factory-startup", "--enable-event-simulate"),
-            *("-P", "tests/window/capture_scenario.py", "--", archive, folder),
-        ],
-        cwd=_ROOT,
-        env=os.environ | {"BLENDER_USER_RESOURCES": str(folder / "user")},
-        check=True,
-    )
-
-
-def assemble(folder: Path) -> None:
-    seen = json.loads((folder / "seen.json").read_text())
+def assemble(folder: Path, seen: dict) -> None:
     frames = []
     for number, (x, y) in enumerate(seen["mouse"]):
         frame = Image.open(folder / f"{number}.png").convert("RGB")
@@ -55,5 +36,5 @@ def assemble(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        record(Path(temporary))
-        assemble(Path(temporary))
+        folder = Path(temporary)
+        assemble(folder, record("tests/window/capture_scenario.py", folder))

@@ -4,27 +4,20 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import bpy
-
 sys.path.insert(0, str(Path(__file__).parent))
 from driving import (
     OUT,
-    in_view,
+    call,
     install,
     module,
+    open_panels,
     play,
     screenshot,
     seen,
     vertices,
-    view,
     wait_for,
     window,
 )
-
-
-def call(name, **options):
-    with in_view():
-        getattr(bpy.ops.facewright, name)(**options)
 
 
 def set_up():
@@ -40,13 +33,7 @@ def set_up():
     call("add_batch_takes", directory=str(shoot))
     options = window().scene.facewright_batch
     options.out, options.workers = str(OUT / "out"), 2
-    for panel in module("panels.batch").CLASSES[1:]:  # draw them open, and at the top
-        fields = {"bl_options": set(), "bl_category": "Open", "bl_label": panel.bl_label}
-        name = f"{panel.__name__}_open"
-        bpy.utils.register_class(type(name, panel.__bases__, fields | {"draw": panel.draw}))
-    view("UI")[0].spaces.active.show_region_ui = True
-    yield from (None, None, None)
-    view("UI")[1].active_panel_category = "Open"
+    yield from open_panels("batch_options", alone=True)
 
 
 def run():

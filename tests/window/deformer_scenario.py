@@ -7,9 +7,19 @@ import bpy
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
-from driving import in_view, install, module, play, press, screenshot, seen, view, wait_for, window
-
-seen["panels"] = []
+from driving import (
+    in_view,
+    install,
+    module,
+    open_panels,
+    play,
+    press,
+    run,
+    screenshot,
+    seen,
+    view,
+    window,
+)
 
 
 def head():
@@ -31,44 +41,13 @@ def shape(shown):
     return np.array([vertex.co for vertex in mesh.vertices])
 
 
-def run(name, **arguments):
-    with in_view():
-        getattr(bpy.ops.facewright, name)("INVOKE_DEFAULT", True, **arguments)
-    yield from wait_for(lambda: not bpy.context.window_manager.facewright.progress_label, name)
-    yield
-
-
-def show(name, *labels):
-    """Open the sub-panels with these labels, or else all the others, and take a screenshot."""
-    parent = "FACEWRIGHT_PT_deformer"
-    for panel in module("facial_addon.registration")._CLASSES:
-        if parent not in (panel.__name__, getattr(panel, "bl_parent_id", "")):
-            continue
-        if (panel.bl_label in labels) if labels else (panel.bl_label not in seen["panels"]):
-            opened.append(open_copy(panel))
+def show(name, *panels):
+    yield from open_panels(*panels, alone=True)
     yield from screenshot(name)
-    while opened:
-        bpy.utils.unregister_class(opened.pop())
-
-
-def open_copy(panel):
-    """Python cannot open a panel, but it can register one that starts open."""
-
-    def draw(self, context):
-        panel.draw(self, context)
-        seen["panels"] = sorted({*seen["panels"], panel.bl_label})
-
-    members = {"draw": draw, "bl_options": set(), "bl_parent_id": "", "bl_order": 0}
-    copy = type(f"TEST_PT_{panel.__name__}", panel.__bases__, {**vars(panel), **members})
-    bpy.utils.register_class(copy)
-    return copy
 
 
 def train():
     bpy.data.batch_remove(window().scene.objects)
-    for panel in reversed(module("facial_addon.registration")._CLASSES):
-        if issubclass(panel, bpy.types.Panel):
-            bpy.utils.unregister_class(panel)  # to make room
     window().scene.facewright_deformer.marker_count = 60
     yield from run("add_sample_scans")
     with in_view():
@@ -80,27 +59,27 @@ def train():
     yield from press("Z", ctrl=True)
     seen["training_undone"] = state()
     yield from press("Z", ctrl=True, shift=True)
-    yield from show("train", "Scans", "Train")
+    yield from show("train", "scans", "train")
 
 
 def fix():
     yield from run("key_random_blends", frames=60)
     yield from run("find_pose_holes")
     yield from run("show_error_map")
-    yield from show("quality", "Quality")
+    yield from show("quality", "quality")
     yield from run("remove_error_map")
     window().scene.frame_set(21)
     yield from run("sculpt_fix")
     copy = window().view_layer.objects.active
     seen["mode"], before = copy.mode, shape(copy)
     yield from stroke()
-    yield from show("sculpting", "Scans and Deformers")
+    yield from show("sculpting", "deformer")
     wanted = np.array([vertex.co for vertex in copy.data.vertices])
     seen["sculpted"] = float(np.abs(wanted - before).max())
     yield from run("add_sculpted_fix")
     seen["fixed"], seen["miss"] = state(), float(np.abs(shape(head()) - wanted).max())
-    yield from show("rig", "Register", "Marker Rig", "Pose Correctives")
-    yield from show("others")
+    yield from show("rig", "scan_registration", "marker_rig", "pose_correctives")
+    yield from show("others", "residual_layer", "secondary_motion", "wrinkles")
     yield from press("Z", ctrl=True)
     seen["fix_undone"] = state()
     seen["sculpt_lost"] = float(np.abs(shape(window().view_layer.objects.active) - wanted).max())
@@ -125,5 +104,4 @@ def stroke():
         yield
 
 
-opened = []
 play(install, train, fix)

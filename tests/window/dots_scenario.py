@@ -3,27 +3,20 @@
 import sys
 from pathlib import Path
 
-import bpy
-
 sys.path.insert(0, str(Path(__file__).parent))
 from driving import (
     OUT,
+    call,
     click,
-    in_view,
     install,
     module,
+    open_panels,
     play,
     screenshot,
     seen,
-    view,
     wait_for,
     window,
 )
-
-
-def call(name, *mode, **options):
-    with in_view():
-        getattr(bpy.ops.facewright, name)(*mode, **options)
 
 
 def tracks():
@@ -35,12 +28,7 @@ def track():
     options.left, options.right = str(OUT / "left"), str(OUT / "right")
     call("load_dot_model", filepath=str(OUT / "dots.npz"))
     call("track_dots")
-    for panel in module("panels.dots").CLASSES:  # draw them open, and at the top
-        fields = {"bl_options": set(), "bl_category": "Open", "bl_label": panel.bl_label}
-        name = f"{panel.__name__}_open"
-        bpy.utils.register_class(type(name, panel.__bases__, fields | {"draw": panel.draw}))
-    yield from (None, None, None)
-    view("UI")[1].active_panel_category = "Open"
+    yield from open_panels("dot_model", alone=True)
     call("next_doubtful_dot", "INVOKE_DEFAULT")
     yield from screenshot("doubtful")
     seen["flagged_before"] = int(tracks().flagged.sum())

@@ -1,6 +1,7 @@
 """What the scenarios share. Each is a generator whose `yield` lets Blender handle events."""
 
 import importlib
+import itertools
 import json
 import os
 import shutil
@@ -17,6 +18,7 @@ import numpy as np
 ZIP, OUT = map(Path, sys.argv[sys.argv.index("--") + 1 :])
 PACKAGE = "bl_ext.user_default.facewright"
 seen = {}
+_renamings = itertools.count()
 
 
 def module(name):
@@ -35,6 +37,111 @@ def view(region_type):
 def in_view(region_type="WINDOW"):
     area, region = view(region_type)
     return bpy.context.temp_override(window=window(), area=area, region=region)
+
+
+def call(name, *mode, **options):
+    with in_view():
+        return getattr(bpy.ops.facewright, name)(*mode, **options)
+
+
+def busy():
+    return bool(bpy.context.window_manager.facewright.progress_label)
+
+
+def finished():
+    yield from wait_for(lambda: not busy(), "the operator")
+    yield
+
+
+def run(name, **options):
+    """Start an operator as its button does, with progress and an undo step, and wait for it."""
+    call(name, "INVOKE_DEFAULT", True, **options)
+    yield from finished()
+
+
+def sidebar_panels():
+    """Return the sidebar's panel classes by their names without FACEWRIGHT_PT_, parents first."""
+    return {
+        each.__name__.removeprefix("FACEWRIGHT_PT_"): each
+        for each in module("facial_addon.registration")._CLASSES
+        if getattr(each, "bl_category", "") == "Facewright" and each.bl_space_type == "VIEW_3D"
+    }
+
+
+def open_panels(*names, alone=False):
+    """Open these panels and their parents, and close the rest or, if `alone`, remove them.
+
+    Python cannot open a panel, and Blender remembers by name what is closed, so they are all
+    registered again under new names.
+    """
+    panels, number = sidebar_panels(), next(_renamings)
+
+    def parent(name):
+        return getattr(panels[name], "bl_parent_id", "").partition("_PT_")[2]
+
+    opened = set()
+    for name in names:
+        while name:
+            opened.add(name)
+            name = parent(name)
+    for panel in reversed(panels.values()):
+        if panel.is_registered:
+            bpy.utils.unregister_class(panel)
+    for name, panel in panels.items():
+        options = set(getattr(panel, "bl_options", ())) - {"DEFAULT_CLOSED"}
+        is_open = name in opened or "HIDE_HEADER" in options
+        panel.bl_options = options if is_open else options | {"DEFAULT_CLOSED"}
+        panel.bl_idname = f"FACEWRIGHT{number}_PT_{name}"
+        if parent(name):
+            panel.bl_parent_id = f"FACEWRIGHT{number}_PT_{parent(name)}"
+        if name in opened or not alone:
+            if name in opened:
+                panel.draw = _noting(name, panel.draw)
+            bpy.utils.register_class(panel)
+    yield from show_sidebar()
+
+
+def _noting(name, draw):
+    """Have seen["drawn"] list the panels that Blender has drawn."""
+
+    def noted(self, context):
+        draw(self, context)
+        seen["drawn"] = sorted({*seen.get("drawn", ()), name})
+
+    return noted
+
+
+def show_sidebar():
+    area, sidebar = view("UI")
+    area.spaces.active.show_region_ui = True
+    area.tag_redraw()
+    yield from (None, None, None)
+    sidebar.active_panel_category = "Facewright"
+    area.tag_redraw()
+    yield
+
+
+def find_button(name):
+    """Move the mouse down the sidebar until it is on an operator's button, and return where."""
+    _, sidebar = view("UI")
+    row = round(19 * bpy.context.preferences.system.ui_scale)
+    for across in (0.3, 0.7):
+        x = sidebar.x + round(across * sidebar.width)
+        for y in range(sidebar.y + sidebar.height - 2 * row, sidebar.y, -row):
+            for _ in range(2):  # the first only leaves the last button
+                window().event_simulate("MOUSEMOVE", "NOTHING", x=x, y=y)
+            yield
+            with in_view("UI"):
+                if bpy.ops.ui.copy_python_command_button.poll():
+                    bpy.ops.ui.copy_python_command_button()
+                    if f".facewright.{name}(" in bpy.context.window_manager.clipboard:
+                        return x, y
+    raise AssertionError(f"no button for {name} is in sight")
+
+
+def press_button(name):
+    """Click an operator's button in the sidebar. Its panel must be open."""
+    yield from click(*(yield from find_button(name)))
 
 
 def click(x, y):
@@ -71,6 +178,14 @@ def screenshot(name):
             bpy.ops.screen.screenshot(filepath=path)
 
 
+def picture(step):
+    """Take a screenshot that tools/capture_jobs.py crops to the 3D view for the manual."""
+    yield from screenshot(step)
+    area, _ = view("WINDOW")
+    top = window().height - area.y - area.height
+    seen.setdefault("pictures", {})[step] = [area.x, top, area.x + area.width, top + area.height]
+
+
 def face():
     return window().scene.facewright.face
 
@@ -86,25 +201,27 @@ class WheelsFirst:
 
     @staticmethod
     def find_spec(name, path, target=None):
-        wheels = [entry for entry in sys.path if entry.startswith(str(OUT))]
+        user = os.environ["BLENDER_USER_RESOURCES"]
+        wheels = [entry for entry in sys.path if entry.startswith(user)]
         return PathFinder.find_spec(name, wheels) if name == "scipy" else None
 
 
 def install():
+    """Install the zip, unless an earlier scenario has, and show the sidebar."""
     sys.meta_path.insert(0, WheelsFirst)
-    bpy.context.preferences.system.viewport_aa = "OFF"  # software rendering is slow
-    with in_view():
-        bpy.ops.extensions.package_install_files(
-            filepath=str(ZIP), repo="user_default", enable_on_install=True
-        )
-    yield from wait_for(lambda: hasattr(bpy.types.Scene, "facewright"), "the add-on")
+    seen["installed"] = PACKAGE not in bpy.context.preferences.addons
+    if seen["installed"]:
+        bpy.context.preferences.system.viewport_aa = "OFF"  # software rendering is slow
+        with in_view():
+            bpy.ops.extensions.package_install_files(
+                filepath=str(ZIP), repo="user_default", enable_on_install=True
+            )
+        yield from wait_for(lambda: hasattr(bpy.types.Scene, "facewright"), "the add-on")
+        bpy.ops.wm.save_userpref()
     seen["scipy_after_enabling"] = "scipy" in sys.modules
-    view("UI")[0].spaces.active.show_region_ui = True
-    yield from (None, None, None)
-    view("UI")[1].active_panel_category = "Facewright"
+    yield from show_sidebar()
     with in_view():
         bpy.ops.ed.undo_push(message="Start")
-    yield from screenshot("empty")
 
 
 def play(*stages):

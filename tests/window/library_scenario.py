@@ -7,23 +7,19 @@ import bpy
 
 sys.path.insert(0, str(Path(__file__).parent))
 from driving import (
+    call,
     face,
     in_view,
     install,
     module,
+    open_panels,
     play,
     press,
     screenshot,
     seen,
-    view,
     wait_for,
     window,
 )
-
-
-def call(name, *mode, **options):
-    with in_view():
-        getattr(bpy.ops.facewright, name)(*mode, **options)
 
 
 def library():
@@ -42,13 +38,7 @@ def prepare():
         module("facial_addon.scene.results").apply_curves(
             scene, face(), curves, None, "hello_take1"
         )
-    panels = module("panels.library")
-    for panel in (panels.FACEWRIGHT_PT_library, panels.FACEWRIGHT_PT_library_search):
-        fields = {"bl_options": set(), "bl_category": "Open", "bl_label": panel.bl_label}
-        name = f"{panel.__name__}_open"  # drawn open, and at the top
-        bpy.utils.register_class(type(name, panel.__bases__, fields | {"draw": panel.draw}))
-    yield from (None, None, None)
-    view("UI")[1].active_panel_category = "Open"
+    yield from open_panels("library_search", alone=True)
 
 
 def mark():

@@ -3,39 +3,26 @@
 import sys
 from pathlib import Path
 
-import bpy
-
 sys.path.insert(0, str(Path(__file__).parent))
 from driving import (
     OUT,
+    call,
     face,
-    in_view,
     install,
     module,
+    open_panels,
     play,
     screenshot,
     seen,
-    view,
     wait_for,
     window,
 )
 
 
-def call(name, *mode, **options):
-    with in_view():
-        getattr(bpy.ops.facewright, name)(*mode, **options)
-
-
 def speak():
     call("open_sample_scene")
     yield from (None, None)
-    for panel in module("panels.lip_sync").CLASSES:  # draw them open, and at the top
-        fields = {"bl_options": set(), "bl_category": "Open", "bl_label": panel.bl_label}
-        name = f"{panel.__name__}_open"
-        bpy.utils.register_class(type(name, panel.__bases__, fields | {"draw": panel.draw}))
-    view("UI")[0].spaces.active.show_region_ui = True
-    yield from (None, None, None)
-    view("UI")[1].active_panel_category = "Open"
+    yield from open_panels("lip_sync_visemes", "lip_sync_settings", alone=True)
     call("lip_sync", "INVOKE_DEFAULT", filepath=str(OUT / "line.wav"), text="Mary rolled 1 barrel")
     yield from wait_for(lambda: len(window().scene.timeline_markers), "the markers")
     seen["markers"] = [marker.name for marker in window().scene.timeline_markers]

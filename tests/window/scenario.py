@@ -14,35 +14,25 @@ from mathutils import Vector
 sys.path.insert(0, str(Path(__file__).parent))
 from driving import (
     OUT,
+    busy,
     click,
     face,
+    finished,
     in_view,
     install,
     module,
+    open_panels,
     play,
     press,
+    press_button,
     screenshot,
     seen,
+    sidebar_panels,
     vertices,
     view,
     wait_for,
     window,
 )
-
-# Pixels below the top of the sidebar at interface scale 1, read off the screenshots.
-SAMPLE_BUTTON, SOLVE_BUTTON = 138, 128
-
-
-def click_sidebar(depth):
-    _, sidebar = view("UI")
-    top = sidebar.y + sidebar.height
-    yield from click(
-        sidebar.x + sidebar.width / 2, top - depth * bpy.context.preferences.system.ui_scale
-    )
-
-
-def busy():
-    return bool(bpy.context.window_manager.facewright.progress_label)
 
 
 def binding():
@@ -58,23 +48,23 @@ def state():
 
 
 def solve():
-    yield from click_sidebar(SAMPLE_BUTTON)
+    yield from press_button("open_sample_scene")
     yield from screenshot("sample")
     assert face(), "the click missed Open Sample Scene"
     seen["scenes"] = {scene.name: scene.objects.keys() for scene in bpy.data.scenes}
     seen["before"] = state()
 
-    yield from click_sidebar(SOLVE_BUTTON)
+    yield from press_button("solve_take")
     assert busy(), "the click missed Solve"
     yield from wait_for(lambda: bpy.context.window_manager.facewright.progress > 0, "progress")
     seen["busy_at_escape"] = busy()
     yield from press("ESC")
-    yield from wait_for(lambda: not busy(), "Esc")
+    yield from finished()
     seen["after_escape"] = state()
 
-    yield from click_sidebar(SOLVE_BUTTON)
+    yield from press_button("solve_take")
     yield from screenshot("solving")
-    yield from wait_for(lambda: not busy(), "the solve")
+    yield from finished()
     seen["solved"] = state()
     seen["scipy_file"] = sys.modules["scipy"].__file__
     yield from press("Z", ctrl=True)
@@ -133,20 +123,9 @@ def draw_every_panel():
     """Open one at a time, since a panel below the window's edge is not drawn."""
     with in_view():
         bpy.ops.facewright.add_key_handles()
-    names = [name for name in dir(bpy.types) if name.startswith("FACEWRIGHT_PT_")]
-    panels = [getattr(bpy.types, name) for name in names if name != "FACEWRIGHT_PT_main"]
-    panels = [each for each in panels if each.bl_region_type == "UI"]
-    for panel in sorted(panels, key=lambda each: not hasattr(each, "bl_parent_id")):
-        bpy.utils.unregister_class(panel)
-    for panel in panels:
-        name = panel.__name__.removeprefix("FACEWRIGHT_PT_")
-        # Blender remembers what is closed by name.
-        panel.bl_options, panel.bl_idname = set(), f"FACEWRIGHT_PT_open_{name}"
-        panel.bl_parent_id = ""
-        bpy.utils.register_class(panel)
-        yield from screenshot(f"panel_{name}")
-        bpy.utils.unregister_class(panel)
-    seen["panels"] = [panel.__name__ for panel in panels]
+    view("WINDOW")[0].spaces.active.show_object_viewport_mesh = False  # drawing it is slow
+    for name in sidebar_panels():
+        yield from open_panels(name, alone=True)
 
 
 play(install, solve, move_marker, draw_the_other_states, draw_every_panel)

@@ -11,7 +11,7 @@ def seen(play, tmp_path_factory):
 
 
 def test_every_panel_draws_with_a_trained_head(seen):
-    assert {"Scans", "Train", "Quality", "Marker Rig", "Wrinkles"} < set(seen["panels"])
+    assert {"scans", "train", "quality", "marker_rig", "wrinkles"} < set(seen["drawn"])
     assert "Traceback" not in seen["log"]
     assert "rna_uiItem" not in seen["log"]  # an unknown property or operator in a layout
 

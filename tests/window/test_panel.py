@@ -25,7 +25,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def seen(play, folder):
-    return play("scenario.py", folder)
+    return play("scenario.py", folder, fresh=True)
 
 
 def test_scipy_is_the_bundled_one_and_loads_only_when_needed(seen, folder):
@@ -59,15 +59,14 @@ def test_a_click_on_the_posed_face_moves_a_marker(seen):
 
 
 def test_every_panel_and_the_overlay_draw(seen):
-    assert {"FACEWRIGHT_PT_pose", "FACEWRIGHT_PT_pins"} < set(seen["panels"])
+    assert {"pose", "pins", "markers", "exports"} < set(seen["drawn"])
     assert "Traceback" not in seen["log"]
     assert "rna_uiItem" not in seen["log"]  # an unknown property or operator in a layout
 
 
 def test_the_command_runs_through_blender(seen, folder, run_blender):
-    enable = "import addon_utils; addon_utils.enable('bl_ext.user_default.facewright')"
     command = ("-c", "facewright", "info", folder / "solved.blend", "--json")
-    log = run_blender(folder / "user", "--python-expr", enable, *command)
+    log = run_blender(folder / "user", *command)
     assert '"jawOpen"' in log
 
 

@@ -9,24 +9,18 @@ import bpy
 sys.path.insert(0, str(Path(__file__).parent))
 from driving import (
     OUT,
+    call,
     click,
-    in_view,
     install,
-    module,
+    open_panels,
     play,
     screenshot,
     seen,
-    view,
     wait_for,
     window,
 )
 
 CLICKS = json.loads((OUT / "clicks.json").read_text())
-
-
-def call(name, *mode, **options):
-    with in_view():
-        getattr(bpy.ops.facewright, name)(*mode, **options)
 
 
 def click_in_footage(pixel):
@@ -38,20 +32,13 @@ def click_in_footage(pixel):
 
 
 def calibrate():
-    for panel in module("panels.witness").CLASSES[1:]:  # draw them open, and at the top
-        fields = {"bl_options": set(), "bl_category": "Open", "bl_label": panel.bl_label}
-        fields["draw_choices"] = panel.draw_choices
-        if panel.bl_parent_id != "FACEWRIGHT_PT_stage":
-            fields["bl_category"] = "Options"
-        bpy.utils.register_class(type(f"{panel.__name__}_open", panel.__bases__, fields))
     for name in ("left", "right"):
         call("add_witness_camera", filepath=str(OUT / f"{name}.mp4"))
     call("import_set_points", filepath=str(OUT / "points.csv"))
     choices = window().scene.facewright_witness
     choices.camera_index = 0
     choices.cameras[0].clicks.clear()
-    yield from (None, None)
-    view("UI")[1].active_panel_category = "Open"
+    yield from open_panels("witness_cameras", "props", alone=True)
     call("click_set_points", "INVOKE_DEFAULT")
     yield from (None, None)
     for pixel in CLICKS["points"]:
@@ -73,7 +60,7 @@ def track():
     seen["prop"] = list(bpy.data.objects["Prop"].matrix_world.translation)
     call("look_through_witness")
     yield from screenshot("tracked")
-    view("UI")[1].active_panel_category = "Options"
+    yield from open_panels("witness_options", "prop_options", alone=True)
     yield from screenshot("options")
 
 

@@ -1,3 +1,5 @@
+"""Run scenarios in the Blender application. window/driving.py is their other half."""
+
 import json
 import os
 import subprocess
@@ -6,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +20,7 @@ def run_blender():
     def run(resources, *arguments):
         resources.mkdir(exist_ok=True)
         done = subprocess.run(
-            [blender, "--factory-startup", *map(str, arguments)],
+            [blender, *map(str, arguments)],
             cwd=ROOT,
             env=os.environ | {"BLENDER_USER_RESOURCES": str(resources)},
             stdout=subprocess.PIPE,
@@ -35,7 +36,11 @@ def run_blender():
 
 @pytest.fixture(scope="session")
 def play(run_blender, tmp_path_factory):
-    """Return a function that runs a scenario on the released zip and returns what it saw."""
+    """Return a function that runs a scenario on the released zip and returns what it saw.
+
+    The script is a name in tests/window, or a whole path. The first scenario installs the zip,
+    and later ones start with that installation, unless they ask for a `fresh` Blender.
+    """
     archive = os.environ.get("FACEWRIGHT_ZIP")
     if not archive:
         out = tmp_path_factory.mktemp("zip")
@@ -43,9 +48,13 @@ def play(run_blender, tmp_path_factory):
         subprocess.run([sys.executable, *build], cwd=ROOT, check=True, timeout=600)
         (archive,) = out.glob("*.zip")
 
-    def run(script, folder, *options):
-        arguments = [*options, "-P", HERE / script, "--", Path(archive).resolve(), folder]
-        log = run_blender(folder / "user", "--enable-event-simulate", *arguments)
+    installed = []
+
+    def run(script, folder, *options, fresh=False):
+        user = installed[0] if installed and not fresh else folder / "user"
+        arguments = ["-P", ROOT / "tests/window" / script, "--", Path(archive).resolve(), folder]
+        log = run_blender(user, "--enable-event-simulate", *options, *arguments)
+        installed.append(user)
         return json.loads((folder / "seen.json").read_text()) | {"log": log}
 
     return run
