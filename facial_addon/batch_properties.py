@@ -32,12 +32,16 @@ def chosen_take(context: Context) -> Any:
 class FACEWRIGHT_PG_batch_take(PropertyGroup):
     """Its name is that of its deliveries."""
 
-    path: StringProperty(name="File", subtype="FILE_PATH", options=_PATH_OPTIONS)
+    path: StringProperty(
+        name="File", description="Where the take is", subtype="FILE_PATH", options=_PATH_OPTIONS
+    )
 
 
 class FACEWRIGHT_PG_batch(PropertyGroup):
     takes: CollectionProperty(type=FACEWRIGHT_PG_batch_take)
-    index: IntProperty(name="Take", options=set())
+    index: IntProperty(
+        name="Take", description="Click a take to see how it went, or to load it", options=set()
+    )
     out: StringProperty(
         name="Output",
         description="The folder for the curves and the report; by default 'batch' beside this file",

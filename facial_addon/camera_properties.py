@@ -58,7 +58,9 @@ class BoardChoices:
         min=3,
         options=set(),
     )
-    rows: IntProperty(name="Down", default=6, min=3, options=set())
+    rows: IntProperty(
+        name="Down", description="The same count, down the board", default=6, min=3, options=set()
+    )
     square: FloatProperty(
         name="Square (m)",
         description="The side of one square as printed, in meters",
@@ -88,6 +90,7 @@ def _set_count(choices: Any, count: int) -> None:
 class FACEWRIGHT_PG_footage(FootageChoices, PropertyGroup):
     count: IntProperty(
         name="Cameras",
+        description="How many cameras filmed it",
         min=2,
         max=MAX_CAMERAS,
         soft_max=8,

@@ -27,7 +27,14 @@ def capture_options(context: Context) -> Any:
 
 class FACEWRIGHT_PG_capture_gain(PropertyGroup):
     gain: FloatProperty(
-        name="Gain", default=1, min=-100, max=100, soft_min=0, soft_max=3, options=set()
+        name="Gain",
+        description="Multiplies this channel on import",
+        default=1,
+        min=-100,
+        max=100,
+        soft_min=0,
+        soft_max=3,
+        options=set(),
     )
 
 

@@ -52,7 +52,9 @@ class FACEWRIGHT_PG_scan_error(PropertyGroup):
 
 class FACEWRIGHT_PG_scan_errors(PropertyGroup):
     rows: CollectionProperty(type=FACEWRIGHT_PG_scan_error)  # a list widget needs a collection
-    index: IntProperty(name="Scan")
+    index: IntProperty(
+        name="Scan", description="The error on this scan when it is left out of training"
+    )
 
 
 GROUPS = (

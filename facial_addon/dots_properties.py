@@ -42,7 +42,12 @@ class FACEWRIGHT_PG_dots(PropertyGroup):
     )
     settings: pointer_to(_SETTINGS[-1])
     frame: IntProperty(name="Frame", description="Of the footage, from 0", min=0, update=_show)
-    marker: StringProperty(name="Marker", search=_search_markers, update=_show)
+    marker: StringProperty(
+        name="Marker",
+        description="The marker to check or correct",
+        search=_search_markers,
+        update=_show,
+    )
 
 
 def dots_of(context: Context) -> Any:

@@ -48,7 +48,12 @@ def _fade(name: str) -> Any:
 class FACEWRIGHT_PG_layers(PropertyGroup):
     fade_before: _fade("Before")
     fade_after: _fade("After")
-    layer_name: StringProperty(name="Name", get=_getter("name", ""), set=_setter("new_name"))
+    layer_name: StringProperty(
+        name="Name",
+        description="Rename the chosen layer",
+        get=_getter("name", ""),
+        set=_setter("new_name"),
+    )
     strength: FloatProperty(
         name="Strength",
         description="How much of the layer shows",

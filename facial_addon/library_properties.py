@@ -34,7 +34,9 @@ def _edited(row: Any, _: Context) -> None:
 
 
 class FACEWRIGHT_PG_clip(PropertyGroup):
-    source: StringProperty(name="Take", options=set())
+    source: StringProperty(
+        name="Take", description="The take that the clip is part of", options=set()
+    )
     first: IntProperty(
         name="First", description="The first frame, where the take's own first is 1",
         default=1, min=1, max=MAX_FRAME, update=_edited, options=set(),
@@ -44,7 +46,9 @@ class FACEWRIGHT_PG_clip(PropertyGroup):
         default=1, min=1, max=MAX_FRAME, update=_edited, options=set(),
     )  # fmt: skip
     tags: StringProperty(name="Tags", description="With commas between them", update=_edited)
-    note: StringProperty(name="Note", update=_edited)
+    note: StringProperty(
+        name="Note", description="Any words, which a search by tag also finds", update=_edited
+    )
     rate: FloatProperty(default=USUAL_RATE, min=1e-6, max=MAX_RATE, options=set())
     automatic: BoolProperty(options=set())
     distance: FloatProperty(default=-1, options=set())  # from what was searched for
@@ -53,9 +57,13 @@ class FACEWRIGHT_PG_clip(PropertyGroup):
 class FACEWRIGHT_PG_library(PropertyGroup):
     version: IntProperty(options={"HIDDEN"})
     clips: CollectionProperty(type=FACEWRIGHT_PG_clip)
-    active_clip: IntProperty(name="Clip", min=0, options=set())
+    active_clip: IntProperty(
+        name="Clip", description="Click a clip to edit, show or place it", min=0, options=set()
+    )
     results: CollectionProperty(type=FACEWRIGHT_PG_clip)
-    active_result: IntProperty(name="Result", min=0, options=set())
+    active_result: IntProperty(
+        name="Result", description="Click a result to show, place or keep it", min=0, options=set()
+    )
     in_take: StringProperty()  # empty unless a clip is begun
     in_frame: IntProperty(options=set())
     tags: StringProperty(name="Tags", description="For the next clips, with commas between them")
@@ -71,7 +79,14 @@ class FACEWRIGHT_PG_library(PropertyGroup):
         options=_RELATIVE,
     )
     region: EnumProperty(name="Compare", items=REGIONS, options=set())
-    count: IntProperty(name="Results", default=10, min=1, max=1000, options=set())
+    count: IntProperty(
+        name="Results",
+        description="How many of the nearest moments to list",
+        default=10,
+        min=1,
+        max=1000,
+        options=set(),
+    )
     any_speed: BoolProperty(
         name="Faster or Slower",
         description="Also find the motion played up to a third faster or slower",

@@ -147,8 +147,12 @@ class FACEWRIGHT_PG_options(PropertyGroup):
         options=set(),
     )
     part_limited: BoolProperty(name="Limit Frames", description="Solve only a range of frames")
-    part_start: IntProperty(name="First", default=1, options=set())
-    part_end: IntProperty(name="Last", default=250, options=set())
+    part_start: IntProperty(
+        name="First", description="The first frame to solve again", default=1, options=set()
+    )
+    part_end: IntProperty(
+        name="Last", description="The last frame to solve again", default=250, options=set()
+    )
     marker_confidence: FloatProperty(
         name="Confidence",
         description="How much say the selected marker has in stabilizing and solving",
@@ -173,7 +177,9 @@ class FACEWRIGHT_PG_session(PropertyGroup):
     markers: CollectionProperty(
         type=FACEWRIGHT_PG_marker
     )  # a list widget needs a collection to show
-    marker_index: IntProperty(name="Marker", update=_redraw)
+    marker_index: IntProperty(
+        name="Marker", description="Click a marker to change its role or its place", update=_redraw
+    )
     unbindable_take: StringProperty()  # the token of the take that last failed to bind
     match_face: StringProperty()  # the face whose controls were last checked
     match: FloatVectorProperty(size=2)

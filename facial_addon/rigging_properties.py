@@ -40,15 +40,31 @@ def search_shapes(_: Any, context: Context, __: str) -> list[str]:
 class FACEWRIGHT_PG_rig_input(PropertyGroup):
     name: StringProperty(name="Input", description="A slider or in-between", search=search_shapes)
     use_at: BoolProperty(name="Peak", description="Be full at one value of this slider")
-    at: FloatProperty(name="At", default=0.5, min=-10, max=10, step=5, precision=3)
+    at: FloatProperty(
+        name="At",
+        description="The slider's value at which this input is full",
+        default=0.5,
+        min=-10,
+        max=10,
+        step=5,
+        precision=3,
+    )
 
 
 class FACEWRIGHT_PG_rig_row(PropertyGroup):
-    name: StringProperty(name="Shape", search=search_shapes)
+    name: StringProperty(
+        name="Shape", description="The name of the shape key or slider", search=search_shapes
+    )
     kind: EnumProperty(name="Kind", items=KINDS)
-    minimum: FloatProperty(name="Minimum", default=0, min=-10, max=0)
-    maximum: FloatProperty(name="Maximum", default=1, min=0, max=10)
-    slider: StringProperty(name="Slider", search=search_shapes)
+    minimum: FloatProperty(
+        name="Minimum", description="The slider's lowest value", default=0, min=-10, max=0
+    )
+    maximum: FloatProperty(
+        name="Maximum", description="The slider's highest value", default=1, min=0, max=10
+    )
+    slider: StringProperty(
+        name="Slider", description="The slider that the in-between lies on", search=search_shapes
+    )
     at: FloatProperty(
         name="At",
         description="The slider's value at which the in-between is full",
@@ -65,7 +81,7 @@ class FACEWRIGHT_PG_rig_row(PropertyGroup):
 class FACEWRIGHT_PG_rig_table(PropertyGroup):
     version: IntProperty()
     rows: CollectionProperty(type=FACEWRIGHT_PG_rig_row)
-    row_index: IntProperty(name="Row")
+    row_index: IntProperty(name="Row", description="Click a row to edit it")
 
 
 def table_group(face: Object) -> Any:

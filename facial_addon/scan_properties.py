@@ -42,5 +42,5 @@ class FACEWRIGHT_PG_scan_row(PropertyGroup):
 
 class FACEWRIGHT_PG_scan_list(PropertyGroup):
     rows: CollectionProperty(type=FACEWRIGHT_PG_scan_row)  # a list widget needs a collection
-    index: IntProperty(name="Scan")
+    index: IntProperty(name="Scan", description="Click a scan to rename or remove it")
     previewed: StringProperty()

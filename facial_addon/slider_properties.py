@@ -124,7 +124,13 @@ class FACEWRIGHT_PG_slider(PropertyGroup):
 
 class FACEWRIGHT_PG_sliders(PropertyGroup):
     rows: CollectionProperty(type=FACEWRIGHT_PG_slider)
-    no_row: IntProperty(name="Slider", get=lambda _: -1, set=lambda _, row: None, options=set())
+    no_row: IntProperty(
+        name="Slider",
+        description="The sliders of this region",
+        get=lambda _: -1,
+        set=lambda _, row: None,
+        options=set(),
+    )
     search: StringProperty(
         name="Search",
         description="Show the sliders with these words in their name, region or action unit, "

@@ -53,7 +53,9 @@ class FACEWRIGHT_PG_example(PropertyGroup):
 
 class FACEWRIGHT_PG_teaching(PropertyGroup):
     rows: CollectionProperty(type=FACEWRIGHT_PG_example)  # a list widget needs a collection
-    index: IntProperty(name="Example")
+    index: IntProperty(
+        name="Example", description="Click an example to see its sliders and its reach"
+    )
 
 
 class FACEWRIGHT_PG_selected_example(PropertyGroup):

@@ -81,9 +81,13 @@ class FACEWRIGHT_PG_witness_camera(PropertyGroup):
 
 class FACEWRIGHT_PG_witness(PropertyGroup):
     cameras: CollectionProperty(type=FACEWRIGHT_PG_witness_camera)
-    camera_index: IntProperty(name="Camera", options=set())
+    camera_index: IntProperty(
+        name="Camera", description="The camera that points are clicked in", options=set()
+    )
     points: CollectionProperty(type=FACEWRIGHT_PG_set_point)
-    point_index: IntProperty(name="Point", options=set())
+    point_index: IntProperty(
+        name="Point", description="The known point to edit, or to click next", options=set()
+    )
     sync: EnumProperty(
         name="Sync By",
         items=[

@@ -77,7 +77,12 @@ class FACEWRIGHT_OT_bake_residual(_BakeOperator):
     kind, arguments = RESIDUAL, ("source", "mesh", "filepath", "mask", "tolerance")
 
     source: EnumProperty(name="Capture", items=_SOURCES, options={"SKIP_SAVE"})
-    mesh: StringProperty(name="Mesh", search=search_meshes, options={"SKIP_SAVE"})
+    mesh: StringProperty(
+        name="Mesh",
+        description="The animated mesh that holds the capture",
+        search=search_meshes,
+        options={"SKIP_SAVE"},
+    )
     filepath: StringProperty(name="File", subtype="FILE_PATH", options={"SKIP_SAVE"})
     mask: StringProperty(
         name="Mask",

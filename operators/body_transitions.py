@@ -128,8 +128,12 @@ class FACEWRIGHT_OT_bridge_body_frames(_Transition):
     bl_idname = "facewright.bridge_body_frames"
     bl_label = "Bridge Frames"
 
-    frame_start: IntProperty(name="From Frame", options=_ONCE)
-    frame_end: IntProperty(name="To Frame", options=_ONCE)
+    frame_start: IntProperty(
+        name="From Frame", description="The frame that the transition leaves from", options=_ONCE
+    )
+    frame_end: IntProperty(
+        name="To Frame", description="The frame that it arrives at", options=_ONCE
+    )
     root_path: _path_property("KEEP")
 
     def invoke(self, context: Context, event: Event) -> Any:
@@ -164,7 +168,11 @@ class FACEWRIGHT_OT_append_body_action(_Transition):
     bl_idname = "facewright.append_body_action"
     bl_label = "Append Action"
 
-    action: StringProperty(name="Action", search=lambda _, __, ___: bpy.data.actions.keys())
+    action: StringProperty(
+        name="Action",
+        description="The action to go on into",
+        search=lambda _, __, ___: bpy.data.actions.keys(),
+    )
     duration: FloatProperty(
         name="Duration",
         description="Of the transition, in seconds",

@@ -97,8 +97,20 @@ class FACEWRIGHT_OT_set_capture_gain(FacewrightOperator):
     bl_idname = "facewright.set_capture_gain"
     bl_label = "Set Channel Gain"
 
-    channel: StringProperty(name="Channel", search=_search_channels, options={"SKIP_SAVE"})
-    gain: FloatProperty(name="Gain", default=1.5, min=-100, max=100, options={"SKIP_SAVE"})
+    channel: StringProperty(
+        name="Channel",
+        description="As the capture names it",
+        search=_search_channels,
+        options={"SKIP_SAVE"},
+    )
+    gain: FloatProperty(
+        name="Gain",
+        description="Multiplies the channel on import",
+        default=1.5,
+        min=-100,
+        max=100,
+        options={"SKIP_SAVE"},
+    )
 
     def invoke(self, context: Context, event: Event) -> Any:
         if self.channel:

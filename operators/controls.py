@@ -123,9 +123,21 @@ class FACEWRIGHT_OT_set_control_limits(_ChangeControls):
     bl_label = "Set Limits"
 
     control: StringProperty(name="Control", options={"SKIP_SAVE", "HIDDEN"})
-    minimum: FloatProperty(name="Minimum", precision=3, options={"SKIP_SAVE"})
-    maximum: FloatProperty(name="Maximum", precision=3, options={"SKIP_SAVE"})
-    rest: FloatProperty(name="Rest", precision=3, options={"SKIP_SAVE"})
+    minimum: FloatProperty(
+        name="Minimum",
+        description="The lowest value that a solve may give",
+        precision=3,
+        options={"SKIP_SAVE"},
+    )
+    maximum: FloatProperty(
+        name="Maximum",
+        description="The highest value that a solve may give",
+        precision=3,
+        options={"SKIP_SAVE"},
+    )
+    rest: FloatProperty(
+        name="Rest", description="The value on the neutral face", precision=3, options={"SKIP_SAVE"}
+    )
 
     def invoke(self, context: Context, event: Event) -> Any:
         try:

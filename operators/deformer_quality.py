@@ -96,9 +96,16 @@ class FACEWRIGHT_OT_key_random_blends(FacewrightOperator):
     bl_options = {"REGISTER", "UNDO"}
     needs = (need_trained, need_no_fix)
 
-    frames: IntProperty(name="Frames", default=240, min=2, max=20_000)
-    frames_per_pose: IntProperty(name="Frames per Pose", default=20, min=1)
-    seed: IntProperty(name="Seed", min=0)
+    frames: IntProperty(
+        name="Frames", description="The length of the action", default=240, min=2, max=20_000
+    )
+    frames_per_pose: IntProperty(
+        name="Frames per Pose",
+        description="How long one blend takes to become the next",
+        default=20,
+        min=1,
+    )
+    seed: IntProperty(name="Seed", description="Another number gives other blends", min=0)
 
     def run(self, context: Context) -> str:
         from ..core.deform.quality import random_blends

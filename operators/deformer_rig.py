@@ -115,7 +115,14 @@ class FACEWRIGHT_OT_pull_to_markers(FacewrightOperator):
     bl_options = {"REGISTER", "UNDO"}
     needs = (_need_rig,)
 
-    amount: FloatProperty(name="Amount", default=1.0, min=0.0, max=1.0, subtype="FACTOR")
+    amount: FloatProperty(
+        name="Amount",
+        description="1 is onto the markers, and 0 lets go",
+        default=1.0,
+        min=0.0,
+        max=1.0,
+        subtype="FACTOR",
+    )
 
     def run(self, context: Context) -> str:
         armature = _need_rig(context)

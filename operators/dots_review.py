@@ -99,7 +99,9 @@ class FACEWRIGHT_OT_next_doubtful_dot(FacewrightOperator):
     bl_options = set()
     needs = (need_tracks,)
 
-    backward: BoolProperty(name="Backward", options={"SKIP_SAVE"})
+    backward: BoolProperty(
+        name="Backward", description="Go to the previous place instead", options={"SKIP_SAVE"}
+    )
 
     def run(self, context: Context) -> str:
         tracks, options = dots_record.load_tracks(scene_in(context)), dots_of(context)
@@ -123,7 +125,7 @@ class FACEWRIGHT_OT_fix_dot(PromptedOperator):
     bl_label = "Fix Dot"
     needs = (need_tracks,)
 
-    marker: StringProperty(name="Marker")
+    marker: StringProperty(name="Marker", description="The marker to correct")
     frame: IntProperty(name="Frame", description="Of the footage, from 0", min=0)
     camera: IntProperty(name="Camera", description="0 for the left clip", min=0)
     pixel: FloatVectorProperty(name="Pixel", description="From the top left", size=2)

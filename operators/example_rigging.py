@@ -89,7 +89,11 @@ class FACEWRIGHT_OT_rig_from_examples(LongOperator):
     needs = (_need_scans,)
 
     guess_error: FloatProperty(
-        name="Guess Error", default=ExampleSettings().guess_error, min=0, max=1
+        name="Guess Error",
+        description="How far off the guesses usually are. At 0 they are used as they are",
+        default=ExampleSettings().guess_error,
+        min=0,
+        max=1,
     )
 
     def steps(self, context: Context) -> Steps[str]:

@@ -171,10 +171,20 @@ class FACEWRIGHT_OT_add_clip(FacewrightOperator):
     bl_options = {"REGISTER", "UNDO"}
     needs = (library_of, need_face)
 
-    frame_start: IntProperty(name="First Frame", options={"SKIP_SAVE"})
-    frame_end: IntProperty(name="Last Frame", options={"SKIP_SAVE"})
-    tags: StringProperty(name="Tags", options={"SKIP_SAVE"})
-    note: StringProperty(name="Note", options={"SKIP_SAVE"})
+    frame_start: IntProperty(
+        name="First Frame",
+        description="The scene frame where the clip begins",
+        options={"SKIP_SAVE"},
+    )
+    frame_end: IntProperty(
+        name="Last Frame", description="The scene frame where it ends", options={"SKIP_SAVE"}
+    )
+    tags: StringProperty(name="Tags", description="With commas between them", options={"SKIP_SAVE"})
+    note: StringProperty(
+        name="Note",
+        description="Any words, which a search by tag also finds",
+        options={"SKIP_SAVE"},
+    )
 
     def run(self, context: Context) -> str:
         scene, take = scene_in(context), need_playing(context)

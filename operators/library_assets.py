@@ -24,7 +24,11 @@ class _OnClips:
     """Works on the list or the search's results, or on the chosen one of them."""
 
     result: result_flag()
-    only_chosen: BoolProperty(name="Only the Chosen Clip", options={"SKIP_SAVE"})
+    only_chosen: BoolProperty(
+        name="Only the Chosen Clip",
+        description="Otherwise every clip in the list",
+        options={"SKIP_SAVE"},
+    )
 
     def clips(self: Any, context: Context, library: Library) -> list[Clip]:
         if self.only_chosen:

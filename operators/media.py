@@ -96,7 +96,9 @@ class FACEWRIGHT_OT_add_reference_video(_MediaOperator):
     filter_glob: StringProperty(
         default="*.mov;*.mp4;*.m4v;*.mkv;*.avi;*.mxf;*.mpg;*.webm", options={"HIDDEN"}
     )
-    with_sound: BoolProperty(name="With Its Sound", default=True)
+    with_sound: BoolProperty(
+        name="With Its Sound", description="Also add the video's sound as a strip", default=True
+    )
 
     def draw(self, context: Context) -> None:
         self.layout.prop(self, "with_sound")

@@ -94,9 +94,18 @@ class FACEWRIGHT_OT_solve_animated_mesh(_MeshSolveOperator):
     bl_idname = "facewright.solve_animated_mesh"
     bl_label = "Solve Animated Mesh"
 
-    source: StringProperty(name="Mesh", search=search_meshes, options={"SKIP_SAVE"})
-    frame_start: IntProperty(name="First Frame", options={"SKIP_SAVE"})
-    frame_end: IntProperty(name="Last Frame", options={"SKIP_SAVE"})
+    source: StringProperty(
+        name="Mesh",
+        description="The animated mesh to follow",
+        search=search_meshes,
+        options={"SKIP_SAVE"},
+    )
+    frame_start: IntProperty(
+        name="First Frame", description="The first frame to solve", options={"SKIP_SAVE"}
+    )
+    frame_end: IntProperty(
+        name="Last Frame", description="The last frame to solve", options={"SKIP_SAVE"}
+    )
 
     def invoke(self, context: Context, event: Event) -> Any:
         if self.source:

@@ -50,7 +50,9 @@ class FACEWRIGHT_OT_build_morphable(BrowsingOperator):
 
     directory: StringProperty(name="Folder", subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"})
     filter_glob: StringProperty(default="*.obj;*.ply", options={"HIDDEN"})
-    up: EnumProperty(name="Up", items=_UP_AXES, default="Y")
+    up: EnumProperty(
+        name="Up", description="The axis that points up in the files", items=_UP_AXES, default="Y"
+    )
 
     def has_input(self, context: Context) -> bool:
         return bool(self.directory)
@@ -93,7 +95,9 @@ class FACEWRIGHT_OT_load_morphable(FileOperator):
     bl_label = "Load Morphable Model"
 
     filter_glob: StringProperty(default="*.npz", options={"HIDDEN"})
-    up: EnumProperty(name="Up", items=_UP_AXES, default="Y")
+    up: EnumProperty(
+        name="Up", description="The axis that points up in the files", items=_UP_AXES, default="Y"
+    )
     onto_active: BoolProperty(
         name="Onto Active Head",
         description="Add the sliders to the active mesh, which must have the model's topology",
@@ -150,7 +154,9 @@ class FACEWRIGHT_OT_random_head(FacewrightOperator):
     bl_options = {"REGISTER", "UNDO"}
     needs = (need_model,)
 
-    seed: IntProperty(name="Seed", min=0, options={"SKIP_SAVE"})
+    seed: IntProperty(
+        name="Seed", description="The same number gives the same head", min=0, options={"SKIP_SAVE"}
+    )
     spread: FloatProperty(name="Spread", description="In standard deviations", default=1, min=0)
 
     def run(self, context: Context) -> str:

@@ -118,7 +118,11 @@ class FACEWRIGHT_OT_click_pin(FacewrightOperator):
     bl_label = "Pin"
     bl_options = {"UNDO", "INTERNAL"}
 
-    switch: BoolProperty(name="Switch", options=_FRESH)
+    switch: BoolProperty(
+        name="Switch",
+        description="Switch whether the pin holds, instead of removing it",
+        options=_FRESH,
+    )
 
     def run(self, context: Context) -> str:
         raise FacewrightError("This needs a click in the 3D view. From a script, use add_pin.")

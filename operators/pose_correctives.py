@@ -120,7 +120,14 @@ class FACEWRIGHT_OT_add_pose_key(_ExampleOperator):
     bl_label = "Add Shape Key Example"
 
     shape: _text("Shape Key", "Leave it empty for a pose that needs no fix", search=_search_sliders)
-    value: FloatProperty(name="Value", default=1.0, min=-10, max=10, options={"SKIP_SAVE"})
+    value: FloatProperty(
+        name="Value",
+        description="The shape key's value in this pose",
+        default=1.0,
+        min=-10,
+        max=10,
+        options={"SKIP_SAVE"},
+    )
     name: _text("Name", "By default it is named for its inputs")
 
     def invoke(self, context: Context, event: Event) -> Any:

@@ -83,7 +83,9 @@ class PoseOperator(FacewrightOperator):
     """Acts on the pose of a name, or on the chosen one."""
 
     needs = (need_face,)
-    name: StringProperty(name="Pose", options={"SKIP_SAVE", "HIDDEN"})
+    name: StringProperty(
+        name="Pose", description="The pose's name in the library", options={"SKIP_SAVE", "HIDDEN"}
+    )
 
     def pose(self, context: Context) -> tuple[Object, SliderList, StoredPose]:
         face, sliders = face_sliders(context)
@@ -97,7 +99,12 @@ class FACEWRIGHT_OT_save_pose(FacewrightOperator):
     bl_idname = "facewright.save_pose"
     bl_label = "Save Pose"
     needs = (need_face,)
-    name: StringProperty(name="Name", default="Pose", options={"SKIP_SAVE"})
+    name: StringProperty(
+        name="Name",
+        description="The pose's name in the library",
+        default="Pose",
+        options={"SKIP_SAVE"},
+    )
 
     def invoke(self, context: Context, event: Event) -> Any:
         if self.properties.is_property_set("name"):
@@ -158,7 +165,7 @@ class FACEWRIGHT_OT_rename_pose(PoseOperator):
 
     bl_idname = "facewright.rename_pose"
     bl_label = "Rename Pose"
-    new_name: StringProperty(name="Name", options={"SKIP_SAVE"})
+    new_name: StringProperty(name="Name", description="The pose's new name", options={"SKIP_SAVE"})
 
     def invoke(self, context: Context, event: Event) -> Any:
         if self.new_name:

@@ -69,7 +69,9 @@ class FACEWRIGHT_OT_pick_prop(ClickingOperator):
     bl_label = "Pick Prop"
     needs = (need_camera,)
 
-    camera: StringProperty(name="Camera", options={"SKIP_SAVE"})
+    camera: StringProperty(
+        name="Camera", description="The witness camera that the pixel is in", options={"SKIP_SAVE"}
+    )
     frame: IntProperty(name="Frame", description="Of the footage, from 0", min=0)
     pixel: FloatVectorProperty(name="Pixel", description="From the top left", size=2)
 

@@ -76,9 +76,16 @@ class FACEWRIGHT_OT_load_scans(_LoadOperator, BrowsingOperator):
         "named neutral, or else the head in the scene",
         options={"SKIP_SAVE"},
     )
-    up: EnumProperty(name="Up", items=[(axis, axis, "") for axis in TO_Z_UP], default="Y")
+    up: EnumProperty(
+        name="Up",
+        description="The axis that points up in the files",
+        items=[(axis, axis, "") for axis in TO_Z_UP],
+        default="Y",
+    )
     unit: EnumProperty(
-        name="Unit", items=[(*pair, "") for pair in zip(_UNITS, _UNIT_LABELS, strict=True)]
+        name="Unit",
+        description="The unit of length in the files",
+        items=[(*pair, "") for pair in zip(_UNITS, _UNIT_LABELS, strict=True)],
     )
 
     def has_input(self, context: Context) -> bool:
@@ -141,8 +148,12 @@ class FACEWRIGHT_OT_pick_scans(_LoadOperator):
         search=search_meshes,
         options={"SKIP_SAVE"},
     )
-    frame_start: IntProperty(name="First Frame", options={"SKIP_SAVE"})
-    frame_end: IntProperty(name="Last Frame", options={"SKIP_SAVE"})
+    frame_start: IntProperty(
+        name="First Frame", description="The first frame to pick from", options={"SKIP_SAVE"}
+    )
+    frame_end: IntProperty(
+        name="Last Frame", description="The last frame to pick from", options={"SKIP_SAVE"}
+    )
     filepath: StringProperty(
         name="Or Files",
         description="An Alembic file, or a folder of OBJ or PLY frames, instead of the mesh",
@@ -234,7 +245,7 @@ class FACEWRIGHT_OT_rename_scan(_ScanOperator):
     bl_label = "Rename Scan"
     bl_property = "new_name"
 
-    new_name: StringProperty(name="Name", options={"SKIP_SAVE"})
+    new_name: StringProperty(name="Name", description="The scan's new name", options={"SKIP_SAVE"})
 
     def invoke(self, context: Context, event: Event) -> Any:
         if self.new_name:

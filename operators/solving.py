@@ -111,11 +111,16 @@ class FACEWRIGHT_OT_solve_part(LongOperator):
 
     region: EnumProperty(
         name="Region",
+        description="The part of the face to solve again",
         items=_REGION_ITEMS,
         options={"SKIP_SAVE"},
     )
-    frame_start: IntProperty(name="First Frame", options={"SKIP_SAVE"})
-    frame_end: IntProperty(name="Last Frame", options={"SKIP_SAVE"})
+    frame_start: IntProperty(
+        name="First Frame", description="The first frame to solve again", options={"SKIP_SAVE"}
+    )
+    frame_end: IntProperty(
+        name="Last Frame", description="The last frame to solve again", options={"SKIP_SAVE"}
+    )
 
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Reading the head")
@@ -183,7 +188,12 @@ class FACEWRIGHT_OT_set_control_mode(FacewrightOperator):
     bl_label = "Set Slider Mode"
     needs = (need_face,)
 
-    control: StringProperty(name="Slider", search=_search_controls, options={"SKIP_SAVE"})
+    control: StringProperty(
+        name="Slider",
+        description="The slider to solve, lock or keep",
+        search=_search_controls,
+        options={"SKIP_SAVE"},
+    )
     mode: EnumProperty(name="Mode", items=CONTROL_MODES, default="LOCK")
 
     def invoke(self, context: Context, event: Event) -> Any:

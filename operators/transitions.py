@@ -93,8 +93,12 @@ class TransitionOperator(FacewrightOperator):
 
 
 class _RangeTransition(TransitionOperator):
-    frame_start: IntProperty(name="From Frame", options=_ONCE)
-    frame_end: IntProperty(name="To Frame", options=_ONCE)
+    frame_start: IntProperty(
+        name="From Frame", description="The frame that the transition leaves from", options=_ONCE
+    )
+    frame_end: IntProperty(
+        name="To Frame", description="The frame that it arrives at", options=_ONCE
+    )
 
 
 class FACEWRIGHT_OT_fill_between_keys(_RangeTransition):
@@ -152,8 +156,10 @@ class FACEWRIGHT_OT_join_clips(TransitionOperator):
     bl_idname = "facewright.join_clips"
     bl_label = "Join Clips"
 
-    first: StringProperty(name="First", search=_search_clips)
-    second: StringProperty(name="Second", search=_search_clips)
+    first: StringProperty(name="First", description="The clip to start with", search=_search_clips)
+    second: StringProperty(
+        name="Second", description="The clip to go on into", search=_search_clips
+    )
     duration: duration_property()
 
     def invoke(self, context: Context, event: Event) -> Any:

@@ -181,8 +181,12 @@ class FACEWRIGHT_OT_click_set_points(ClickingOperator):
     bl_label = "Click Points"
     needs = (need_camera, need_point)
 
-    camera: StringProperty(name="Camera", options={"SKIP_SAVE"})
-    point: StringProperty(name="Point", options={"SKIP_SAVE"})
+    camera: StringProperty(
+        name="Camera", description="The witness camera that the pixel is in", options={"SKIP_SAVE"}
+    )
+    point: StringProperty(
+        name="Point", description="The known point to place", options={"SKIP_SAVE"}
+    )
     pixel: FloatVectorProperty(name="Pixel", description="From the top left", size=2)
 
     def run(self, context: Context) -> str:

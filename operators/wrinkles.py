@@ -209,7 +209,13 @@ class FACEWRIGHT_OT_export_wrinkles(FileOperator):
     animation: BoolProperty(
         name="Animation", description="Also write the masks of each frame of the scene"
     )
-    mask_size: IntProperty(name="Mask Size", default=256, min=16, max=2048)
+    mask_size: IntProperty(
+        name="Mask Size",
+        description="The masks' width and height, in pixels",
+        default=256,
+        min=16,
+        max=2048,
+    )
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
