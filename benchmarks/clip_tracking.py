@@ -15,9 +15,9 @@ from ..core.arrays import Floats
 from ..core.progress import finish
 from ..core.rig.curves import ControlCurves
 from ..core.rig.face_rig import FaceRig
+from ..core.signals import runs
 from ..core.solve.standard_face import bound_axes, lip_gaps
 from ..core.solve.workflow import solve_take
-from ..core.vision.clip_signals import runs
 from ..formats.film import write_film
 from ..formats.footage import open_footage
 from ..pipeline.track_job import Tracked, track_steps

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.deform.registration.surface import length, triangle_mesh
-from ..core.geometry.mesh import Mesh
+from ..core.geometry.mesh import Mesh, triangle_mesh
 from ..core.geometry.rigid import Similarity, rotation_matrices
+from ..core.geometry.vectors import length
 from ..core.rig.face_rig import FaceRig
 from ..core.transfer.matching.source_face import study_source
 from ..core.transfer.matching.workflow import find_correspondence

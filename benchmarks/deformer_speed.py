@@ -14,10 +14,10 @@ from scipy.interpolate import RBFInterpolator
 from scipy.sparse.linalg import spsolve
 
 from ..core.arrays import Floats
-from ..core.deform.interpolation import bending_system, factor, free_nodes, mark_skin
+from ..core.deform.interpolation import bending_system, free_nodes, mark_skin
 from ..core.deform.model import Deformer
 from ..core.deform.training import train_deformer
-from ..core.geometry.laplacian import surface_graph
+from ..core.geometry.laplacian import factor, surface_graph
 from .reference_data import live_link_controls
 from .simulated_actor import ict_actor, marker_places, simulate_scans
 from .timing import at_least, at_most, time_solvers

@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from ..core.motion.body.skeleton import BodyMotion, about_axis, turned
 from ..core.motion.position_track import PositionTrack
+from ..core.signals import interpolated
 
 KINDS = ("steady", "growing", "wandering", "swinging", "heading", "rising")
 
@@ -40,7 +41,7 @@ def noisy_track(
     """Return the root with noise on each axis; with faults, a gap of 15% and 5% of outliers."""
     random = np.random.default_rng(seed)
     times = np.arange(0, motion.duration, 1 / rate)
-    positions = np.column_stack([np.interp(times, motion.times, axis) for axis in motion.root.T])
+    positions = interpolated(times, motion.times, motion.root)
     positions += random.normal(0, noise, positions.shape)
     if faults:
         wild = random.random(len(times)) < 0.05

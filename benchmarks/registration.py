@@ -17,13 +17,14 @@ from scipy.spatial.transform import Rotation
 from ..core.arrays import Floats
 from ..core.deform.registration.landmarks import Landmarks
 from ..core.deform.registration.splitting import split_polygons
-from ..core.deform.registration.surface import Rim, length, spread, triangle_mesh
+from ..core.deform.registration.surface import Rim
 from ..core.deform.registration.template import Template, prepare_template_steps
 from ..core.deform.registration.workflow import register_steps
-from ..core.geometry.mesh import Mesh
+from ..core.geometry.mesh import Mesh, triangle_mesh
 from ..core.geometry.nearest import NearestSurface
 from ..core.geometry.rigid import Similarity
 from ..core.geometry.sampling import sample_evenly
+from ..core.geometry.vectors import farthest_first, length
 from ..core.progress import finish
 from ..formats.mesh_file import read_mesh_file
 from .reference_data import DATA
@@ -79,7 +80,7 @@ def remeshed(mesh: Mesh) -> Mesh:
 def damaged(mesh: Mesh, random: np.random.Generator) -> Mesh:
     """Cut twelve holes 16 mm wide, add noise, spikes and floating bits, and flip the normals."""
     positions, triangles = mesh.positions, mesh.triangles
-    holes = positions[spread(positions, 200)[random.choice(200, 12, replace=False)]]
+    holes = positions[farthest_first(positions, 200)[random.choice(200, 12, replace=False)]]
     triangles = triangles[(cKDTree(holes).query(positions)[0] > 0.008)[triangles].all(axis=1)]
     positions = positions + random.normal(0, _NOISE, positions.shape)
     spikes = random.choice(len(positions), 40)
@@ -105,7 +106,7 @@ def measure(template: Template, truth: Mesh, copy: Mesh, case: str, seed: int) -
     if case == "landmarks":
         # As markers are: on visible skin, and closer together where the template's vertices are.
         shown = random.choice(template.vertices[template.exposed], 5 * _LANDMARKS, replace=False)
-        chosen = shown[spread(template.mesh.positions[shown], _LANDMARKS)]
+        chosen = shown[farthest_first(template.mesh.positions[shown], _LANDMARKS)]
         landmarks = Landmarks(template.mesh.positions[chosen], pose.apply(truth.positions[chosen]))
     began = time.process_time()
     scan = replace(copy, positions=pose.apply(copy.positions))

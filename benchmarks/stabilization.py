@@ -12,6 +12,7 @@ from ..core.deform.scan_set import ScanSet
 from ..core.deform.stabilize import stabilize_scans
 from ..core.geometry.mesh import Mesh
 from ..core.geometry.rigid import fit_rigid_frames, move_frames, rotation_matrices
+from ..core.signals import eased
 from .reference_data import ICT_FRONT_VERTICES, ict_arrays
 from .simulated_actor import ICT_FACE_VERTICES, ict_actor, made_up_controls, simulate_scans
 from .timing import at_most
@@ -32,7 +33,7 @@ def with_moving_neck(scans: ScanSet, below: Floats, degrees: float) -> ScanSet:
     turns = rotation_matrices(random.normal(size=(len(scans.names), 3)) * np.radians(degrees))
     pivot = np.average(scans.neutral.positions, axis=0, weights=below * (1 - below))
     turned = move_frames(scans.positions, turns, pivot - turns @ pivot)
-    share = (below**2 * (3 - 2 * below)).astype(np.float32)[:, None]
+    share = eased(below).astype(np.float32)[:, None]
     return replace(scans, positions=scans.positions + share * (turned - scans.positions))
 
 

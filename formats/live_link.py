@@ -11,6 +11,7 @@ from ..core.rig.capture import Capture, eye_angles, head_angles
 from ..core.rig.curves import ControlCurves, HeadMotion
 from ..core.rig.face_rig import FaceRig
 from ..core.rig.name_matching import NameMap, listed, match_names, name_key, recognize
+from ..core.signals import interpolated
 from .curve_table import TIMECODE, read_table
 from .live_link_timecode import format_timecodes, time_rows
 from .number_table import format_rows
@@ -95,7 +96,7 @@ def write_live_link(
 
         axes = head_frame(rig)[0] if rig else _BLENDER_AXES
         turns = head_angles(axes @ head.rotations @ axes.T)
-        angles = np.column_stack([np.interp(curves.times, head.times, turn) for turn in turns.T])
+        angles = interpolated(curves.times, head.times, turns)
     return write_capture(path, Capture(curves, angles), name_map)
 
 

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from ..core.arrays import Floats
 from ..core.rig.curves import ControlCurves, HeadMotion
+from ..core.signals import eased
 from .head import sample_rig
 
 RATE = 60.0
@@ -106,4 +107,4 @@ def sample_head_motion() -> HeadMotion:
 def _envelope(start: float, risen: float, falling: float, end: float) -> Floats:
     """Return a curve (F,) that eases from 0 up to 1, holds, and eases back."""
     share = np.interp(_TIMES, (start, risen, falling, end), (0, 1, 1, 0))
-    return share * share * (3 - 2 * share)
+    return eased(share)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csc_matrix, csr_matrix, diags
 from scipy.sparse.csgraph import dijkstra
-from scipy.sparse.linalg import SuperLU, splu
 
 from ..arrays import Bools, Floats, Ints
-from ..geometry.laplacian import SurfaceGraph
+from ..geometry.laplacian import SurfaceGraph, factor
 from ..geometry.surface_points import SurfacePoints
 from .marker_graph import marker_spacing
 
@@ -76,11 +75,6 @@ def bending_system(skin: MarkedSkin, free: Ints, smoothing: float) -> tuple[csc_
     matrix = bending + tension * laplacian[free] + pull * sampling.T @ sampling
     # The last term settles a stray vertex of a marker's triangle that no edge holds.
     return (matrix + diags(np.full(len(free), 1e-10))).tocsc(), (pull * sampling.T).tocsc()
-
-
-def factor(matrix: csc_matrix) -> SuperLU:
-    """Factor a symmetric positive definite matrix."""
-    return splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
 
 def skin_weights(skin: MarkedSkin, free: Ints, smoothing: float) -> Floats:

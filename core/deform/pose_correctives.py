@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import FacewrightError
+from ..signals import eased
 
 MOST_EXAMPLES = 200
 LEAST_REACH = 0.01
@@ -55,7 +56,7 @@ class PoseSpace:
                 shares = np.maximum(shares, 0)
                 shares /= shares.sum(axis=1, keepdims=True)
             gone = np.clip(distances[:, 1:] / (max(reach, LEAST_REACH) * group.radii) - 1, 0, 1)
-            weights[:, group.examples] = shares[:, 1:] * (1 - gone * gone * (3 - 2 * gone))
+            weights[:, group.examples] = shares[:, 1:] * (1 - eased(gone))
         return weights
 
 

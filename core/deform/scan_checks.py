@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import FacewrightError
-from ..geometry.mesh import Mesh
+from ..geometry.mesh import Mesh, edge_ends, polygon_edges
 from ..geometry.rigid import fit_rigid_frames, move_frames, squared_lengths
 from .scan_set import ScanSet
 
@@ -89,7 +89,9 @@ class Topology:
         torn = self.torn_edges(scan.positions)
         # Skin that spans the mouth or an eye stretches without limit, but is the scan's own.
         foreign = (
-            len(scan.polygon_sizes) and not np.isin(torn, _edges(scan)).all() if len(torn) else 0
+            len(scan.polygon_sizes) and not np.isin(torn, polygon_edges(scan)).all()
+            if len(torn)
+            else 0
         )
         if foreign or len(torn) > _SCRAMBLED * len(self._edges):
             return (
@@ -124,23 +126,15 @@ class Topology:
 
     @cached_property
     def _edges(self) -> Ints:
-        return _edges(self._neutral)
+        return polygon_edges(self._neutral)
 
     @cached_property
     def _rest_lengths(self) -> Floats:
         return self._lengths(self._neutral.positions)
 
     def _lengths(self, positions: Floats) -> Floats:
-        starts, ends = np.divmod(self._edges, len(positions))
+        starts, ends = edge_ends(self._edges)
         return np.sqrt(squared_lengths(positions.take(starts, 0) - positions.take(ends, 0)))
-
-
-def _edges(mesh: Mesh) -> Ints:
-    """Return the polygons' sides, each as one number."""
-    starts, sizes = mesh.corner_vertices.astype(np.int64), mesh.polygon_sizes
-    ends = np.roll(starts, -1)
-    ends[np.cumsum(sizes) - 1] = starts[np.cumsum(sizes) - sizes]
-    return np.unique(np.minimum(starts, ends) * len(mesh.positions) + np.maximum(starts, ends))
 
 
 def _spread(positions: Floats) -> float:

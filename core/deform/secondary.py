@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.rigid import squared_lengths
+from ..signals import eased
 
 # Soft places on a typical face, in its own frame: across, up, radius (mm) and softness.
 _SOFT = ((50, 14, 24, 1.0), (44, -20, 22, 0.9), (0, -58, 24, 0.6), (0, 0, 18, 0.2))
@@ -56,5 +57,5 @@ def soft_tissue(in_face_frame: Floats) -> Floats:
         for side in {across, -across}:
             firm *= 1 - softness * np.exp(-((x - side) ** 2 + (y - up) ** 2) / radius**2)
     front = np.clip((z + 95) / 35, 0, 1)
-    mask: Floats = np.maximum((1 - firm) * front**2 * (3 - 2 * front) - _FAINT, 0) / (1 - _FAINT)
+    mask: Floats = np.maximum((1 - firm) * eased(front) - _FAINT, 0) / (1 - _FAINT)
     return mask

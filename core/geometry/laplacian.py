@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_matrix, csr_matrix, diags
+from scipy.sparse import coo_matrix, csr_matrix, diags, spmatrix
 from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import SuperLU, splu
 
 from ..arrays import Floats, Ints
 from .mesh import Mesh
@@ -69,3 +70,9 @@ def surface_graph(mesh: Mesh, nodes: Ints | None = None) -> SurfaceGraph:
     typical = float(np.median(areas[areas > 0])) if areas.any() else 1.0
     pieces = connected_components(stiffness, directed=False)[1][nodes]
     return SurfaceGraph(nodes, stiffness, lengths, np.maximum(areas, 0.02 * typical), pieces)
+
+
+def factor(matrix: spmatrix) -> SuperLU:
+    """Factor a sparse, symmetric, positive definite matrix."""
+    options = {"SymmetricMode": True}
+    return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)

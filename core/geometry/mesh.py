@@ -34,3 +34,27 @@ class Mesh:
         sums = np.stack([np.bincount(corners, axis, count) for axis in crossed.T], axis=1)
         normals: Floats = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-300)
         return normals
+
+
+def triangle_mesh(positions: Floats, triangles: Ints) -> Mesh:
+    return Mesh(positions, np.full(len(triangles), 3), triangles.ravel())
+
+
+def edge_keys(triangles: Ints) -> Ints:
+    """Return a number (T, 3) for the edge that leaves each corner, the same from either side."""
+    starts, ends = triangles.astype(np.int64), np.roll(triangles, -1, axis=1).astype(np.int64)
+    keys: Ints = np.minimum(starts, ends) << 32 | np.maximum(starts, ends)
+    return keys
+
+
+def polygon_edges(mesh: Mesh) -> Ints:
+    """Return each side of the polygons once, numbered as `edge_keys` does."""
+    starts, last = mesh.corner_vertices.astype(np.int64), np.cumsum(mesh.polygon_sizes) - 1
+    ends = np.roll(starts, -1)
+    ends[last] = starts[last - mesh.polygon_sizes + 1]
+    return np.unique(np.minimum(starts, ends) << 32 | np.maximum(starts, ends))
+
+
+def edge_ends(keys: Ints) -> tuple[Ints, Ints]:
+    """Return the lower and the higher vertex of numbered edges."""
+    return keys >> 32, keys & 0xFFFFFFFF

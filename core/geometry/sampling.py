@@ -5,7 +5,7 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Floats, Ints
-from .mesh import Mesh
+from .mesh import Mesh, edge_ends, edge_keys
 from .surface_points import SurfacePoints
 
 
@@ -21,14 +21,8 @@ def welded_vertices(mesh: Mesh) -> Ints:
     Only open edges are seams: a lash that is rooted on a lid is not part of it.
     """
     positions, count = mesh.positions, len(mesh.positions)
-    starts, ends = (
-        mesh.triangles.ravel().astype(np.int64),
-        np.roll(mesh.triangles, 1, axis=1).ravel(),
-    )
-    edges, uses = np.unique(
-        np.minimum(starts, ends) * count + np.maximum(starts, ends), return_counts=True
-    )
-    rim = np.union1d(*np.divmod(edges[uses == 1], count))
+    edges, uses = np.unique(edge_keys(mesh.triangles), return_counts=True)
+    rim = np.union1d(*edge_ends(edges[uses == 1]))
     step = 1e-6 * max(float(np.ptp(positions, axis=0).max()), 1e-30)
     cells = np.round((positions[rim] - positions.min(axis=0)) / step).astype(np.int64)
     _, first, same = np.unique(

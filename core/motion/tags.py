@@ -14,6 +14,7 @@ from ..arrays import Bools, Floats, Ints
 from ..progress import Progress, Steps
 from ..rig.curves import ControlCurves
 from ..rig.names import is_gaze
+from ..signals import runs
 from .clips import Clip, Library, frame_rate, values_at
 from .tags_roles import Roles, roles_by_name
 
@@ -133,5 +134,4 @@ def _stills(values: Floats) -> _Ranges:
 
 
 def _runs(flags: Bools) -> list[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-    return [(first, end - 1) for first, end in edges.tolist()]
+    return [(run.start, run.stop - 1) for run in runs(flags)]

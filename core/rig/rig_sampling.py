@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats
+from ..geometry.vectors import length
 from .face_rig import Control, FaceRig
 from .rules import Ramp, ShapeRule, shape_weights
 
@@ -79,7 +80,7 @@ def measure_match(rig: FaceRig, pose: Poser, favored: Sequence[int]) -> Match:
     for _ in range(_CHECKED_POSES):
         on = [*random.permutation(count)[: _CONTROLS_ON - 1], random.choice(favored)]
         values = np.where(np.isin(np.arange(count), on), random.uniform(*rig.limits), 0.0)
-        errors.append(_lengths(rig.pose(values) - pose(values)).max())
+        errors.append(length(rig.pose(values) - pose(values)).max())
     return Match(float(np.max(errors)), float(np.mean(errors)))
 
 
@@ -105,7 +106,7 @@ class _Grid:
         self._travel = np.zeros((len(controls), len(self._rest)), np.float32)
         for control, travel in enumerate(self._travel):
             for stop in self._limits(control):
-                moved = _lengths(pose(self._values((stop,))) - self._rest)
+                moved = length(pose(self._values((stop,))) - self._rest)
                 np.maximum(travel, moved, out=travel)
         peaks = self._travel.max(axis=1)
         # One sweeping shape, such as a body's, must not loosen the fit of the face.
@@ -151,7 +152,7 @@ class _Grid:
         weights[: len(known)] -= self._at_rest[known]
         for row in np.flatnonzero(weights):
             missed -= np.float32(weights[row]) * self.deltas[shapes[row]]
-        sizes = _lengths(missed)
+        sizes = length(missed)
         if sizes.max() <= self._tolerance:
             return None
         rule = ShapeRule(tuple(self._ramp(stop) for stop in probe))
@@ -224,8 +225,3 @@ class _Grid:
         for stop in probe:
             values[stop.control] = stop.value
         return values
-
-
-def _lengths(vectors: Floats) -> Floats:
-    lengths: Floats = np.sqrt(np.einsum("vd,vd->v", vectors, vectors))
-    return lengths

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import FacewrightError
+from ..signals import eased
 from .anatomy import find_anatomy
 from .face_rig import FaceRig
 from .names import name_words
@@ -64,5 +65,5 @@ def split_delta(delta: Floats, leftward: Floats, falloff: float) -> tuple[Floats
     motion = np.linalg.norm(delta, axis=1)
     width = 2 * np.abs(leftward[motion >= _MOVED * motion.max()]).max()
     ramp = np.clip(0.5 + leftward / max(max(falloff, 1e-4) * width, 1e-30), 0, 1)
-    left = delta * (ramp * ramp * (3 - 2 * ramp))[:, None]
+    left = delta * eased(ramp)[:, None]
     return left, delta - left

@@ -6,8 +6,9 @@ from ..arrays import Floats
 from ..geometry.rigid import squared_lengths
 from ..rig.face_rig import FaceRig
 from ..rig.names import is_blink, is_gaze, name_words, named_region
+from ..signals import run_edges
 from .diagnostics_face import FaceGauge
-from .diagnostics_record import Recorder, blocks, longest_run, per_frame, plain, roughness, runs
+from .diagnostics_record import Recorder, blocks, longest_run, per_frame, plain, roughness
 from .diagnostics_stages import MarkerStages
 
 _AT_LIMIT = 0.95  # of a limit: a compressed range comes close to it without touching
@@ -89,7 +90,7 @@ def measure_lips(recorder: Recorder, opening: Floats | None, actor: Floats | Non
     # A closure is the lips' meeting at some time between two openings.
     closures = [
         range(start, stop)
-        for start, stop in zip(*runs(~(actor > _ACTOR_OPEN)), strict=True)
+        for start, stop in zip(*run_edges(~(actor > _ACTOR_OPEN)), strict=True)
         if (actor[start:stop] < _ACTOR_SHUT).any()
     ]
     while_shut = [

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
+from ..signals import run_edges
 
 SERIES_LENGTH = 100
 MOMENT = 0.5  # seconds: the stretch over which a take's worst is measured
@@ -116,14 +117,8 @@ def per_frame(count: int, measure: Callable[[slice], np.ndarray]) -> np.ndarray:
     return np.concatenate(parts)
 
 
-def runs(flags: Bools) -> tuple[Ints, Ints]:
-    """Return the first frame of each stretch of true flags (F,), and the frame after its last."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return edges[::2], edges[1::2]
-
-
 def longest_run(flags: Bools) -> range:
-    starts, stops = runs(flags)
+    starts, stops = run_edges(flags)
     if not len(starts):
         return range(0)
     longest = (stops - starts).argmax()
@@ -131,7 +126,7 @@ def longest_run(flags: Bools) -> range:
 
 
 def run_around(flags: Bools, frame: int) -> range:
-    starts, stops = runs(flags | (np.arange(len(flags)) == frame))
+    starts, stops = run_edges(flags | (np.arange(len(flags)) == frame))
     which = np.searchsorted(stops, frame, side="right")
     return range(starts[which], stops[which])
 

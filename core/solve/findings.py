@@ -8,6 +8,7 @@ from ..arrays import Bools, Floats
 from ..markers.cleanup import CleanTake
 from ..markers.labels import read_labels
 from ..markers.prior import MM
+from ..rig.name_matching import listed
 from .binding import LOW_CONFIDENCE, MarkerBinding, Role
 from .result import SolveResult
 
@@ -52,7 +53,7 @@ def findings(
             np.array(result.curves.names)[compressed],
         ),
     )
-    found += [f"{heading}: {_some(items.tolist())}." for heading, items in lists if len(items)]
+    found += [f"{heading}: {listed(items.tolist(), 6)}." for heading, items in lists if len(items)]
     if clean.blank_frames:
         found.append(f"Frames with too few markers were bridged in time: {clean.blank_frames}.")
     return tuple(found)
@@ -70,7 +71,3 @@ def _is_mirrored(binding: MarkerBinding) -> bool:
     # The middle of a face stands out in front of its sides.
     front = -np.square(places @ left) @ places
     return bool(np.cross(left, up) @ front < 0)
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..geometry.mesh import Mesh
+from ..geometry.mesh import Mesh, edge_ends, polygon_edges
 from ..geometry.rigid import (
     Similarity,
     fit_similarity,
@@ -39,20 +39,12 @@ def shared_vertices(rig: Mesh, other: Mesh) -> Bools:
     Each connected piece is judged by its edges, so the other may lack teeth or be triangulated.
     """
     count = min(len(rig.positions), len(other.positions))
-    own, pieces = _edges(rig, count), connected_pieces(rig)
-    piece_of_edge, piece_count = pieces[own // count], int(pieces.max()) + 1
-    found = np.bincount(piece_of_edge, np.isin(own, _edges(other, count)), piece_count)
+    own, pieces = polygon_edges(rig), connected_pieces(rig)
+    own = own[edge_ends(own)[1] < count]
+    piece_of_edge, piece_count = pieces[edge_ends(own)[0]], int(pieces.max()) + 1
+    found = np.bincount(piece_of_edge, np.isin(own, polygon_edges(other)), piece_count)
     alike = found > _SHARED_EDGES * np.bincount(piece_of_edge, minlength=piece_count)
     return np.asarray(alike[pieces] & (np.arange(len(pieces)) < count))
-
-
-def _edges(mesh: Mesh, count: int) -> Ints:
-    """Return one number for each polygon edge among the first `count` vertices."""
-    starts, last = mesh.corner_vertices.astype(np.int64), np.cumsum(mesh.polygon_sizes) - 1
-    ends = np.roll(starts, -1)
-    ends[last] = starts[last - mesh.polygon_sizes + 1]
-    low, high = np.minimum(starts, ends), np.maximum(starts, ends)
-    return np.unique((low * count + high)[high < count])
 
 
 class SharedTopology:

@@ -10,6 +10,7 @@ from ..markers.take import MarkerTake
 from ..progress import Steps, finish, portion
 from ..rig.curves import ControlCurves
 from ..rig.face_rig import FaceRig
+from ..signals import eased
 from .result import SolveResult
 from .settings import SolveSettings
 from .teaching import WARNING_PREFIX
@@ -86,5 +87,4 @@ def _fade(frames: range, take: MarkerTake) -> Floats:
     steps = np.arange(1, len(frames) + 1) / max(min(_BLEND * take.rate, len(frames) / 2), 1)
     rising = steps if frames.start > 0 else np.ones(len(frames))
     falling = steps[::-1] if frames.stop < take.frame_count else np.ones(len(frames))
-    share = np.minimum(np.minimum(rising, falling), 1)
-    return share * share * (3 - 2 * share)
+    return eased(np.minimum(np.minimum(rising, falling), 1))

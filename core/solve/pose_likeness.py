@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Bools, Floats
 from ..geometry.rigid import squared_lengths
 from ..rig.skin import stroke_controls
+from ..signals import smoothstep
 from .marker_rig import MarkerRig
 
 _AT_REST = 1.0  # millimeters: about as closely as skin returns to its neutral
@@ -62,12 +63,5 @@ class PoseLikeness:
         """Return each frame's likeness (F,) to the pose, from 0 to 1, and its distance (F,)."""
         size, sizes = np.sqrt(weights @ squared_lengths(motion)), np.sqrt(self._squares @ weights)
         distances = self.gaps(motion, weights) / np.maximum(sizes, size)
-        near = 1 - eased(distances / reach, _SAME, _UNLIKE)
-        return near * eased(sizes / size, *_RISE), distances
-
-
-def eased(values: Floats, low: float, high: float) -> Floats:
-    """Return 0 up to `low` and 1 from `high`, with no corner between."""
-    share = np.clip((values - low) / (high - low), 0, 1)
-    smooth: Floats = share * share * (3 - 2 * share)
-    return smooth
+        near = 1 - smoothstep(_SAME, _UNLIKE, distances / reach)
+        return near * smoothstep(*_RISE, sizes / size), distances

@@ -17,11 +17,12 @@ from ..markers.prior import MM
 from ..markers.take import MarkerTake
 from ..rig.curves import ControlCurves
 from ..rig.regions import control_regions
+from ..signals import smoothstep
 from .binding import MarkerBinding
 from .example_matching import MatchedExample, match_examples, rows_at
 from .examples import Example
 from .marker_rig import MarkerRig
-from .pose_likeness import PoseLikeness, eased
+from .pose_likeness import PoseLikeness
 
 WARNING_PREFIX = "Teaching: "
 _SMOOTHING = 0.025  # seconds: short enough to follow a blink
@@ -189,7 +190,9 @@ def _pin(
     before = (after - (times < moments[after])).clip(min=0)
     spacing = moments[after] - moments[before]
     fade = np.where(spacing > 0, np.minimum(spacing, _OWN_FADE), _OWN_FADE)
-    back, ahead = (1 - eased(np.abs(times - moments[at]) / fade, 0, 1) for at in (before, after))
+    back, ahead = (
+        1 - smoothstep(0, 1, np.abs(times - moments[at]) / fade) for at in (before, after)
+    )
     ahead *= after != before
     rows = np.flatnonzero(back + ahead)
     # A marked frame may lie between two samples, one of which a limit stops; hence the rounds.

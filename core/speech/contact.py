@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..rig.finishing.survey import smoothstep
+from ..signals import smoothstep
 from .coarticulation import ROUNDING
 from .contact_fit import ContactFit
 from .contact_lips import MIDDLE

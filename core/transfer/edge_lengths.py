@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..geometry.vectors import length
 from .gradients import GradientMethod
-from .pairing import Pairing, across, length, restrained
+from .pairing import Pairing, across, restrained
 
 _ROUNDS = 4
 _RATIOS = 0.25, 4.0  # an edge that the match has crushed says little about strain

@@ -7,10 +7,10 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 
 from ..arrays import Floats, Ints
 from ..geometry.sampling import sample_evenly
+from ..geometry.vectors import length, unit
 from ..rig.anatomy import EYE_HEIGHT
 from ..rig.finishing.eyes import fit_sphere
 from .heads import Head, Heads
-from .pairing import length, unit
 
 _CELLS = 25
 _TYPICAL_DEPTH, _SMALL_RADIUS = -27.0, 10.0

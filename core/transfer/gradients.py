@@ -2,10 +2,11 @@
 
 import numpy as np
 from scipy.sparse import csr_matrix, diags, spmatrix
-from scipy.sparse.linalg import SuperLU, splu
 
 from ..arrays import Floats, Ints
-from .pairing import Pairing, across, fade, unit
+from ..geometry.laplacian import factor
+from ..geometry.vectors import unit
+from .pairing import Pairing, across, fade
 
 _COLUMNS = 12  # solved together; more fall out of the processor's cache
 
@@ -33,9 +34,7 @@ class Factored:
 
     def __init__(self, matrix: spmatrix) -> None:
         self.matrix = matrix.tocsc()
-        self._factors: SuperLU = splu(
-            self.matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
-        )
+        self._factors = factor(self.matrix)
 
     def solve(self, sides: Floats) -> Floats:
         """Return the answers (V, ...) for right-hand sides (V, ...)."""

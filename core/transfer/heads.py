@@ -8,15 +8,16 @@ from scipy.sparse import csr_matrix
 
 from ..arrays import Bools, Floats, Ints
 from ..errors import FacewrightError
-from ..geometry.mesh import Mesh
+from ..geometry.mesh import Mesh, triangle_mesh
 from ..geometry.rigid import Similarity
 from ..geometry.sampling import connected_pieces, triangle_areas, welded_vertices
+from ..geometry.vectors import length
 from ..rig.anatomy import Anatomy, find_anatomy
 from ..rig.face_rig import FaceRig
 from ..rig.rules import shape_weights
 from ..rig.skin import find_skin, stroke_controls
 from .correspondence import Correspondence
-from .pairing import Pairing, across, length, sampling_matrix, triangle_mesh
+from .pairing import Pairing, across, sampling_matrix
 
 _LEAST_TRUST = 0.25
 _LEAST_FACE = 100  # vertices

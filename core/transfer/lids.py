@@ -7,10 +7,11 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..geometry.nearest import NearestSurface
 from ..geometry.surface_points import SurfacePoints
+from ..geometry.vectors import length, unit
 from .contacts import Contacts, hats, interpolating, slice_at
 from .eyeballs import Eye
 from .heads import Heads
-from .pairing import across, fade, length, restrained, unit
+from .pairing import across, fade, restrained
 
 _COLUMNS, _CHECKS, _ROUNDS = 15, 41, 14
 _DEGREES = 1, 4, 2  # of the correction along the lid: sideways, down and forward

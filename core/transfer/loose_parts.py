@@ -13,10 +13,11 @@ from scipy.spatial import cKDTree
 from ..arrays import Bools, Floats, Ints
 from ..geometry.nearest import NearestSurface
 from ..geometry.rigid import nearest_rotations
+from ..geometry.vectors import length, unit
 from .eyeballs import Eye
 from .heads import Heads
 from .mouth_parts import MouthParts, find_mouth_parts
-from .pairing import across, fade, length, restrained, sampling_matrix, unit
+from .pairing import across, fade, restrained, sampling_matrix
 
 _PROBES = 300
 _ROOTS = 12  # blended for each vertex of a lash

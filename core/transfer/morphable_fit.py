@@ -11,12 +11,13 @@ import numpy as np
 
 from ..arrays import Bools, Floats
 from ..deform.registration.rigid_search import Head, search_steps
-from ..deform.registration.surface import dot, exposed, face_normals, unit, vertex_normals
+from ..deform.registration.surface import exposed, face_normals, vertex_normals
 from ..deform.registration.target import Target, place_target, sample_scan
 from ..errors import FacewrightError
 from ..geometry.mesh import Mesh
 from ..geometry.rigid import Similarity, rotation_matrices
 from ..geometry.sampling import connected_pieces, sample_evenly, triangle_areas, welded_vertices
+from ..geometry.vectors import dot, unit
 from ..progress import Progress, Steps, finish, portion
 from .morphable import SLIDER_LIMIT, MorphableModel
 from .morphable_settings import MorphFitSettings

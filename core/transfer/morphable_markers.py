@@ -6,10 +6,11 @@ is bound to a rigged guide head. The model, fitted to the guide, carries those p
 
 import numpy as np
 
-from ..deform.registration.surface import dot, length, unit, vertex_normals
-from ..geometry.mesh import Mesh
+from ..deform.registration.surface import vertex_normals
+from ..geometry.mesh import Mesh, triangle_mesh
 from ..geometry.nearest import NearestSurface
 from ..geometry.rigid import Similarity, fit_similarity
+from ..geometry.vectors import dot, length, unit
 from ..markers.take import MarkerTake
 from ..progress import Progress, Steps, finish, portion
 from ..rig.face_rig import FaceRig
@@ -124,4 +125,4 @@ def fit_bound_steps(
 def outer_skin(mesh: Mesh) -> Mesh:
     """Return what a scanner would see of a head, without the teeth and the mouth's lining."""
     outer = ModelSkin(MorphableModel(mesh, np.zeros((0, len(mesh.positions), 3)))).outer
-    return Mesh(mesh.positions, np.full(len(outer), 3), outer.ravel())
+    return triangle_mesh(mesh.positions, outer)

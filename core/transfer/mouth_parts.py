@@ -6,8 +6,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..arrays import Floats, Ints
+from ..geometry.vectors import length
 from .heads import Head
-from .pairing import distances_along, fade, length
+from .pairing import distances_along, fade
 
 _FRONT = 20.0  # millimeters behind the foremost tooth in which the jaws are plainly apart
 _TOOTH = 16.0  # the widest single tooth

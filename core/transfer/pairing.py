@@ -15,6 +15,8 @@ from ..arrays import Bools, Floats, Ints
 from ..geometry.laplacian import surface_graph
 from ..geometry.mesh import Mesh
 from ..geometry.surface_points import SurfacePoints
+from ..geometry.vectors import length
+from ..signals import smoothstep
 
 _MOST_CHANGE = 2.0  # times a vertex's own motion on the source
 
@@ -68,10 +70,6 @@ class Pairing:
         return (edges.gather @ edges.difference + diags(edges.areas / reach**2)).tocsr()
 
 
-def triangle_mesh(positions: Floats, triangles: Ints) -> Mesh:
-    return Mesh(positions, np.full(len(triangles), 3), triangles.ravel())
-
-
 def sampling_matrix(points: SurfacePoints, vertex_count: int) -> csr_matrix:
     """Return the matrix (N, V) that samples values on the vertices at the points."""
     rows = np.repeat(np.arange(len(points)), 3)
@@ -100,18 +98,9 @@ def across(matrix: csr_matrix, values: Floats) -> Floats:
     return product.reshape(matrix.shape[0], *values.shape[1:])
 
 
-def length(vectors: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("...d,...d->...", vectors, vectors)))
-
-
-def unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(length(vectors), 1e-30)[..., None]
-
-
 def fade(values: Floats, full: float, none: float) -> Floats:
     """Return a smooth step from 1 at `full` to 0 at `none`."""
-    share = np.clip((values - none) / (full - none), 0, 1)
-    return np.asarray(share * share * (3 - 2 * share))
+    return smoothstep(none, full, values)
 
 
 def restrained(change: Floats, travel: Floats, most: float = _MOST_CHANGE) -> Floats:

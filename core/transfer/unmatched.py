@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..geometry.vectors import length
 from .gradients import Factored
-from .pairing import Pairing, across, distances_along, fade, length
+from .pairing import Pairing, across, distances_along, fade
 
 _REACH = 15.0  # millimeters over which the matched skin's motion gives way
 _NEAR, _FAR = 15.0, 45.0  # from the source's surface, or from the matched skin

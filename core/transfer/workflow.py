@@ -11,6 +11,7 @@ from ..arrays import Floats
 from ..errors import FacewrightError
 from ..geometry.mesh import Mesh
 from ..geometry.surface_points import SurfacePoints
+from ..geometry.vectors import length
 from ..progress import Progress, Steps, finish, portion
 from ..rig.face_rig import FaceRig
 from .correspondence import Correspondence
@@ -23,7 +24,7 @@ from .lids import Lids
 from .lips import Lips
 from .loose_parts import LooseParts
 from .motion import marker_maps, marker_places
-from .pairing import across, length, restrained
+from .pairing import across, restrained
 from .poses import defining_poses, separate
 from .settings import DEFAULT_METHOD, METHODS, Method, TransferSettings
 from .unmatched import Unmatched

@@ -11,6 +11,7 @@ from ..arrays import Floats
 from ..rig.anatomy import find_anatomy
 from ..rig.face_rig import FaceRig
 from ..rig.skin import find_skin
+from ..signals import interpolated
 from ..solve import standard_face
 from ..solve.box_qp import BoxQP
 from ..solve.standard_binding import standard_places
@@ -123,10 +124,9 @@ def _without_blinks(points: Floats, closures: Floats) -> Floats:
     blinking = maximum_filter1d(lids, 3) > 0.15
     if blinking.mean() > 0.8:
         return points
-    frames, flat = np.arange(len(points)), points.reshape(len(points), -1).copy()
-    for column in flat.T:
-        column[blinking] = np.interp(frames[blinking], frames[~blinking], column[~blinking])
-    return flat.reshape(points.shape)
+    frames, bridged = np.arange(len(points)), points.copy()
+    bridged[blinking] = interpolated(frames[blinking], frames[~blinking], points[~blinking])
+    return bridged
 
 
 def _neutral(flat: Floats, gaps: Floats, basis: Floats, timeline: Timeline) -> Floats:

@@ -4,9 +4,10 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
 
 from ..arrays import Floats
+from ..signals import runs, smoothstep
 from .clip_head import FLIP, Head
 from .clip_landmarks import EYE_ROWS
-from .clip_signals import Timeline, ramp, runs
+from .clip_signals import Timeline
 
 # The gap between the lids, over the eye's width. The model leaves a shut eye a little open.
 _SHUT, _USUALLY_OPEN = 0.09, (0.22, 0.5)
@@ -30,7 +31,7 @@ def eye_signals(samples: Floats, head: Head, timeline: Timeline) -> tuple[Floats
     openings = np.einsum("fed,fd->fe", upper - lower, head.rotations[:, :2, 1])
     openings /= width * up[:, None] ** 2
     # The far eye of a turned head is small, and soon behind the nose.
-    trust = 1 - ramp(head.turns[:, :1] * [-1, 1], 0.3, 0.55)
+    trust = 1 - smoothstep(0.3, 0.55, head.turns[:, :1] * [-1, 1])
 
     closures = _closures(openings, trust, timeline)
     gaze = _gaze((iris - (outer + inner) / 2) / width, closures, trust, head, timeline)
@@ -52,11 +53,11 @@ def _closures(openings: Floats, trust: Floats, timeline: Timeline) -> Floats:
 
     # Eyes blink together, though the model often sees one less. Only a wink leaves one open.
     most, least = closures.max(axis=1, keepdims=True), closures.min(axis=1, keepdims=True)
-    wink = ramp(most - least, 0.4, 0.6) * (1 - ramp(least, 0.35, 0.55))
+    wink = smoothstep(0.4, 0.6, most - least) * (1 - smoothstep(0.35, 0.55, least))
     wink = timeline.each_visit(
         lambda part: median_filter(part, (round(0.15 * timeline.rate) | 1, 1), mode="nearest"), wink
     )
-    both = (most + least) / 2 + ramp(most, 0.3, 0.7) * (most - least) / 2
+    both = (most + least) / 2 + smoothstep(0.3, 0.7, most) * (most - least) / 2
     closures = timeline.steadied(both + wink * (closures - both), 0.04)
     closures = timeline.each_visit(lambda part: _completed(part, timeline.rate), closures)
     return np.interp(closures, [-0.35, -_FLUTTER, _FLUTTER, 0.9], [-0.3, 0, 0, 1])
@@ -68,7 +69,7 @@ def _completed(closures: Floats, rate: float) -> Floats:
     slow = median_filter(closures, (4 * window + 1, 1), mode="reflect").clip(0, 0.5)
     peaks = maximum_filter1d(closures, window, axis=0)
     dips = np.maximum(peaks - slow, 1e-3)
-    gains = 1 + ramp(dips, *_WHOLE_BLINK) * ((1 - slow) / dips - 1).clip(0)
+    gains = 1 + smoothstep(*_WHOLE_BLINK, dips) * ((1 - slow) / dips - 1).clip(0)
     return np.where(closures > slow, slow + gains * (closures - slow), closures)
 
 
@@ -80,7 +81,7 @@ def _gaze(
     # Neither eye may bring a squint of its own when the other goes out of sight.
     squint = np.median(offsets[:, 0] - offsets[:, 1], axis=0) / 2
     offsets = offsets - [squint, -squint]
-    weights = (trust * (1 - ramp(closures, 0.4, 0.7)) + 1e-6)[..., None]
+    weights = (trust * (1 - smoothstep(0.4, 0.7, closures)) + 1e-6)[..., None]
     flat = ((offsets * weights).sum(axis=1) / weights.sum(axis=1) - center) / _RADIUS
     toward = np.sqrt((1 - np.square(flat).sum(axis=1)).clip(0.1))
     x, y, z = np.einsum("fde,fd->ef", head.rotations, np.column_stack([flat, toward]))

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.rigid import fit_rigid_frames, move_frames, nearest_rotations
+from ..signals import smoothstep
 from .clip_landmarks import KEPT, MIRRORED, NAMES, rows
-from .clip_signals import Timeline, ramp
+from .clip_signals import Timeline
 
 FLIP = np.array([1, -1, -1], np.float32)  # from a picture's axes to Y up and Z toward the camera
 _STEADY = rows("Temple", "NoseBridge", "NoseSide", "NoseTip", "EyeInner", "EyeOuter", "CheekOuter")
@@ -87,7 +88,7 @@ def without_turns(shapes: Floats, head: Head, rate: float) -> Floats:
 def evened(motion: Floats, head: Head) -> Floats:
     """Return motion (F, K, 2) whose two sides are made alike as the head turns one out of sight."""
     lopsided = (motion - motion[:, MIRRORED] * [-1, 1]) / 2
-    doubt = 0.25 + 0.75 * ramp(np.abs(head.turns[:, 0]), 0.1, 0.45)
+    doubt = 0.25 + 0.75 * smoothstep(0.1, 0.45, np.abs(head.turns[:, 0]))
     even: Floats = motion - doubt[:, None, None] * lopsided
     return even
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ..arrays import Bools, Floats
+from ..signals import runs
 from ..solve.denoise import denoise
 
 _SHORTEST_VISIT = 0.2  # seconds; a face seen for less, between gaps, is a false alarm
@@ -27,12 +28,6 @@ def resampled(samples: Floats, times: Floats, wanted: Floats, rate: float) -> Fl
     first, second = samples[after - 1], samples[after]
     mixed = first + shares * (second - first)
     return np.where(np.isnan(mixed), np.where(shares < 0.5, first, second), mixed)
-
-
-def runs(chosen: Bools) -> list[slice]:
-    """Return the stretches of consecutive chosen frames."""
-    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).tolist()
-    return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 
 class Timeline:
@@ -64,10 +59,3 @@ class Timeline:
         whole = np.full((len(self.seen), *signals.shape[1:]), np.nan, np.float32)
         whole[self.seen] = signals
         return whole
-
-
-def ramp(values: Floats, start: float, end: float) -> Floats:
-    """Return 0 up to `start` and 1 from `end`, with a smooth step between."""
-    share = np.clip((values - start) / (end - start), 0, 1)
-    stepped: Floats = share * share * (3 - 2 * share)
-    return stepped

@@ -9,12 +9,13 @@ from ..errors import FacewrightError
 from ..geometry.rigid import move_frames, rotation_matrices
 from ..markers.prior import MM
 from ..markers.take import MarkerTake
+from ..signals import runs
 from ..solve import standard_face
 from .clip_expression import expression
 from .clip_eyes import blink_frames, eye_signals
 from .clip_head import FLIP, Head, find_head, head_motion
 from .clip_landmarks import EYE_ROWS
-from .clip_signals import Timeline, resampled, runs
+from .clip_signals import Timeline, resampled
 
 _BETWEEN_EYES = standard_face.REST[standard_face.markers("EyeOuter")].mean(axis=0)
 

@@ -8,6 +8,7 @@ from scipy.spatial import Delaunay, QhullError
 from ..arrays import Floats, Ints
 from ..errors import FacewrightError
 from ..geometry.rigid import fit_rigid_frames, move_frames
+from ..signals import interpolated
 from .camera import Camera
 
 _FEWEST = 4  # markers that place the head in a frame
@@ -52,8 +53,7 @@ def pin_footage(seen: Floats, steady: Floats, places: Floats) -> Pinning:
     used = np.flatnonzero(known.any(axis=0))
     for marker in used:
         rows = known[:, marker]
-        for axis in range(3):
-            offsets[:, marker, axis] = np.interp(frames, good[rows], measured[rows, marker, axis])
+        offsets[:, marker] = interpolated(frames, good[rows], measured[rows, marker])
     last = (np.searchsorted(good, frames, "right") - 1).clip(0)
     triangles = used[_triangles(np.median(places[:, used], axis=0))]
     return Pinning(scale, rotations[last], translations[last], places, offsets, triangles)

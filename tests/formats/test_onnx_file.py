@@ -3,9 +3,9 @@ import json
 import numpy as np
 import onnxruntime
 
+from facewright.core.geometry.vectors import unit
 from facewright.core.motion.body.features import KNOTS
 from facewright.core.motion.body.model import NextPose
-from facewright.core.motion.body.rotations import normalized
 from facewright.formats.onnx_file import write_onnx
 from facewright.tests.body_fixtures import walker_model
 
@@ -18,7 +18,7 @@ def test_onnxruntime_computes_the_next_pose(tmp_path):
     assert tuple(json.loads(facts["joints"])) == model.body.skeleton.names
 
     shape = (6, *model.mean.shape)
-    pose, target = normalized(model.mean + random.normal(0, 0.1, (2, *shape)))
+    pose, target = unit(model.mean + random.normal(0, 0.1, (2, *shape)))
     path = np.r_[1, KNOTS / 2, 1][:, None] * random.normal(0, 0.5, (6, 1, 4))
     path[:, 2:] += random.normal(0, 0.02, (6, 9, 4))
     inputs = {

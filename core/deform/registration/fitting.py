@@ -11,8 +11,9 @@ from ...arrays import Floats
 from ...geometry.rigid import fit_rigid_frames, move_frames
 from ...geometry.sampling import triangle_areas
 from ...geometry.surface_points import SurfacePoints
+from ...geometry.vectors import dot, length, unit
 from ...progress import Progress, Steps
-from .surface import dot, exposed, length, unit, vertex_normals
+from .surface import exposed, vertex_normals
 from .target import Target
 from .template import Template
 from .warp import Pulls, Warp

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ...arrays import Bools, Floats
-from .surface import dot, factor, length, unit
+from ...geometry.laplacian import factor
+from ...geometry.vectors import dot, length, unit
 
 # A typical adult's hinge from the middle of the lips, in millimeters, and a wide opening.
 _BEHIND, _ABOVE, _RADIANS = 90.0, 40.0, 0.28

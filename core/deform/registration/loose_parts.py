@@ -5,7 +5,8 @@ from scipy.spatial import cKDTree
 
 from ...arrays import Floats, Ints
 from ...geometry.rigid import Similarity, fit_rigid_frames, rotation_matrices
-from .surface import length, unit, vertex_normals
+from ...geometry.vectors import length, unit
+from .surface import vertex_normals
 from .template import Template
 
 # A typical adult's jaw hinge from the middle of the eyeballs, in millimeters.

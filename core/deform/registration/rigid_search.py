@@ -12,8 +12,8 @@ from scipy.spatial import cKDTree
 
 from ...arrays import Floats
 from ...geometry.rigid import Similarity, rotation_matrices
+from ...geometry.vectors import dot, length, unit
 from ...progress import Progress, Steps
-from .surface import dot, length, unit
 
 _SIZES = 1.3 ** np.arange(-3, 5)  # of the scan, compared with the head
 _BUMP = 28.0

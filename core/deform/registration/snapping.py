@@ -7,18 +7,10 @@ from scipy.sparse import diags
 from scipy.spatial import cKDTree
 
 from ...arrays import Bools, Floats, Ints
+from ...geometry.laplacian import factor
+from ...geometry.vectors import dot, length, unit
 from ...progress import Progress, Steps
-from .surface import (
-    Rim,
-    dot,
-    exposed,
-    face_normals,
-    factor,
-    laplacian,
-    length,
-    unit,
-    vertex_normals,
-)
+from .surface import Rim, exposed, face_normals, laplacian, vertex_normals
 from .target import Target
 
 _PASSES = ((2.5, 2.0), (1.2, 1.0), (0.5, 0.6))  # width of the smoothing, and tolerance

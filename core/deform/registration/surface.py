@@ -5,30 +5,14 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix, diags
-from scipy.sparse.linalg import splu
 
 from ...arrays import Bools, Floats, Ints
-from ...geometry.mesh import Mesh
+from ...geometry.mesh import edge_keys
 from ...geometry.sampling import sample_evenly, sphere_directions, triangle_areas
 from ...geometry.surface_points import SurfacePoints
+from ...geometry.vectors import dot, unit
 
 _OCCLUDERS = 60_000
-
-
-def dot(first: Floats, second: Floats) -> Any:
-    return np.einsum("...d,...d->...", first, second)
-
-
-def length(vectors: Floats) -> Any:
-    return np.sqrt(dot(vectors, vectors))
-
-
-def unit(vectors: Floats) -> Any:
-    return vectors / np.maximum(length(vectors), 1e-30)[..., None]
-
-
-def triangle_mesh(positions: Floats, triangles: Ints) -> Mesh:
-    return Mesh(positions, np.full(len(triangles), 3), triangles.ravel())
 
 
 def face_normals(positions: Floats, triangles: Ints) -> Any:
@@ -54,18 +38,6 @@ def sampling_matrix(points: SurfacePoints, count: int) -> Any:
     return csr_matrix(entries, (len(points), count))
 
 
-def spread(points: Floats, count: int, first: int = 0) -> Ints:
-    """Return up to `count` of the points (N, D), each the farthest from those before it."""
-    chosen, squares = [first], np.full(len(points), np.inf)
-    while len(chosen) < count:
-        offsets = points - points[chosen[-1]]
-        squares = np.minimum(squares, dot(offsets, offsets))
-        if not squares.any():
-            break
-        chosen.append(int(squares.argmax()))
-    return np.array(chosen)
-
-
 @dataclass(frozen=True, eq=False)
 class Rim:
     """The open edges of a mesh. Each row is an edge's two ends and its triangle's third corner."""
@@ -77,7 +49,7 @@ class Rim:
     def of(cls, triangles: Ints) -> "Rim":
         starts = triangles.ravel().astype(np.int64)
         ends, thirds = (np.roll(triangles, -step, axis=1).ravel() for step in (1, 2))
-        keys = np.minimum(starts, ends) << 32 | np.maximum(starts, ends)
+        keys = edge_keys(triangles).ravel()
         order = np.argsort(keys)
         same = np.diff(keys[order]) == 0
         alone = order[~(np.append(same, False) | np.append(False, same))[: len(order)]]
@@ -103,12 +75,6 @@ def laplacian(positions: Floats, triangles: Ints) -> tuple[Any, Floats]:
     links.data = np.maximum(links.data, 0.02)
     masses = np.bincount(triangles.ravel(), np.repeat(areas / 3, 3), count)
     return diags(links @ np.ones(count)) - links, np.maximum(masses, 0.02 * np.median(masses))
-
-
-def factor(matrix: Any) -> Any:
-    """Factor a sparse positive definite matrix."""
-    options = {"SymmetricMode": True}
-    return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
 
 
 def exposed(

@@ -15,7 +15,8 @@ from ...geometry.mesh import Mesh
 from ...geometry.nearest import NearestSurface
 from ...geometry.rigid import Similarity
 from ...geometry.sampling import sample_evenly, triangle_areas, welded_vertices
-from .surface import Rim, dot, face_normals, length, sums, unit, vertex_normals
+from ...geometry.vectors import dot, length, unit
+from .surface import Rim, face_normals, sums, vertex_normals
 
 _SAMPLES = 50_000
 _NOISY = 0.12  # scatter, as a share of an edge, past which the triangles are not trusted

@@ -12,21 +12,13 @@ from scipy.spatial import cKDTree
 
 from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
+from ...geometry.laplacian import factor
 from ...geometry.mesh import Mesh
 from ...geometry.sampling import connected_pieces, sample_evenly, triangle_areas, welded_vertices
+from ...geometry.vectors import dot, farthest_first, length
 from ...progress import Progress, Steps
 from .jaw_guess import guess_jaws
-from .surface import (
-    Rim,
-    dot,
-    exposed,
-    face_normals,
-    factor,
-    laplacian,
-    length,
-    spread,
-    vertex_normals,
-)
+from .surface import Rim, exposed, face_normals, laplacian, vertex_normals
 
 MAX_VERTICES = 300_000
 _MODES = 400
@@ -106,7 +98,7 @@ def prepare_template_steps(
     # Responses to pulls at spread-out vertices travel along the surface, never across the lips.
     stiffness, areas = laplacian(positions, faces)
     traits = np.hstack([positions, 12 * normals, 10 * rim.outward(positions)])
-    nodes = np.flatnonzero(seen)[spread(traits[seen], _MODES)]
+    nodes = np.flatnonzero(seen)[farthest_first(traits[seen], _MODES)]
     solver = factor(stiffness + diags(areas / _REACH**2))
     responses = np.empty((len(vertices), len(nodes)))
     for start in range(0, len(nodes), 20):

@@ -10,7 +10,9 @@ from ...geometry.mesh import Mesh
 from ...geometry.nearest import NearestSurface
 from ...geometry.rigid import Similarity, fit_rigid_frames, fit_similarity
 from ...geometry.sampling import connected_pieces, sample_evenly, welded_vertices
+from ...geometry.vectors import length, unit
 from ...progress import Progress, Steps, finish, portion
+from ...rig.name_matching import listed
 from .fitting import Fitting
 from .landmarks import Landmarks
 from .loose_parts import carry_loose_parts
@@ -18,7 +20,7 @@ from .rigid_search import Head, refine, search_steps
 from .settings import RegisterSettings
 from .snapping import folded, snap_steps, uncross, unfold
 from .splitting import split_polygons
-from .surface import length, unit, vertex_normals
+from .surface import vertex_normals
 from .target import Target, place_target, sample_scan
 from .template import Template, prepare_template_steps
 
@@ -232,8 +234,7 @@ def _stray_landmarks(landmarks: Landmarks, misses: Floats) -> list[str]:
     stray = [f"'{names[n]}' ({misses[n]:.0f} mm)" for n in np.flatnonzero(misses > _STRAY_LANDMARK)]
     if not stray:
         return []
-    listed = ", ".join(stray[:6]) + (f" and {len(stray) - 6} more" if len(stray) > 6 else "")
-    return [f"The fit misses the landmarks {listed}. Check their places and names."]
+    return [f"The fit misses the landmarks {listed(stray, 6)}. Check their places and names."]
 
 
 def _detail_steps(

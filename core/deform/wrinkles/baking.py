@@ -9,13 +9,14 @@ from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
 from ...geometry.mesh import Mesh
 from ...geometry.sampling import triangle_areas
+from ...geometry.vectors import dot, unit
 from ...progress import Progress, Steps, portion
 from ..scan_set import ScanSet
 from .cage import Cage
 from .detail import DenseSurface, Smoother
 from .masks import wrinkle_masks
 from .settings import MaskSettings
-from .tangents import TangentSpace, dot, unit
+from .tangents import TangentSpace
 from .texels import Texels, enlarged, find_tiles, rasterize, triangle_uvs, uv_areas
 
 SIZES = (64, 8192)

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
-from ...geometry.mesh import Mesh
+from ...geometry.mesh import Mesh, edge_ends, edge_keys
 from ...geometry.nearest import NearestSurface
 from ...geometry.sampling import connected_pieces, triangle_areas, welded_vertices
 from ...geometry.surface_points import SurfacePoints
@@ -105,10 +105,8 @@ def edge_lengths(positions: Floats, triangles: Ints) -> Floats:
 
 def unique_edges(triangles: Ints) -> Ints:
     """Return each edge (E, 2) once."""
-    one, two = triangles.ravel().astype(np.int64), np.roll(triangles, 1, axis=1).ravel()
-    size = int(one.max()) + 1
-    codes = np.unique((np.minimum(one, two) * size + np.maximum(one, two))[one != two])
-    return np.column_stack(np.divmod(codes, size))
+    edges = np.column_stack(edge_ends(np.unique(edge_keys(triangles))))
+    return np.asarray(edges[edges[:, 0] != edges[:, 1]])
 
 
 def _strained(edges: Ints, lengths: Floats, poses: Floats | None, size: int) -> Bools:

@@ -11,7 +11,7 @@ from ...arrays import Floats
 from ...geometry.mesh import Mesh
 from ...geometry.nearest import NearestSurface
 from ...geometry.sampling import triangle_areas, welded_vertices
-from .tangents import dot, unit
+from ...geometry.vectors import dot, unit
 
 _FACING = 0.3  # the least cosine between the two surfaces' normals
 _OUTSIDE = -1.0  # a barycentric weight under this means a hole, or the scan's edge

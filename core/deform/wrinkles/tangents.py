@@ -6,6 +6,7 @@ from scipy.sparse import csr_matrix
 from ...arrays import Floats, Ints
 from ...geometry.mesh import Mesh
 from ...geometry.sampling import welded_vertices
+from ...geometry.vectors import dot, unit
 from .texels import triangle_corners, triangle_uvs, uv_areas
 
 
@@ -40,16 +41,6 @@ class TangentSpace:
         up = normals[self._triangles]
         tangents = angles * unit(along - up * dot(along, up)[..., None])
         return normals, unit(self._to_groups @ tangents.reshape(-1, 3))[self._corner_groups]
-
-
-def dot(first: Floats, second: Floats) -> Floats:
-    products: Floats = np.einsum("...d,...d->...", first, second)
-    return products
-
-
-def unit(vectors: Floats) -> Floats:
-    units: Floats = vectors / np.maximum(np.sqrt(dot(vectors, vectors)), 1e-30)[..., None]
-    return units
 
 
 def _summing(groups: Ints, count: int) -> csr_matrix:

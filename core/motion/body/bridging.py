@@ -3,12 +3,13 @@
 import numpy as np
 
 from ...arrays import Floats
+from ...geometry.vectors import unit
 from ..transitions.settings import RATE
 from .features import KNOTS, plain_blend
 from .model import BodyModel, aligned, ends_between, guide_path
 from .planting import plant_feet, raise_root
 from .poses import ROOT, Body, placed_at, quaternions_of, rows_at, seen_from, with_quaternions
-from .rotations import normalized, slerp
+from .rotations import slerp
 
 
 def bridge(
@@ -37,7 +38,7 @@ def bridge(
         kept = np.full(len(poses), float(exact and path is not None))
         detours, contacts = model.plan(ends, knots, kept, shares)
         poses += detours
-    poses = placed_at(with_quaternions(poses, normalized(quaternions_of(poses))), origin)
+    poses = placed_at(with_quaternions(poses, unit(quaternions_of(poses))), origin)
     if contacts is not None:
         poses = plant_feet(body, poses, contacts, 1 / float(times[1]), floor)
         if path is None or not exact:

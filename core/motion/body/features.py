@@ -7,6 +7,7 @@ waves have neither height nor slope at the ends, so the arrival and both velocit
 import numpy as np
 
 from ...arrays import Floats
+from ...signals import eased
 from ..transitions.blends import Ends
 from .poses import ROOT, Body, quaternions_of
 
@@ -49,7 +50,7 @@ def plain_blend(ends: Ends, shares: Floats) -> Floats:
     Unlike a face's it is linear in the ends, so it is the same for quaternions and components.
     """
     u, duration = shares[:, None], ends.duration[:, None, None]
-    late = np.broadcast_to(u * u * (3 - 2 * u), (len(duration), *u.shape))
+    late = np.broadcast_to(eased(u), (len(duration), *u.shape))
     leaving, landing = (-COAST * np.expm1(-share * duration / COAST) for share in (u, 1 - u))
     weights = np.concatenate([1 - late, (1 - late) * leaving, late, -late * landing], axis=-1)
     terms = ends.start, ends.start_velocity, ends.target, ends.target_velocity

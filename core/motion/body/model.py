@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
+from ...geometry.vectors import unit
 from ..network import Network
 from ..transitions.blends import Ends, hermite_blend
 from ..transitions.settings import RATE
@@ -21,7 +22,6 @@ from .features import (
     waves,
 )
 from .poses import ROOT, Body, quaternions_of, with_quaternions
-from .rotations import normalized
 
 
 class NextPose(NamedTuple):
@@ -94,7 +94,7 @@ class BodyModel:
             ends = aligned(Ends._make([*one, duration[row : row + 1]]), self.mean)
             share = step / ends.duration
             detour, contacts = self.plan(ends, root_path[[row], 1:-1], exact_path[[row]], share)
-            moved = normalized(quaternions_of(plain_blend(ends, share) + detour))[0, 0]
+            moved = unit(quaternions_of(plain_blend(ends, share) + detour))[0, 0]
             signs = _signs(pose[row], self.mean)
             rows.append((moved * signs, contacts[0, 0], detour[0, 0, :ROOT]))
         return NextPose(*map(np.array, zip(*rows, strict=True)))

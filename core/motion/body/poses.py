@@ -11,8 +11,9 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...errors import FacewrightError
+from ...geometry.vectors import unit
 from .feet import find_feet
-from .rotations import normalized, slerp, to_matrices, to_quaternions
+from .rotations import slerp, to_matrices, to_quaternions
 from .skeleton import BodyMotion, Skeleton, about_axis, turned
 
 ROOT = 4  # values before the quaternions
@@ -50,7 +51,7 @@ class Body:
         rest = self.skeleton.rest_points()
         if len(legs) < 2:
             return np.array([1.0, 0, 0])
-        return normalized(rest[legs[0]].mean(axis=0) - rest[legs[1]].mean(axis=0))
+        return unit(rest[legs[0]].mean(axis=0) - rest[legs[1]].mean(axis=0))
 
     def poses(self, motion: BodyMotion) -> Floats:
         """Return the motion's poses (F, D)."""
@@ -138,7 +139,7 @@ def joints_in(skeleton: Skeleton, like: Skeleton, own: str, other: str) -> Ints:
     if joints[0] or (skeleton.parents[joints[1:]] != joints[like.parents[1:]]).any():
         raise FacewrightError(f"{own} has its joints in another tree than {other}. {remedy}")
     lengths = np.linalg.norm(like.offsets[1:], axis=1)
-    askew = normalized(skeleton.offsets[joints[1:]]) - normalized(like.offsets[1:])
+    askew = unit(skeleton.offsets[joints[1:]]) - unit(like.offsets[1:])
     if np.linalg.norm(askew, axis=1) @ lengths > _MOST_ASKEW * lengths.sum():
         raise FacewrightError(f"{own} has another rest pose than {other}. {remedy}")
     return joints

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...arrays import Floats
+from ...geometry.vectors import unit
 
 
 def to_matrices(quaternions: Floats) -> Floats:
@@ -41,14 +42,9 @@ def nearest_sign(quaternions: Floats, reference: Floats) -> Floats:
     return np.where(away, -quaternions, quaternions)
 
 
-def normalized(vectors: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    return np.asarray(vectors / np.maximum(lengths, 1e-12))
-
-
 def slerp(start: Floats, end: Floats, shares: Floats) -> Floats:
     """Return the quaternions at these shares (..., 1) of the shortest arc."""
     end = nearest_sign(end, start)
     turn = np.arccos(np.clip(np.einsum("...i,...i", start, end), -1, 1))[..., None] / np.pi
     early, late = (share * np.sinc(share * turn) for share in (1 - shares, shares))
-    return normalized(early * start + late * end)
+    return unit(early * start + late * end)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...errors import FacewrightError
+from ...geometry.vectors import unit
 from ...progress import Progress, Steps
 from ..network_training import fit_network_steps
 from ..transitions.blends import Ends
@@ -14,7 +15,7 @@ from .mirroring import mirrored, opposite_joints
 from .model import BodyModel, guide_path
 from .poses import ROOT, quaternions_of, rows_at, seen_from, with_quaternions
 from .recordings import BodyRecordings, from_strides
-from .rotations import nearest_sign, normalized
+from .rotations import nearest_sign
 from .settings import BodyTransitionSettings
 
 LEAST_SECONDS, _FEWEST_FRAMES = 2, 12
@@ -48,7 +49,7 @@ def train_body_steps(
             contacts.append(planted(own.points(each)[:, own.feet], RATE, 1.0))
     frames = np.concatenate(takes)
     joints = quaternions_of(frames)
-    mean = normalized(nearest_sign(joints, joints[0]).mean(axis=0))
+    mean = unit(nearest_sign(joints, joints[0]).mean(axis=0))
     frames = with_quaternions(frames, nearest_sign(joints, mean))
     encoder, decoder = features.pose_components(body, frames[:: len(frames) // _SURVEYED + 1], mean)
     coded = [frames[:, :ROOT], frames[:, ROOT:] @ encoder, np.concatenate(contacts)]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats
+from ...signals import eased
 from .settings import RATE
 
 MOMENTUM = 0.07  # seconds for which a face keeps going the way it was
@@ -49,7 +50,7 @@ def hermite_blend(ends: Ends, shares: Floats) -> Floats:
     u, duration = shares[:, None], ends.duration[:, None, None]
     leaving, landing = ends.start_velocity[:, None], ends.target_velocity[:, None]
     swing = duration * u * (1 - u) * (leaving * (1 - u) - landing * u)
-    return linear_blend(ends, _eased(shares)) + swing
+    return linear_blend(ends, eased(shares)) + swing
 
 
 def plain_blend(ends: Ends, shares: Floats) -> Floats:
@@ -67,8 +68,8 @@ def plain_blend(ends: Ends, shares: Floats) -> Floats:
     after, before = (-MOMENTUM * np.expm1(-s * duration / MOMENTUM) for s in (u, 1 - u))
     return (
         hermite_blend(ends._replace(start_velocity=leaving, target_velocity=landing), shares)
-        + (ends.start_velocity - leaving)[:, None] * after * (1 - _eased(u))
-        - (ends.target_velocity - landing)[:, None] * before * _eased(u)
+        + (ends.start_velocity - leaving)[:, None] * after * (1 - eased(u))
+        - (ends.target_velocity - landing)[:, None] * before * eased(u)
     )
 
 
@@ -82,7 +83,3 @@ def settled(paths: Floats, ends: Ends, shares: Floats, limits: Floats) -> Floats
     high = np.maximum(limits[1], np.maximum(start, target))
     u = shares[:, None]
     return np.where(u <= 0, start, np.where(u >= 1, target, np.clip(paths, low, high)))
-
-
-def _eased(shares: Floats) -> Floats:
-    return shares * shares * (3 - 2 * shares)

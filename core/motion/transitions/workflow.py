@@ -12,6 +12,7 @@ from ...arrays import Floats, Ints
 from ...errors import FacewrightError
 from ...rig.curves import ControlCurves
 from ...rig.face_rig import FaceRig
+from ...signals import interpolated
 from ..harness.scenarios import CONTEXT
 from .blends import Ends
 from .model import NO_MODEL, TransitionModel, transitions
@@ -158,8 +159,8 @@ def _ends(times: Floats, values: Floats, gaps: Ints) -> Ends:
     for first, stop in pairwise([0, *(gaps + 1), len(times)]):
         lead, tail = times[stop - 1] - offsets[::-1], times[first] + offsets
         if stop - first > 1:
-            leads.append(_sampled(times[first:stop], values[first:stop], lead))
-            tails.append(_sampled(times[first:stop], values[first:stop], tail))
+            leads.append(interpolated(lead, times[first:stop], values[first:stop]))
+            tails.append(interpolated(tail, times[first:stop], values[first:stop]))
             continue
         # A lone key is passed through without overshoot. The first and last are at rest.
         slope = np.zeros(values.shape[1])
@@ -169,7 +170,3 @@ def _ends(times: Floats, values: Floats, gaps: Ints) -> Ends:
         leads.append(values[first] + np.outer(lead - times[first], slope))
         tails.append(values[first] + np.outer(tail - times[first], slope))
     return Ends.between(np.array(leads[:-1]), np.array(tails[1:]), times[gaps + 1] - times[gaps])
-
-
-def _sampled(times: Floats, values: Floats, at: Floats) -> Floats:
-    return np.column_stack([np.interp(at, times, column) for column in values.T])

@@ -7,8 +7,10 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
+from ...geometry.vectors import unit
+from ...signals import smoothstep
 from ..anatomy import EYE_HEIGHT
-from .survey import Survey, affine_weights, smoothstep, spread, unit
+from .survey import Survey, affine_weights, spread
 
 SIDES = ("Left", "Right")
 _WIDTHS = (8.0, 90.0)

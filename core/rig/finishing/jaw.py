@@ -6,7 +6,8 @@ import numpy as np
 
 from ...arrays import Floats
 from ...geometry.rigid import nearest_rotations
-from .survey import Survey, smoothstep
+from ...signals import smoothstep
+from .survey import Survey
 
 _TYPICAL_HINGE = np.array([0.0, 30.0, -90.0])
 _HINGE_REACH = 60.0  # a fitted hinge farther than this from the typical one is not believed

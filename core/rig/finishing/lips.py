@@ -8,7 +8,9 @@ from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Ints
 from ...errors import FacewrightError
-from .survey import Survey, smoothstep, unit
+from ...geometry.vectors import unit
+from ...signals import smoothstep
+from .survey import Survey
 
 _STEP = 1.5  # between cuts through the mouth
 _LEAST_PARTING, _WIDEST_GAP = 3.0, 12.0

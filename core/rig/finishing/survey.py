@@ -10,6 +10,7 @@ from ...arrays import Bools, Floats, Ints
 from ...errors import FacewrightError
 from ...geometry.mesh import Mesh
 from ...geometry.sampling import connected_pieces
+from ...geometry.vectors import farthest_first, unit
 from ..anatomy import find_anatomy
 from ..face_rig import FaceRig
 from ..skin import find_skin, stroke_controls
@@ -102,25 +103,11 @@ class Triad:
 def spread(rest: Floats, candidates: Ints, count: int) -> Ints:
     """Return some of the candidates that lie far from each other."""
     points = rest[candidates]
-    distances, chosen = np.linalg.norm(points - points.mean(axis=0), axis=1), []
-    for _ in range(min(count, len(points))):
-        chosen.append(distances.argmax())
-        reach = np.linalg.norm(points - points[chosen[-1]], axis=1)
-        distances = reach if len(chosen) == 1 else np.minimum(distances, reach)
-    return np.asarray(candidates[chosen])
+    outermost = int(np.linalg.norm(points - points.mean(axis=0), axis=1).argmax())
+    return np.asarray(candidates[farthest_first(points, count, outermost)])
 
 
 def affine_weights(points: Floats, target: Floats) -> Floats:
     """Return the least weights that add up to one and mix the points (N, 3) into the target."""
     middle = points.mean(axis=0)
     return np.asarray(1 / len(points) + np.linalg.pinv((points - middle).T) @ (target - middle))
-
-
-def unit(vectors: Floats) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.maximum(lengths, 1e-12))
-
-
-def smoothstep(start: float, end: float, values: Floats) -> Floats:
-    share = np.clip((values - start) / (end - start), 0, 1)
-    return np.asarray(share * share * (3 - 2 * share))

@@ -5,6 +5,7 @@ from scipy.spatial import cKDTree
 
 from ...arrays import Floats
 from ...geometry.rigid import Similarity, rotation_matrices, squared_lengths
+from ...geometry.vectors import farthest_first
 from ...rig.skin import Skin
 
 _SET_CENTERS = ((0, 42, -22), (0, 0, -20))  # of a whole face's markers, and a lower face's
@@ -21,7 +22,8 @@ class SurfaceSearch:
         core = cloud[radii < 1.9 * np.median(radii)]  # without headgear
         self._center = core.mean(axis=0)
         self._core = core - self._center
-        self._probes = self._core[_spread_out(self._core, _MOST_PROBES)]
+        outermost = int(squared_lengths(self._core).argmax())
+        self._probes = self._core[farthest_first(self._core, _MOST_PROBES, outermost)]
 
     def from_every_side(self, count: int) -> list[Similarity]:
         """Return the `count` best distinct placements from 48 turns of the cloud's own axes."""
@@ -100,14 +102,3 @@ class SurfaceSearch:
         """Return how far, on average, two placements put the markers from each other."""
         points = self._probes + self._center
         return float(np.linalg.norm(first.apply(points) - second.apply(points), axis=1).mean())
-
-
-def _spread_out(points: Floats, count: int) -> list[int]:
-    """Return up to `count` of the points, each the farthest from those before it."""
-    chosen: list[int] = []
-    gaps = squared_lengths(points)
-    for _ in range(min(count, len(points))):
-        chosen.append(int(gaps.argmax()))
-        distances = squared_lengths(points - points[chosen[-1]])
-        gaps = np.minimum(gaps, distances) if len(chosen) > 1 else distances
-    return chosen

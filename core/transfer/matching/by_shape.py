@@ -7,13 +7,13 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ...arrays import Floats
-from ...deform.registration.surface import length
 from ...errors import FacewrightError
 from ...geometry.mesh import Mesh
 from ...geometry.nearest import NearestSurface
 from ...geometry.rigid import Similarity, fit_similarity
 from ...geometry.sampling import connected_pieces, welded_vertices
 from ...geometry.surface_points import SurfacePoints
+from ...geometry.vectors import length
 from ...progress import Progress, Steps, portion
 from ...rig.face_rig import FaceRig
 from ..correspondence import Correspondence

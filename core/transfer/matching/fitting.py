@@ -7,10 +7,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ...arrays import Bools, Floats
-from ...deform.registration.surface import dot, length, spread, unit
 from ...deform.registration.warp import Pulls
 from ...geometry.rigid import Similarity, fit_similarity
 from ...geometry.surface_points import SurfacePoints
+from ...geometry.vectors import dot, farthest_first, length, unit
 from ...progress import Progress, Steps
 from .openings import SEARCHES, Opening, find_openings
 from .shell import FACE_CENTER, Shell
@@ -154,7 +154,7 @@ class _Fitting:
             self._rest / (1 + np.square(length(self._rest[:, :3] - [0, 35, 0]) / 130))[:, None]
         )
         centers = self._rest[
-            spread(np.column_stack([crowded, 0.25 * self._rest]), stages[-1].centers)
+            farthest_first(np.column_stack([crowded, 0.25 * self._rest]), stages[-1].centers)
         ]
         centers = np.concatenate([centers[:20], pins[0], centers[20:]])
         self._extra = len(pins[0])

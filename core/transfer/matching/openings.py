@@ -14,9 +14,10 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import dijkstra
 
 from ...arrays import Bools, Floats, Ints
-from ...deform.registration.surface import length
+from ...geometry.mesh import edge_keys
 from ...geometry.surface_points import SurfacePoints
-from .shell import Shell, edge_keys
+from ...geometry.vectors import length
+from .shell import Shell
 
 _STEP = 0.75  # between sections
 _DETOUR = 7.0  # a shorter one is a crease

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from ...arrays import Bools, Floats, Ints
-from ...deform.registration.surface import dot, length
 from ...geometry.nearest import NearestSurface
 from ...geometry.surface_points import SurfacePoints
+from ...geometry.vectors import dot, length
 from .shell import edge_graph
 
 _OTHER, _UPPER, _LOWER, _TONGUE, _LEFT_EYE, _RIGHT_EYE, _LASH = range(7)

@@ -8,10 +8,11 @@ from scipy.spatial import cKDTree
 
 from ...arrays import Bools, Floats, Ints
 from ...deform.registration.rigid_search import Head, search_steps
-from ...deform.registration.surface import length, spread, unit, vertex_normals
+from ...deform.registration.surface import vertex_normals
 from ...geometry.rigid import Similarity, fit_similarity
 from ...geometry.sampling import sample_evenly, triangle_areas
 from ...geometry.surface_points import SurfacePoints
+from ...geometry.vectors import farthest_first, length, unit
 from ...progress import Progress, Steps, portion
 from .fitting import straightening
 from .openings import find_openings
@@ -105,7 +106,7 @@ def _regions(positions: Floats, triangles: Ints, pieces: Ints) -> Iterator[tuple
             yield triangles[owners == piece], True
     kept = triangles[large[owners]]
     centers = positions[kept].mean(axis=1)
-    ends = centers[spread(centers, 6, int(length(centers - centers.mean(axis=0)).argmax()))]
+    ends = centers[farthest_first(centers, 6, int(length(centers - centers.mean(axis=0)).argmax()))]
     size = float(length(ends[:, None] - ends).max())
     # A head is modeled more finely than a foot, and is bulkier than a hand.
     balls = [kept[length(centers - end) < _HEAD_SHARE * size] for end in ends]

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ...arrays import Floats
-from ...deform.registration.surface import dot, unit
 from ...geometry.nearest import closest_on_triangles
 from ...geometry.sampling import sample_evenly
 from ...geometry.surface_points import SurfacePoints
+from ...geometry.vectors import dot, unit
 from .shell import Shell
 
 _CANDIDATES = 12

@@ -11,9 +11,9 @@ from scipy.ndimage import gaussian_filter, maximum_filter
 from scipy.spatial import cKDTree
 
 from ...arrays import Floats, Ints
-from ...deform.registration.surface import length, unit
 from ...geometry.rigid import Similarity
 from ...geometry.sampling import sample_evenly
+from ...geometry.vectors import length, unit
 from ...progress import Progress, Steps
 from .shell import FACE_CENTER, Shell
 

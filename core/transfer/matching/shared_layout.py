@@ -8,12 +8,12 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Ints
-from ...deform.registration.surface import dot, length, unit
-from ...geometry.mesh import Mesh
+from ...geometry.mesh import Mesh, edge_ends, polygon_edges
 from ...geometry.nearest import NearestSurface
 from ...geometry.rigid import Similarity, fit_similarity
 from ...geometry.sampling import sample_evenly
 from ...geometry.surface_points import SurfacePoints
+from ...geometry.vectors import dot, length, unit
 from ..correspondence import Correspondence
 
 _SHARED_EDGES = 0.9
@@ -31,7 +31,7 @@ def match_by_order(source: Mesh, target: Mesh) -> Correspondence | None:
     if len(target.positions) != count:
         return None
     # Either mesh may have been triangulated, which only adds edges.
-    edges = _edges(source), _edges(target)
+    edges = polygon_edges(source), polygon_edges(target)
     shared = np.intersect1d(*edges, assume_unique=True)
     if len(shared) < _SHARED_EDGES * min(map(len, edges)):
         return None
@@ -106,16 +106,8 @@ def match_by_uvs(source: Mesh, target: Mesh) -> Correspondence | None:
     return Correspondence(points, trust, to_target, "uv") if trust.mean() > 0.8 else None
 
 
-def _edges(mesh: Mesh) -> Ints:
-    starts = mesh.corner_vertices.astype(np.int64)
-    following, last = np.arange(len(starts)) + 1, np.cumsum(mesh.polygon_sizes) - 1
-    following[last] -= mesh.polygon_sizes
-    ends = starts[following]
-    return np.unique(np.minimum(starts, ends) << 32 | np.maximum(starts, ends))
-
-
 def _pieces(edges: Ints, count: int) -> Ints:
-    graph = coo_matrix((np.ones(len(edges), bool), np.divmod(edges, 1 << 32)), (count, count))
+    graph = coo_matrix((np.ones(len(edges), bool), edge_ends(edges)), (count, count))
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)
 
 

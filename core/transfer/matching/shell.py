@@ -9,10 +9,12 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
 from ...arrays import Bools, Floats, Ints
-from ...deform.registration.surface import dot, exposed, face_normals, length, unit, vertex_normals
+from ...deform.registration.surface import exposed, face_normals, vertex_normals
+from ...geometry.mesh import edge_ends, edge_keys
 from ...geometry.rigid import Similarity
 from ...geometry.sampling import sample_evenly
 from ...geometry.surface_points import SurfacePoints
+from ...geometry.vectors import dot, length, unit
 
 FACE_CENTER = np.array([0.0, 35.0, -10.0])
 _HEAD_CENTER = np.array([0.0, 40.0, -70.0])
@@ -75,16 +77,9 @@ class Shell:
 def edge_graph(positions: Floats, triangles: Ints) -> Any:
     """Return the lengths of the edges as a sparse matrix, to be read as undirected."""
     count = len(positions)
-    starts, ends = np.divmod(np.unique(edge_keys(triangles)), 1 << 32)
+    starts, ends = edge_ends(np.unique(edge_keys(triangles)))
     lengths = length(positions[starts] - positions[ends]) + 1e-9
     return csr_matrix((lengths, (starts, ends)), (count, count))
-
-
-def edge_keys(triangles: Ints) -> Ints:
-    """Return a number (T, 3) for the edge that leaves each corner, the same from either side."""
-    starts, ends = triangles.astype(np.int64), np.roll(triangles, -1, axis=1).astype(np.int64)
-    keys: Ints = np.minimum(starts, ends) << 32 | np.maximum(starts, ends)
-    return keys
 
 
 def wound_alike(triangles: Ints) -> tuple[Ints, Ints]:

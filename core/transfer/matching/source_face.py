@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Floats, Ints
-from ...deform.registration.surface import length
 from ...errors import FacewrightError
 from ...geometry.rigid import Similarity
 from ...geometry.sampling import connected_pieces, welded_vertices
+from ...geometry.vectors import length
 from ...rig.anatomy import find_anatomy
 from ...rig.face_rig import FaceRig
 from ...rig.skin import find_skin

@@ -6,11 +6,11 @@ from typing import Literal, get_args
 import numpy as np
 
 from ...arrays import Floats
-from ...deform.registration.surface import length
 from ...errors import FacewrightError
 from ...geometry.mesh import Mesh
 from ...geometry.nearest import NearestSurface
 from ...geometry.sampling import connected_pieces, triangle_areas
+from ...geometry.vectors import length
 from ...progress import Progress, Steps, finish
 from ...rig.face_rig import FaceRig
 from ...rig.handles import key_handles

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats
 from ...errors import FacewrightError
 from ...geometry.rigid import Similarity, fit_similarity, rigid_modes, rotation_matrices
 from ...geometry.surface_points import SurfacePoints
+from ...geometry.vectors import farthest_first
 from ...progress import Progress, Steps
 from ...rig.anatomy import Anatomy, find_anatomy
 from ...rig.face_rig import FaceRig
@@ -106,15 +107,6 @@ def register_steps(rig: FaceRig, depth: DepthMap, landmarks: Floats) -> Steps[Re
         chart[front],
         float(np.median(np.abs(gaps[measured]))) * to_world.scale if measured.any() else np.inf,
     )
-
-
-def farthest_first(places: Floats, count: int) -> Ints:
-    """Return rows in such an order that however many are taken from the start, they spread."""
-    distances, chosen = np.full(len(places), np.inf), [0]
-    while len(chosen) < min(count, len(places)):
-        distances = np.minimum(distances, cdist(places[chosen[-1:]], places, "sqeuclidean")[0])
-        chosen.append(int(distances.argmax()))
-    return np.array(chosen)
 
 
 def _features(anatomy: Anatomy, rest: Floats) -> Floats:

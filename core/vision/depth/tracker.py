@@ -10,11 +10,12 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from ...arrays import Bools, Floats
+from ...geometry.vectors import farthest_first
 from ..camera import Camera
 from ..frame import Image
 from .constraints import MARKER_COUNT, Pins
 from .patches import Matches, Patches, in_view
-from .registration import Registration, farthest_first
+from .registration import Registration
 from .skin_model import Evidence, SkinModel, SkinState, kinship_places
 from .stereo import DepthMap, depth_map, skin_detail
 

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Ints
 from ...errors import FacewrightError
+from ...geometry.vectors import farthest_first
 from ...progress import Progress, Steps, portion
 from ...rig.face_rig import FaceRig
 from ...rig.skin import find_skin
@@ -21,12 +22,7 @@ from ..frame import Image
 from ..recording import Recording
 from .cascade import train_cascade_steps
 from .detection import DotLook, find_dots, learn_look, oddness, reduce
-from .layout import (
-    dot_names,
-    dots_on_landmarks,
-    match_layouts,
-    on_one_face,
-)
+from .layout import dot_names, dots_on_landmarks, match_layouts, on_one_face
 from .mesh_fit import MeshFit, fit_mesh_steps
 from .model import MOST_DOTS, DotModel
 from .prior import MM, DotPrior
@@ -133,14 +129,8 @@ def train_dots_steps(
 def pick_unlike(shapes: Floats, count: int) -> Ints:
     """Return up to `count` of the shapes (F, M, 3), each the most unlike those picked before."""
     flat = shapes.reshape(len(shapes), -1)
-    picked = [int(np.linalg.norm(flat - flat.mean(axis=0), axis=1).argmin())]
-    distances = np.full(len(flat), np.inf)
-    while len(picked) < count:
-        distances = np.minimum(distances, np.linalg.norm(flat - flat[picked[-1]], axis=1))
-        if not distances.any():
-            break
-        picked.append(int(distances.argmax()))
-    return np.sort(picked)
+    usual = int(np.linalg.norm(flat - flat.mean(axis=0), axis=1).argmin())
+    return np.sort(farthest_first(flat, count, usual))
 
 
 def _first_dots(

@@ -9,8 +9,8 @@ from ...errors import FacewrightError
 from ...markers.take import MarkerTake
 from ...rig.curves import ControlCurves
 from ...rig.gaze import GAZE_CHANNELS
+from ...signals import interpolated, runs
 from ..camera import Camera
-from ..clip_signals import runs
 
 LID_NAMES = tuple(
     f"{side}{lid}Lid{place}"
@@ -97,8 +97,7 @@ def eye_track(lids: MarkerTake, gaze: Floats, seen: Bools, ahead: int | None = N
                 "which the actor looks straight ahead."
             )
         gaze -= gaze[ahead].copy()
-    bridged = [np.interp(frames, frames[known], each[known]) for each in gaze.reshape(-1, 4).T]
-    return EyeTrack(lids, np.column_stack(bridged).reshape(-1, 2, 2), seen)
+    return EyeTrack(lids, interpolated(frames, frames[known], gaze[known]), seen)
 
 
 def check_same_frames(take: MarkerTake, frame_count: int, rate: float, footage: str) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints
+from ...signals import interpolated
 from ..camera import Camera
 from ..triangulation import triangulate
 from .sightings import Seen, pair_distances
@@ -71,7 +72,7 @@ def onto_rays(
         rays = camera.normalize(view.pixels[rows]) @ camera.rotation[:2] + camera.rotation[2]
         sights = points[at] - camera.center
         shifts = rays * ((sights * rays).sum(axis=1) / (rays**2).sum(axis=1))[:, None] - sights
-        shifts -= np.transpose([np.interp(at, at[~gap], axis) for axis in shifts[~gap].T])
+        shifts -= interpolated(at, at[~gap], shifts[~gap])
         away = np.linalg.norm(shifts, axis=1)
         best = gap & (away < least[at])
         moved[at[best]], least[at[best]] = points[at[best]] + shifts[best], away[best]

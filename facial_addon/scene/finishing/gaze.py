@@ -6,8 +6,9 @@ import numpy as np
 from bpy.types import Object
 
 from ....core.arrays import Floats
+from ....core.geometry.vectors import unit
 from ....core.rig.finishing.eyes import Eyeball, find_eyeballs
-from ....core.rig.finishing.survey import Triad, affine_weights, spread, unit
+from ....core.rig.finishing.survey import Triad, affine_weights, spread
 from ..node_building import Frame, Graph, Value
 from .head import Head
 

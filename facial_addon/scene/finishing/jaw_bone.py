@@ -12,8 +12,8 @@ from bpy.types import Key, Object
 from mathutils import Matrix, Vector
 
 from ....core.arrays import Floats
+from ....core.geometry.vectors import unit
 from ....core.rig.finishing.jaw import find_jaw
-from ....core.rig.finishing.survey import unit
 from ..face_parts import has_shapes, key_of, scene_of, transformed, value_path
 from ..node_building import Graph
 from .head import bone_weights, editing, surveyed

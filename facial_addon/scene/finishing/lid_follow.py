@@ -9,9 +9,9 @@ from mathutils import Matrix, Vector
 
 from ....core.arrays import Floats
 from ....core.errors import FacewrightError
+from ....core.geometry.vectors import unit
 from ....core.rig.eye_controls import find_eye_controls
 from ....core.rig.finishing.eyes import SIDES, Lids, elevation, find_lids
-from ....core.rig.finishing.survey import unit
 from ....core.rig.name_matching import NameMap, recognize
 from ..face_parts import control_keys, value_path
 from ..node_building import Frame, Graph, Value

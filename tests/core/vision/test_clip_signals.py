@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from facewright.core.vision.clip_signals import Timeline, resampled, runs
+from facewright.core.signals import runs
+from facewright.core.vision.clip_signals import Timeline, resampled
 
 
 def test_uneven_samples_are_placed_by_their_times():

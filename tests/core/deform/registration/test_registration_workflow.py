@@ -8,12 +8,14 @@ from facewright.core.deform.registration.landmarks import Landmarks
 from facewright.core.deform.registration.settings import RegisterSettings
 from facewright.core.deform.registration.snapping import folded, uncross
 from facewright.core.deform.registration.splitting import split_polygons
-from facewright.core.deform.registration.surface import Rim, exposed, length, triangle_mesh
+from facewright.core.deform.registration.surface import Rim, exposed
 from facewright.core.deform.registration.template import prepare_template_steps
 from facewright.core.deform.registration.workflow import register_scan, register_steps
 from facewright.core.errors import FacewrightError
+from facewright.core.geometry.mesh import triangle_mesh
 from facewright.core.geometry.nearest import NearestSurface
 from facewright.core.geometry.rigid import Similarity, rotation_matrices
+from facewright.core.geometry.vectors import length
 from facewright.core.progress import finish
 from facewright.tests.registration_fixtures import face
 

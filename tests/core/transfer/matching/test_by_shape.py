@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
 
-from facewright.core.deform.registration.surface import length, triangle_mesh
 from facewright.core.errors import FacewrightError
+from facewright.core.geometry.mesh import triangle_mesh
 from facewright.core.geometry.rigid import Similarity, rotation_matrices
 from facewright.core.geometry.sampling import sphere_directions, welded_vertices
+from facewright.core.geometry.vectors import length
 from facewright.core.progress import finish
 from facewright.core.transfer.matching.openings import find_openings
 from facewright.core.transfer.matching.relief_search import relief_steps

@@ -3,9 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from facewright.core.deform.registration.surface import triangle_mesh
 from facewright.core.errors import FacewrightError
-from facewright.core.geometry.mesh import Mesh
+from facewright.core.geometry.mesh import Mesh, triangle_mesh
 from facewright.core.geometry.rigid import Similarity, rotation_matrices
 from facewright.core.transfer.matching.workflow import find_correspondence
 from facewright.sample_scenes.head import piece_polygons, sample_rig
