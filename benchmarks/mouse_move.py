@@ -12,7 +12,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Object
 from threadpoolctl import threadpool_limits
 
 from .. import register, unregister
@@ -23,7 +23,6 @@ from ..core.solve.drag.settings import DragSettings
 from ..facial_addon.drag_session import DragSession
 from ..facial_addon.scene.face_parts import key_of
 from ..facial_addon.scene.live_pose import Preview, set_pose
-from ..facial_addon.scene.surface_tracking import visible_locations
 from .drag_scenes import PINS, ict_with_shapes, pinned_face
 from .reference_data import ict_rig
 from .timing import at_most
@@ -55,10 +54,7 @@ def _dragged(face: Object, vertex: int, path: Floats) -> tuple[dict[str, float],
     def move(translation: Floats) -> None:
         poses.append(session.move(translation).controls)
 
-    def draw(graph: Depsgraph) -> None:
-        visible_locations(face, graph, session.pins.points)
-        visible_locations(face, graph, point)
-
+    draw = session.locations
     start += _timed(move, path[0] / 2, draw=draw)[0]
     moving = float(np.mean([_timed(move, translation, draw=draw)[0] for translation in path]))
     finish = _timed(session.finish)[0]

@@ -164,15 +164,16 @@ def _draw_in_depth() -> None:
         face = grab.target.face if grab else _shown_face(context)
         if face is None:
             return
-        placed = grab.session.pins if grab else place_pins(face)
-        if placed.pins:
-            locations = visible_locations(face, graph, placed.points)
-            _paint_pins(handles, view, placed.pins, locations, _lift(face))
         if grab:
-            location = visible_locations(face, graph, grab.target.point)[0]
-            _paint_grab(context, cursor, view, grab.pointer, location, max(face.dimensions[:]))
-        elif hover:
-            _paint_hover(cursor, view, hover, scale)
+            shown = grab.session.locations(graph)
+            _paint_pins(handles, view, grab.session.pins.pins, shown[1:], _lift(face))
+            _paint_grab(context, cursor, view, grab.pointer, shown[0], max(face.dimensions[:]))
+        else:
+            placed = place_pins(face)
+            shown = visible_locations(face, graph, placed.points)
+            _paint_pins(handles, view, placed.pins, shown, _lift(face))
+            if hover:
+                _paint_hover(cursor, view, hover, scale)
     except (FacewrightError, ReferenceError):  # the panel or the drag says what is wrong
         return
     width, height = context.region.width, context.region.height

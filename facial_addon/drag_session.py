@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
 
 from ..core.arrays import Bools, Floats
 from ..core.errors import FacewrightError
@@ -25,7 +25,7 @@ from .scene import layers, live_pose, pins
 from .scene.face_parts import meters_per_unit, scene_of
 from .scene.linked import is_linked
 from .scene.rig_cache import cached_rig, derived
-from .scene.surface_tracking import Tracker
+from .scene.surface_tracking import Tracker, visible_locations
 
 TOLERANCE = 1e-4  # meters; a miss below this is a hit
 _MOVED = 1e-5  # of a slider
@@ -88,6 +88,7 @@ class DragSession:
         self.pins = pins.place_pins(face)
         self.warnings = [pins.lost_message(self.pins.problems)] if self.pins.problems else []
 
+        self._drawn = _joined(point, self.pins.points)
         self._tracker = Tracker(face, self._rig, self._with_holding_pins(point))
         self._origins = self._tracker.locations()
         self.origin: Floats = self._origins[0]
@@ -109,6 +110,10 @@ class DragSession:
         self._show(step.controls)
         drag_properties.moving[self._uid] = self._moved
         return step
+
+    def locations(self, graph: Depsgraph) -> Floats:
+        """Return where Blender shows the grabbed point and then every pin, in the world."""
+        return visible_locations(self.face, graph, self._drawn)
 
     def most_moved(self, count: int) -> dict[str, float]:
         """Return the values of the controls that have changed most, in the rig's order."""
@@ -243,9 +248,7 @@ class DragSession:
         apart = np.linalg.norm(placed.sample(neutral) - point.sample(neutral), axis=1)
         itself = (apart < _SAME_PLACE) & np.isin(placed.triangles, point.triangles).any(axis=1)
         held = placed[np.array([pin.holds for pin in self.pins.pins], bool) & ~itself]
-        return SurfacePoints(
-            np.vstack([point.triangles, held.triangles]), np.vstack([point.weights, held.weights])
-        )
+        return _joined(point, held)
 
     def _free_controls(self, point: SurfacePoints, regions: Collection[str]) -> Bools:
         rig = self._rig
@@ -270,6 +273,12 @@ class DragSession:
             return pose_covariance(self._rig, takes)
         self.warnings.append(f"Natural has no effect until '{self.face.name}' has a solved take.")
         return None
+
+
+def _joined(first: SurfacePoints, rest: SurfacePoints) -> SurfacePoints:
+    return SurfacePoints(
+        np.vstack([first.triangles, rest.triangles]), np.vstack([first.weights, rest.weights])
+    )
 
 
 def _across(direction: Floats) -> Floats:

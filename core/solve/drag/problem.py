@@ -127,6 +127,7 @@ class Problem:
         self._effects[: self._count, rows:] = self._to_controls.T @ coupling
         self._effects[self._count :, 3 : 3 + plays] = -give * np.eye(plays)
         self._guesses: dict[tuple[str, int], Floats] = {}
+        self._latest = np.zeros(self._effects.shape[1])
         self._projected = b"", self._effects  # onto the last step's axes
 
     def solve(self, target: Floats, held: Floats) -> tuple[Floats, Floats]:
@@ -193,9 +194,10 @@ class Problem:
 
     def _run(self, stage: tuple[str, int], program: Program) -> tuple[Floats, Floats]:
         guess = self._guesses.get(stage)
-        fills, loose, self._guesses[stage] = program.solve(
-            np.zeros_like(program.target) if guess is None else guess
-        )
+        if guess is None:  # a first attempt is close to the stage before it; a correction is small
+            guess = 0 * self._latest if stage[1] else self._latest
+        fills, loose, self._latest = program.solve(guess)
+        self._guesses[stage] = self._latest
         return loose, fills
 
     def _first(self, name: str, program: Program) -> _Pose:

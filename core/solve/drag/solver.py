@@ -1,6 +1,8 @@
 """Turn the displacement of one surface point into control values, while pins hold others."""
 
+import math
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
@@ -93,17 +95,19 @@ class Drag:
         distance = _length(target)
         if distance < 1e-9:
             return DragStep(self._start.copy(), unit * _length(asked @ wanted), 0.0)
-        controls, motion = self._problem.solve(target * min(1, _FARTHEST / distance), held)
-        pin_miss = np.square(motion[3:]).reshape(-1, 3).sum(axis=1).max(initial=0) ** 0.5
+        if distance > _FARTHEST:
+            target *= _FARTHEST / distance
+        controls, motion = self._problem.solve(target, held)
+        pin_miss = max(starmap(math.hypot, motion[3:].reshape(-1, 3).tolist()), default=0.0)
         miss = _length(asked @ (wanted - motion[:3]))
-        return DragStep(controls, unit * miss, unit * float(pin_miss))
+        return DragStep(controls, unit * miss, unit * pin_miss)
 
 
 _EVERY_AXIS = np.eye(3)
 
 
 def _length(vector: Floats) -> float:
-    return float(vector @ vector) ** 0.5
+    return math.hypot(*vector.tolist())  # once Blender has emptied the caches, numpy starts slowly
 
 
 def _projector(axes: Floats) -> Floats:
