@@ -1,6 +1,7 @@
 """What the sidebar's panels share."""
 
 import textwrap
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import bpy
@@ -13,10 +14,15 @@ from .outline import PLACES
 
 _CHARACTER_WIDTH = 6.0  # pixels at interface scale 1, on average
 _MARGINS = 70
+_SHOWN_WARNINGS = 3
 
 
 class SidebarPanel(bpy.types.Panel):
-    """Starts closed, in the place that the outline gives its class's name."""
+    """Starts closed, in the place that the outline gives its class's name.
+
+    A `FacewrightError`, such as for data from a newer version, is shown in the panel when `draw`
+    raises it, and hides the panel when `applies` does.
+    """
 
     layout: UILayout
     bl_space_type = "VIEW_3D"
@@ -30,26 +36,8 @@ class SidebarPanel(bpy.types.Panel):
             parent, cls.bl_order = PLACES[cls.__name__]
             if parent:
                 cls.bl_parent_id = parent
-
-
-class FacePanel(SidebarPanel):
-    """A panel that appears once there is a head."""
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        try:
-            return current_face(context) is not None
-        except FacewrightError:  # data from a newer version; the first panel says so
-            return False
-
-    def form(self) -> Any:
-        """Return the layout, set up with labels to the left of their fields."""
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        return self.layout
-
-
-class TakePanel(FacePanel):
-    """A panel that appears once there is a head and a take, if it then applies."""
+        if draw := vars(cls).get("draw"):
+            cls.draw = _showing_errors(draw)  # type: ignore[method-assign]
 
     @classmethod
     def applies(cls, context: Context) -> bool:
@@ -58,13 +46,44 @@ class TakePanel(FacePanel):
     @classmethod
     def poll(cls, context: Context) -> bool:
         try:
-            face = current_face(context)
-            if face is None or current_take(context) is None:
-                return False
-            stored_record(face, create=False)
             return cls.applies(context)
-        except FacewrightError:  # data from a newer version; the first panel says so
+        except FacewrightError:
             return False
+
+    def form(self) -> Any:
+        """Return the layout, set up with labels to the left of their fields."""
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        return self.layout
+
+
+def _showing_errors(draw: Callable[[Any, Context], None]) -> Any:
+    def guarded(panel: SidebarPanel, context: Context) -> None:
+        try:
+            draw(panel, context)
+        except FacewrightError as error:
+            paragraph(panel.layout, context, str(error), "ERROR")
+
+    return guarded
+
+
+class FacePanel(SidebarPanel):
+    """A panel that appears once there is a head."""
+
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        return current_face(context) is not None
+
+
+class TakePanel(SidebarPanel):
+    """A panel that appears once there is a head and a take."""
+
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        face = current_face(context)
+        if face is None or current_take(context) is None:
+            return False
+        stored_record(face, create=False)  # raises if it is from a newer version
+        return True
 
 
 def form_column(layout: UILayout) -> UILayout:
@@ -72,6 +91,27 @@ def form_column(layout: UILayout) -> UILayout:
     form = layout.column()
     form.use_property_split, form.use_property_decorate = True, False
     return form
+
+
+def fields(layout: UILayout, owner: Any, names: Iterable[str] = ()) -> UILayout:
+    """Draw these properties of a group, or else all of them, in a new form, and return that."""
+    form = form_column(layout)
+    for name in names or type(owner).__annotations__:
+        if owner.bl_rna.properties[name].type == "BOOLEAN":  # its label needs the whole width
+            row = form.row()
+            row.use_property_split = False
+            row.prop(owner, name)
+        else:
+            form.prop(owner, name)
+    return form
+
+
+def mirror_names(rows: Any, names: Sequence[str]) -> None:
+    """Fill a list widget's rows. They must be the window manager's: drawing cannot edit a scene."""
+    if rows.keys() != list(names):
+        rows.clear()
+        for name in names:
+            rows.add().name = name
 
 
 def progress_bar(layout: UILayout, context: Context) -> bool:
@@ -98,3 +138,17 @@ def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "NONE")
     indent: Any = "NONE" if icon == "NONE" else "BLANK1"
     for number, line in enumerate(textwrap.wrap(text, max(int(room / _CHARACTER_WIDTH), 12))):
         column.label(text=line, icon=indent if number else icon, translate=False)
+
+
+def result_box(
+    layout: UILayout, context: Context, summary: str, warnings: Sequence[str]
+) -> UILayout:
+    """Draw how some work went, with its first few warnings, and return the box."""
+    box = layout.box()
+    for number, line in enumerate(summary.splitlines()):
+        paragraph(box, context, line, "BLANK1" if number else "CHECKMARK")
+    for warning in warnings[:_SHOWN_WARNINGS]:
+        paragraph(box, context, warning, "ERROR")
+    if hidden := len(warnings[_SHOWN_WARNINGS:]):
+        box.label(text=f"{hidden} more in the Info editor", icon="BLANK1")
+    return box

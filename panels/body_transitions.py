@@ -4,11 +4,11 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..core.errors import FacewrightError
 from ..facial_addon.body_properties import body_options, current_body, model_summary
 from ..facial_addon.scene.transition_record import trial_summary
 from ..facial_addon.transition_properties import transitions_of
-from .base import SidebarPanel, form_column, paragraph
+from .base import SidebarPanel, fields, form_column, paragraph
+from .transitions import TESTING_FIELDS, TRAINING_FIELDS
 
 
 class FACEWRIGHT_PT_body_transitions(SidebarPanel):
@@ -23,10 +23,7 @@ class FACEWRIGHT_PT_body_transitions(SidebarPanel):
         buttons.operator("facewright.append_body_action", icon="NLA")
         buttons.operator("facewright.bridge_body_frames", icon="IPO_EASE_IN_OUT")
         buttons.operator("facewright.fill_body_keys", icon="IPO_BEZIER")
-        try:
-            summary = model_summary(armature) or "No model yet, so these are plain blends"
-        except FacewrightError as error:
-            summary = str(error)
+        summary = model_summary(armature) or "No model yet, so these are plain blends"
         paragraph(layout, context, summary)
         layout.prop(body_options(context), "takes", placeholder="This file's actions")
         row = layout.row(align=True)
@@ -37,7 +34,7 @@ class FACEWRIGHT_PT_body_transitions(SidebarPanel):
 
 class _BodyPanel(SidebarPanel):
     @classmethod
-    def poll(cls, context: Context) -> bool:
+    def applies(cls, context: Context) -> bool:
         return current_body(context) is not None
 
 
@@ -45,9 +42,7 @@ class FACEWRIGHT_PT_body_training(_BodyPanel):
     bl_label = "Training"
 
     def draw(self, context: Context) -> None:
-        form = form_column(self.layout)
-        for name in ("rounds", "longest", "retime", "mirror", "seed"):
-            form.prop(body_options(context).training, name)
+        fields(self.layout, body_options(context).training, TRAINING_FIELDS)
 
 
 class FACEWRIGHT_PT_body_test(_BodyPanel):
@@ -57,9 +52,7 @@ class FACEWRIGHT_PT_body_test(_BodyPanel):
         layout: Any = self.layout
         armature: Any = current_body(context)
         layout.operator("facewright.test_body_transitions", icon="CHECKMARK")
-        form = form_column(layout)
-        for name in ("scenarios", "shortest", "longest", "joins", "seed"):
-            form.prop(transitions_of(context).testing, name)
+        fields(layout, transitions_of(context).testing, TESTING_FIELDS)
         if summary := trial_summary(armature):
             paragraph(layout, context, summary)
             form_column(layout).prop(body_options(context), "scenario")

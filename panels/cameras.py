@@ -4,49 +4,31 @@ from typing import Any
 
 from bpy.types import Context, UILayout
 
-from ..core.errors import FacewrightError
 from ..facial_addon.camera_properties import BoardChoices, choices_of
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import preview_object, scene_cameras, tracked_footage
-from .base import SidebarPanel, form_column, paragraph
-
-_SHOWN_NOTES = 4
+from .base import SidebarPanel, fields, form_column, paragraph, result_box
 
 
-class _VideoPanel(SidebarPanel):
-    def draw(self, context: Context) -> None:
-        try:
-            self.draw_choices(context, choices_of(context))
-        except FacewrightError as error:  # data from a newer version
-            paragraph(self.layout, context, str(error), "ERROR")
-
-    def draw_choices(self, context: Context, choices: Any) -> None:
-        raise NotImplementedError
-
-
-class FACEWRIGHT_PT_cameras(_VideoPanel):
+class FACEWRIGHT_PT_cameras(SidebarPanel):
     bl_label = "Cameras"
 
-    def draw_choices(self, context: Context, choices: Any) -> None:
+    def draw(self, context: Context) -> None:
+        choices = choices_of(context)
         layout, form = self.layout, form_column(self.layout)
         _footage_fields(form, choices.board, "Footage of the board")
         counts = form.column(align=True)
         counts.prop(choices, "columns", text="Squares" if choices.charuco else "Inner Corners")
         counts.prop(choices, "rows", text="By")
-        for name in ("square", "charuco", "overlay"):
-            form.prop(choices, name)
-        row = layout.row()
-        row.enabled = bool(choices.board.left)
-        button = _button(row, "calibrate_cameras", "OUTLINER_OB_CAMERA", choices.board)
-        for name in BoardChoices.__annotations__:
-            setattr(button, name, getattr(choices, name))
+        fields(layout, choices, ("square", "charuco", "overlay"))
+        if choices.board.left:
+            button = _button(layout, "calibrate_cameras", "OUTLINER_OB_CAMERA", choices.board)
+            for name in BoardChoices.__annotations__:
+                setattr(button, name, getattr(choices, name))
+        else:
+            paragraph(layout, context, "To calibrate, choose footage of a board.", "INFO")
         if choices.summary:
-            box, notes = layout.box(), choices.notes.splitlines()
-            paragraph(box, context, choices.summary, "CHECKMARK")
-            for note in notes[:_SHOWN_NOTES]:
-                paragraph(box, context, note, "ERROR")
-            if hidden := len(notes[_SHOWN_NOTES:]):
-                box.label(text=f"{hidden} more in the Info editor", icon="BLANK1")
+            box = result_box(layout, context, choices.summary, choices.notes.splitlines())
             box.operator("facewright.show_coverage", icon="IMAGE_DATA")
         views = layout.grid_flow(columns=2, row_major=True, align=True)
         for camera in scene_cameras(scene_in(context)):
@@ -56,10 +38,15 @@ class FACEWRIGHT_PT_cameras(_VideoPanel):
             ).camera = camera.name
 
 
-class FACEWRIGHT_PT_size_check(_VideoPanel):
+class FACEWRIGHT_PT_size_check(SidebarPanel):
     bl_label = "Check Size"
 
-    def draw_choices(self, context: Context, choices: Any) -> None:
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        return len(scene_cameras(scene_in(context))) > 1
+
+    def draw(self, context: Context) -> None:
+        choices = choices_of(context)
         form_column(self.layout).prop(choices, "length")
         row = self.layout.row(align=True)
         row.operator("facewright.add_size_marks", icon="EMPTY_AXIS")
@@ -68,10 +55,11 @@ class FACEWRIGHT_PT_size_check(_VideoPanel):
             paragraph(self.layout, context, choices.size_summary)
 
 
-class FACEWRIGHT_PT_footage_preview(_VideoPanel):
+class FACEWRIGHT_PT_footage_preview(SidebarPanel):
     bl_label = "Preview"
 
-    def draw_choices(self, context: Context, choices: Any) -> None:
+    def draw(self, context: Context) -> None:
+        choices = choices_of(context)
         scene, row, footage = scene_in(context), self.layout.row(align=True), choices.performance
         tracked = tracked_footage(scene) and not footage.left
         for place, name, icon in (

@@ -6,8 +6,8 @@ from typing import Any
 from bpy.types import Context, UILayout
 
 from ..facial_addon.capture_properties import capture_options, draw_switches
-from ..facial_addon.properties import options_of
 from .base import FacePanel, paragraph
+from .solve_options import draw_head_target
 
 _SHOWN_NAMES = 40
 
@@ -26,10 +26,7 @@ class FACEWRIGHT_PT_captures(FacePanel):
         form = layout.column()
         draw_switches(form, context)
         if options.use_head:
-            keying = options_of(context)
-            form.prop(keying, "head_target", placeholder="Own empty")
-            if keying.head_target and keying.head_target.type == "ARMATURE":
-                form.prop_search(keying, "head_bone", keying.head_target.data, "bones")
+            draw_head_target(form, context)
         form.prop(options, "neutral_path")
         row = form.row(align=True)
         row.prop(options, "name_map_path")
@@ -47,7 +44,6 @@ class FACEWRIGHT_PT_captures(FacePanel):
             paragraph(box, context, options.summary)
             _draw_names(box, "channels", "Unused channels", options.unmatched_channels)
             _draw_names(box, "controls", "Controls not driven", options.unmatched_controls)
-        layout.operator("facewright.export_live_link", text="Live Link CSV...", icon="EXPORT")
 
 
 def _draw_names(layout: UILayout, key: str, title: str, rows: Any) -> None:

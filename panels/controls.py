@@ -5,7 +5,6 @@ from typing import Any
 
 from bpy.types import Context, Object, UILayout
 
-from ..core.errors import FacewrightError
 from ..core.rig.rig_sampling import Match
 from ..facial_addon.properties import current_face, session_of
 from ..facial_addon.scene.channels import Channel, stored_channels
@@ -20,11 +19,8 @@ class FACEWRIGHT_PT_controls(FacePanel):
     bl_label = "Bones and Properties"
 
     def draw(self, context: Context) -> None:
-        try:
-            if face := current_face(context):
-                _draw_controls(self.layout, context, face)
-        except FacewrightError as error:
-            paragraph(self.layout, context, str(error), "ERROR")
+        if face := current_face(context):
+            _draw_controls(self.layout, context, face)
 
 
 class FACEWRIGHT_PT_linked(SidebarPanel):
@@ -32,7 +28,7 @@ class FACEWRIGHT_PT_linked(SidebarPanel):
     bl_options = set()
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
+    def applies(cls, context: Context) -> bool:
         return bool(linked_characters(scene_in(context))) and current_face(context) is None
 
     def draw(self, context: Context) -> None:

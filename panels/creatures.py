@@ -2,7 +2,6 @@
 
 from bpy.types import Context
 
-from ..core.errors import FacewrightError
 from ..facial_addon.creature_properties import creature_options
 from ..facial_addon.scene.creatures import stored_pairs
 from .base import SidebarPanel, paragraph
@@ -20,11 +19,7 @@ class FACEWRIGHT_PT_creature(SidebarPanel):
             layout.prop(options, "curves_path")
         if not options.creature:
             return
-        try:
-            pairs = stored_pairs(options.creature).pairs
-        except FacewrightError as error:
-            paragraph(layout, context, str(error), "ERROR")
-            return
+        pairs = stored_pairs(options.creature).pairs
         if not pairs:
             paragraph(layout, context, "Go to an expression, pose the creature to match, and add.")
         row = layout.row(align=True)

@@ -4,11 +4,10 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..core.errors import FacewrightError
 from ..facial_addon.dots_properties import dots_of
 from ..facial_addon.scene.dots_record import model_info, tracks_info
 from ..facial_addon.scene.face_parts import scene_in
-from .base import SidebarPanel, form_column, paragraph
+from .base import SidebarPanel, fields, paragraph
 
 
 class FACEWRIGHT_PT_dots(SidebarPanel):
@@ -16,14 +15,10 @@ class FACEWRIGHT_PT_dots(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
-        options, form = dots_of(context), form_column(layout)
-        for name in ("left", "right", "cameras"):
-            form.prop(options, name)
+        options = dots_of(context)
+        fields(layout, options, ("left", "right", "cameras"))
         layout.operator("facewright.track_dots", icon="TRACKER")
-        try:
-            tracks = tracks_info(scene_in(context))
-        except FacewrightError as error:
-            return paragraph(layout, context, str(error), "ERROR")
+        tracks = tracks_info(scene_in(context))
         if not tracks:
             return
         paragraph(layout, context, f"{tracks['summary']}. Places to check: {tracks['flagged']}.")
@@ -31,9 +26,7 @@ class FACEWRIGHT_PT_dots(SidebarPanel):
         row.operator("facewright.show_dots", text="", icon="IMAGE")
         row.operator("facewright.next_doubtful_dot", text="", icon="TRIA_LEFT").backward = True
         row.operator("facewright.next_doubtful_dot", icon="TRIA_RIGHT")
-        form = form_column(layout)
-        form.prop(options, "frame")
-        form.prop(options, "marker")
+        fields(layout, options, ("frame", "marker"))
         buttons = layout.column(align=True)
         buttons.operator("facewright.pick_dot", icon="TRACKING_FORWARDS")
         buttons.operator("facewright.export_dot_film", icon="FILE_MOVIE")
@@ -44,10 +37,7 @@ class FACEWRIGHT_PT_dot_model(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
-        try:
-            model, options = model_info(scene_in(context)), dots_of(context)
-        except FacewrightError as error:
-            return paragraph(layout, context, str(error), "ERROR")
+        model, options = model_info(scene_in(context)), dots_of(context)
         known = f"{model['dots']} dots, from '{model['source']}'" if model else "None yet"
         paragraph(layout, context, known)
         row = layout.row(align=True)
@@ -56,11 +46,8 @@ class FACEWRIGHT_PT_dot_model(SidebarPanel):
             row.operator("facewright.train_dots", text="Carry Over").carry_over = True
         row.operator("facewright.load_dot_model", text="", icon="IMPORT")
         row.operator("facewright.save_dot_model", text="", icon="EXPORT")
-        form = form_column(layout)
-        for name in ("rest_frame", "examples", "dot_radius"):
-            form.prop(options.settings, name)
-        form.prop(options, "rate")
-        layout.prop(options, "use_head")
+        fields(layout, options.settings, ("rest_frame", "examples", "dot_radius"))
+        fields(layout, options, ("rate", "use_head"))
 
 
 CLASSES = (FACEWRIGHT_PT_dots, FACEWRIGHT_PT_dot_model)

@@ -2,7 +2,6 @@
 
 from bpy.types import Context
 
-from ..core.errors import FacewrightError
 from ..facial_addon.scene.example_guesses import stored_guesses
 from ..facial_addon.scene.scans import scan_head, scan_names
 from .base import SidebarPanel, paragraph
@@ -15,11 +14,7 @@ class FACEWRIGHT_PT_example_rigging(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, head = self.layout, scan_head(context)
-        try:
-            names, guesses = (scan_names(head), stored_guesses(head)) if head else ((), {})
-        except FacewrightError as error:
-            paragraph(layout, context, str(error), "ERROR")
-            return
+        names, guesses = (scan_names(head), stored_guesses(head)) if head else ((), {})
         if not names:
             paragraph(layout, context, "The examples are the head's scans.")
             layout.operator("facewright.load_scans", text="Load Folder...", icon="FILE_FOLDER")

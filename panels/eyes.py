@@ -4,12 +4,11 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..core.errors import FacewrightError
 from ..facial_addon.eyes_properties import eyes_of
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import tracked_footage
 from ..facial_addon.scene.gaze_record import gaze_summary
-from .base import SidebarPanel, form_column, paragraph
+from .base import SidebarPanel, fields, paragraph
 
 
 class FACEWRIGHT_PT_eyes(SidebarPanel):
@@ -18,16 +17,10 @@ class FACEWRIGHT_PT_eyes(SidebarPanel):
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
         scene, options = scene_in(context), eyes_of(context)
-        try:
-            tracked, summary = tracked_footage(scene), gaze_summary(scene)
-        except FacewrightError as error:
-            return paragraph(layout, context, str(error), "ERROR")
-        form = form_column(layout)
+        tracked, summary = tracked_footage(scene), gaze_summary(scene)
         if options.left or options.right or not tracked:
-            for name in ("left", "right", "cameras"):
-                form.prop(options, name)
-        form.prop(options, "ahead")
-        form.prop(options, "overlay")
+            fields(layout, options, ("left", "right", "cameras"))
+        fields(layout, options, ("ahead", "overlay"))
         layout.operator("facewright.track_eyes", icon="HIDE_OFF")
         if summary:
             paragraph(layout, context, f"{summary}. Solve follows this gaze.")

@@ -4,7 +4,6 @@ from typing import Any
 
 from bpy.types import Context, Object
 
-from ..core.errors import FacewrightError
 from ..facial_addon.properties import current_face
 from ..facial_addon.scene.finishing.installed import (
     KINDS,
@@ -12,7 +11,7 @@ from ..facial_addon.scene.finishing.installed import (
     installed_kinds,
     setting_path,
 )
-from .base import FacePanel, paragraph
+from .base import FacePanel
 
 _ROWS = {  # the operator that adds each, and the label of its setting
     "STICKY_LIPS": ("facewright.add_sticky_lips", "Amount"),
@@ -27,11 +26,7 @@ class FACEWRIGHT_PT_finishing(FacePanel):
 
     def draw(self, context: Context) -> None:
         face: Any = current_face(context)
-        try:
-            present = installed_kinds(face)
-        except FacewrightError as error:
-            paragraph(self.layout, context, str(error), "ERROR")
-            return
+        present = installed_kinds(face)
         for kind, (operator, label) in _ROWS.items():
             if kind not in present:
                 self.layout.operator(operator, icon="ADD")

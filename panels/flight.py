@@ -4,7 +4,7 @@ from typing import Any
 
 from bpy.types import Context
 
-from .base import SidebarPanel, form_column, paragraph
+from .base import SidebarPanel, fields, paragraph
 
 
 class FACEWRIGHT_PT_flight(SidebarPanel):
@@ -16,11 +16,8 @@ class FACEWRIGHT_PT_flight(SidebarPanel):
         layout.operator("facewright.fit_flights", text="Fit Flights...", icon="FILEBROWSER")
         if ball.summary:
             paragraph(layout, context, f"{ball.summary}. Blue is recorded, orange simulated.")
-            form = form_column(layout)
-            for name in ("drag", "lift", "has_surface"):
-                form.prop(ball, name)
-            for name in ("contact_height", "bounce", "friction", "rolling") * ball.has_surface:
-                form.prop(ball, name)
+            surface = ("contact_height", "bounce", "friction", "rolling") * ball.has_surface
+            fields(layout, ball, ("drag", "lift", "has_surface", *surface))
             row = layout.row(align=True)
             row.operator("facewright.compare_flights")
             row.operator("facewright.fit_flights", text="Test on Others...").keep_physics = True

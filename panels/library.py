@@ -5,9 +5,8 @@ from typing import Any
 import bpy
 from bpy.types import Context, UILayout
 
-from ..core.errors import FacewrightError
 from ..facial_addon.library_properties import active_row, library_of, marking
-from .base import FacePanel, form_column, paragraph
+from .base import FacePanel, fields
 
 
 class FACEWRIGHT_UL_clips(bpy.types.UIList):
@@ -57,11 +56,7 @@ class FACEWRIGHT_PT_library(FacePanel):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        try:
-            options = library_of(context)
-        except FacewrightError as error:
-            paragraph(layout, context, str(error), "ERROR")
-            return
+        options = library_of(context)
         column = layout.column(align=True)
         label = "I: In, O: Out, Esc: Done" if marking else "Play and Mark"
         column.operator("facewright.mark_clips", text=label, icon="PLAY", depress=bool(marking))
@@ -108,15 +103,12 @@ class FACEWRIGHT_PT_library_search(FacePanel):
         row.operator("facewright.search_tags", text="", icon="VIEWZOOM")
         row = layout.row(align=True)
         row.operator("facewright.search_like", text="Like This Pose")
-        moving = row.row(align=True)
-        moving.enabled = active_row(context) is not None
-        moving.operator("facewright.search_like", text="Like This Clip").motion = True
+        if active_row(context):
+            row.operator("facewright.search_like", text="Like This Clip").motion = True
         header, body = layout.panel("facewright_library_options", default_closed=True)
         header.label(text="Options")
         if body:
-            form = form_column(body)
-            for name in ("region", "count", "any_speed"):
-                form.prop(options, name)
+            fields(body, options, ("region", "count", "any_speed"))
         if found := active_row(context, result=True):
             layout.template_list(
                 "FACEWRIGHT_UL_clips", "results", options, "results", options, "active_result"

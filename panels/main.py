@@ -1,8 +1,7 @@
 """The first panel: which head, and what to do when there is none."""
 
-from bpy.types import Context, Object, UILayout
+from bpy.types import Context, Object
 
-from ..core.errors import FacewrightError
 from ..facial_addon.properties import current_face, current_take, options_of
 from ..facial_addon.scene.face_parts import has_shapes
 from ..facial_addon.scene.storage import stored_record
@@ -17,27 +16,20 @@ class FACEWRIGHT_PT_main(SidebarPanel):
     bl_options = set()
 
     def draw(self, context: Context) -> None:
-        try:
-            _draw_head(self.layout, context)
-        except FacewrightError as error:
-            paragraph(self.layout, context, str(error), "ERROR")
-
-
-def _draw_head(layout: UILayout, context: Context) -> None:
-    face = current_face(context)
-    row = layout.split(factor=0.22)
-    row.label(text="Head")
-    hint = face.name if face else "None yet"
-    row.prop(options_of(context), "face", text="", placeholder=hint, translate=False)
-    if face:
-        stored_record(face, create=False)  # raises if it is from a newer version
-    if bare := _bare_head(context, face):
-        paragraph(layout, context, f"'{bare.name}' has no shape keys yet.")
-        main_button(layout, context, "facewright.one_click_rig", icon="SHAPEKEY_DATA")
-    elif face is None:
-        paragraph(layout, context, "Import or select a head, with or without shape keys.")
-    if face is None or current_take(context) is None:
-        layout.operator("facewright.open_sample_scene", icon="USER")
+        layout, face = self.layout, current_face(context)
+        row = layout.split(factor=0.22)
+        row.label(text="Head")
+        hint = face.name if face else "None yet"
+        row.prop(options_of(context), "face", text="", placeholder=hint, translate=False)
+        if face:
+            stored_record(face, create=False)  # raises if it is from a newer version
+        if bare := _bare_head(context, face):
+            paragraph(layout, context, f"'{bare.name}' has no shape keys yet.")
+            main_button(layout, context, "facewright.one_click_rig", icon="SHAPEKEY_DATA")
+        elif face is None:
+            paragraph(layout, context, "Import or select a head, with or without shape keys.")
+        if face is None or current_take(context) is None:
+            layout.operator("facewright.open_sample_scene", icon="USER")
 
 
 def _bare_head(context: Context, face: Object | None) -> Object | None:

@@ -9,7 +9,7 @@ from ..core.solve.binding import MarkerBinding, Role
 from ..facial_addon import properties
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import scene_in
-from .base import TakePanel, paragraph
+from .base import TakePanel, mirror_names, paragraph
 from .solve import fit_is_unsure
 
 _LANDMARKS = 3
@@ -111,11 +111,8 @@ class FACEWRIGHT_PT_actor(TakePanel):
 
 
 def _draw_list(layout: UILayout, context: Context) -> None:
-    session, names = properties.session_of(context), properties.marker_names(context)
-    if tuple(session.markers.keys()) != names:  # not scene data, so drawing may refresh it
-        session.markers.clear()
-        for name in names:
-            session.markers.add().name = name
+    session = properties.session_of(context)
+    mirror_names(session.markers, properties.marker_names(context))
     layout.template_list(
         "FACEWRIGHT_UL_markers", "", session, "markers", session, "marker_index", rows=5
     )

@@ -3,7 +3,6 @@
 from bpy.types import Context, Object, UILayout
 
 from ..facial_addon.morphable_properties import morphable_options
-from ..facial_addon.properties import session_of
 from ..facial_addon.scene.morphable_parts import (
     landmark_empties,
     mean_slider,
@@ -11,7 +10,7 @@ from ..facial_addon.scene.morphable_parts import (
     picture_camera,
     sliders,
 )
-from .base import SidebarPanel, form_column, paragraph
+from .base import SidebarPanel, form_column, paragraph, progress_bar
 
 _SHOWN = 8
 
@@ -20,9 +19,8 @@ class FACEWRIGHT_PT_morphable(SidebarPanel):
     bl_label = "Morphable Model"
 
     def draw(self, context: Context) -> None:
-        layout, head, session = self.layout, model_head(context), session_of(context)
-        if session.progress_label:
-            layout.progress(factor=session.progress, text=session.progress_label)
+        layout, head = self.layout, model_head(context)
+        progress_bar(layout, context)
         if head is None:
             paragraph(layout, context, "Make identity sliders from heads in one topology.")
             _draw_building(layout, context)

@@ -6,8 +6,8 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..core.errors import FacewrightError
 from ..facial_addon.overlay_face import overlay_face
+from ..facial_addon.properties import current_face
 from ..facial_addon.scene.correctives import sculpt_copies
 from ..facial_addon.scene.overlay_hubs import SETTINGS
 from ..facial_addon.scene.overlay_keys import POSES, RESIDUAL, SECONDARY, overlay_record
@@ -21,18 +21,12 @@ class _OverlayPanel(SidebarPanel):
     kind = ""
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        try:
-            return overlay_face(context) is not None
-        except FacewrightError:  # data from a newer version; the first panel says so
-            return False
+    def applies(cls, context: Context) -> bool:
+        return overlay_face(context) is not None
 
     def draw(self, context: Context) -> None:
         face: Any = overlay_face(context)
-        try:
-            self.draw_record(context, face, overlay_record(face, self.kind))
-        except FacewrightError as error:
-            paragraph(self.layout, context, str(error), "ERROR")
+        self.draw_record(context, face, overlay_record(face, self.kind))
 
     def draw_record(self, context: Context, face: Any, record: Any) -> None:
         raise NotImplementedError
@@ -43,10 +37,18 @@ class _OverlayPanel(SidebarPanel):
             row.use_property_split = True
             row.prop(face, SETTINGS[self.kind].path, text=label, slider=True)
 
-    def draw_layer(self, context: Context, face: Any, record: Any) -> None:
-        bake = f"facewright.bake_{self.kind}"
+
+class _LayerPanel(_OverlayPanel):
+    purpose = bake = remove = ""
+
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        return current_face(context) is not None
+
+    def draw_record(self, context: Context, face: Any, record: Any) -> None:
         if record is None:
-            self.layout.operator(bake, icon="ADD")
+            paragraph(self.layout, context, self.purpose)
+            self.layout.operator(self.bake, icon="ADD")
             return
         self.draw_setting(face, "Strength")
         made = f"{record['shapes']} shapes, within {1000 * record['error']:.3f} mm"
@@ -54,8 +56,8 @@ class _OverlayPanel(SidebarPanel):
         if record.get("outdated"):
             paragraph(self.layout, context, "Out of date: the take or the rig changed.", "ERROR")
         row = self.layout.row(align=True)
-        row.operator(bake, text="Update", icon="FILE_REFRESH")
-        row.operator(f"facewright.remove_{self.kind}", text="", icon="X")
+        row.operator(self.bake, text="Update", icon="FILE_REFRESH")
+        row.operator(self.remove, text="", icon="X")
 
 
 class FACEWRIGHT_PT_pose_correctives(_OverlayPanel):
@@ -113,16 +115,18 @@ class FACEWRIGHT_PT_pose_correctives(_OverlayPanel):
             ).name = name
 
 
-class FACEWRIGHT_PT_residual_layer(_OverlayPanel):
+class FACEWRIGHT_PT_residual_layer(_LayerPanel):
     bl_label = "Residual Layer"
     kind = RESIDUAL
-    draw_record = _OverlayPanel.draw_layer
+    purpose = "Keep what the sliders miss of the capture."
+    bake, remove = "facewright.bake_residual", "facewright.remove_residual"
 
 
-class FACEWRIGHT_PT_secondary_motion(_OverlayPanel):
+class FACEWRIGHT_PT_secondary_motion(_LayerPanel):
     bl_label = "Secondary Motion"
     kind = SECONDARY
-    draw_record = _OverlayPanel.draw_layer
+    purpose = "Let the flesh lag and jiggle as the head moves."
+    bake, remove = "facewright.bake_secondary", "facewright.remove_secondary"
 
 
 CLASSES = (

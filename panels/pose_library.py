@@ -6,7 +6,6 @@ from typing import Any
 import bpy
 from bpy.types import Context, Object, UILayout
 
-from ..core.errors import FacewrightError
 from ..core.rig.places import DIALS
 from ..facial_addon import pose_properties
 from ..facial_addon.drag_properties import posed_face
@@ -43,11 +42,8 @@ class FACEWRIGHT_PT_pose_library(FacePanel):
     bl_label = "Pose Library"
 
     def draw(self, context: Context) -> None:
-        try:
-            if face := posed_face(context):
-                _draw(self.layout, context, face)
-        except FacewrightError as error:
-            paragraph(self.layout, context, str(error), "ERROR")
+        if face := posed_face(context):
+            _draw(self.layout, context, face)
 
 
 def _draw(layout: UILayout, context: Context, face: Object) -> None:

@@ -4,8 +4,7 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..facial_addon.properties import session_of
-from .base import FacePanel
+from .base import FacePanel, progress_bar
 
 
 class FACEWRIGHT_PT_realtime(FacePanel):
@@ -13,13 +12,12 @@ class FACEWRIGHT_PT_realtime(FacePanel):
 
     def draw(self, context: Context) -> None:
         scene: Any = context.scene
-        layout, settings, session = self.form(), scene.facewright_compress, session_of(context)
+        layout, settings = self.form(), scene.facewright_compress
         count = layout.row()
         count.active = not settings.max_error
         count.prop(settings, "shapes")
         layout.prop(settings, "max_error", text="Max Error (mm)")
-        if session.progress_label:
-            layout.progress(factor=session.progress, text=session.progress_label)
+        if progress_bar(layout, context):
             return
         layout.operator("facewright.compress_rig", icon="SHAPEKEY_DATA")
         layout.operator("facewright.export_compressed", icon="EXPORT")

@@ -5,7 +5,6 @@ from typing import Any
 import bpy
 from bpy.types import Context, UILayout
 
-from ..core.errors import FacewrightError
 from ..facial_addon import rigging_properties as rigging
 from ..facial_addon.properties import current_face
 from ..facial_addon.scene.correctives import sculpt_copies
@@ -65,11 +64,7 @@ class FACEWRIGHT_PT_rigging(FacePanel):
     def draw(self, context: Context) -> None:
         layout, face = self.layout, current_face(context)
         assert face is not None
-        try:
-            group, is_sculpting = rigging.table_group(face), bool(sculpt_copies(face))
-        except FacewrightError as error:
-            paragraph(layout, context, str(error), "ERROR")
-            return
+        group, is_sculpting = rigging.table_group(face), bool(sculpt_copies(face))
         if is_sculpting:
             paragraph(layout, context, "Sculpt or edit the copy. Leave the pose as it is.", "INFO")
             row = layout.row(align=True)

@@ -1,14 +1,32 @@
 """The one-button path: a take, and Solve."""
 
-from bpy.types import Context, UILayout
+from typing import Any
+
+from bpy.types import Context, Menu, UILayout
 
 from ..core.errors import FacewrightError
 from ..core.solve.binding import LOW_CONFIDENCE
 from ..facial_addon import properties
 from ..facial_addon.scene import storage
-from .base import SidebarPanel, main_button, paragraph
+from .base import SidebarPanel, main_button, paragraph, result_box
 
-_SHOWN_WARNINGS = 3
+
+class FACEWRIGHT_MT_solve_sources(Menu):
+    """Other things to animate the head from"""
+
+    bl_label = "Other Sources"
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        layout.operator_context = "INVOKE_DEFAULT"
+        for name, text, icon in (
+            ("take_from_selection", "Markers from Selected Empties", "RESTRICT_SELECT_OFF"),
+            ("import_capture", "Captured Curves...", "FCURVE"),
+            ("track_video", "Ordinary Video...", "FILE_MOVIE"),
+            ("solve_mesh_sequence", "Mesh Sequence...", "FILE_3D"),
+            ("solve_animated_mesh", "Animated Mesh in the Scene...", "OUTLINER_OB_MESH"),
+        ):
+            layout.operator(f"facewright.{name}", text=text, icon=icon)
 
 
 class FACEWRIGHT_PT_solve(SidebarPanel):
@@ -23,11 +41,8 @@ class FACEWRIGHT_PT_solve(SidebarPanel):
             return True
 
     def draw(self, context: Context) -> None:
-        try:
-            _draw_take(self.layout, context)
-            _draw_solve(self.layout, context)
-        except FacewrightError as error:
-            paragraph(self.layout, context, str(error), "ERROR")
+        _draw_take(self.layout, context)
+        _draw_solve(self.layout, context)
 
 
 def fit_is_unsure(context: Context) -> bool:
@@ -45,7 +60,7 @@ def _draw_take(layout: UILayout, context: Context) -> None:
     text = take.name if take else "Import Markers..."
     buttons = row.row(align=True)
     buttons.operator("facewright.import_take", text=text, icon="IMPORT", translate=False)
-    buttons.operator("facewright.take_from_selection", text="", icon="RESTRICT_SELECT_OFF")
+    buttons.menu("FACEWRIGHT_MT_solve_sources", text="", icon="DOWNARROW_HLT")
     if take:
         seconds = take.frame_count / take.rate
         facts = layout.row()
@@ -69,14 +84,11 @@ def _draw_solve(layout: UILayout, context: Context) -> None:
     elif storage.load_binding(face):
         paragraph(layout, context, "These markers are new, so Solve will bind again.", "INFO")
     if solve := properties.current_solve(context):
-        box = layout.box().column(align=True)
-        box.label(text=f"Mean residual {1000 * solve.mean_residual:.2f} mm", icon="CHECKMARK")
-        box.label(text=f"{solve.mean_active_controls:.1f} sliders on at a time", icon="BLANK1")
-        for warning in solve.warnings[:_SHOWN_WARNINGS]:
-            box.separator()
-            paragraph(box, context, warning, "ERROR")
-        if hidden := len(solve.warnings[_SHOWN_WARNINGS:]):
-            box.label(text=f"{hidden} more in the Info editor", icon="BLANK1")
+        summary = (
+            f"Mean residual {1000 * solve.mean_residual:.2f} mm\n"
+            f"{solve.mean_active_controls:.1f} sliders on at a time"
+        )
+        result_box(layout, context, summary, solve.warnings)
 
 
-CLASSES = (FACEWRIGHT_PT_solve,)
+CLASSES = (FACEWRIGHT_MT_solve_sources, FACEWRIGHT_PT_solve)

@@ -1,22 +1,19 @@
 """Settings, keying, and what can be done with a finished solve."""
 
-from bpy.types import Context
+from bpy.types import Context, UILayout
 
 from ..facial_addon.properties import current_solve, options_of
-from .base import FacePanel, TakePanel
+from .base import FacePanel, TakePanel, fields
 
 
 class FACEWRIGHT_PT_settings(TakePanel):
     bl_label = "Settings"
 
     def draw(self, context: Context) -> None:
-        layout, options = self.form(), options_of(context)
+        layout, options = self.layout, options_of(context)
         for stage in type(options.settings).__annotations__:
-            group, column = getattr(options.settings, stage), layout.column(align=True)
-            column.label(text=stage.title())
-            for name in type(group).__annotations__:
-                column.prop(group, name)
-        layout.use_property_split = False
+            layout.label(text=stage.title())
+            fields(layout, getattr(options.settings, stage))
         for control in options.controls:
             row = layout.row(align=True)
             row.label(text=control.name, translate=False)
@@ -33,11 +30,18 @@ class FACEWRIGHT_PT_keys(FacePanel):
     def draw(self, context: Context) -> None:
         layout, options = self.form(), options_of(context)
         layout.prop(options, "key_tolerance")
-        layout.prop(options, "head_target", placeholder="Own empty")
-        if options.head_target and options.head_target.type == "ARMATURE":
-            layout.prop_search(options, "head_bone", options.head_target.data, "bones")
-            if options.head_bone:
-                layout.prop(options, "head_follows_body")
+        if draw_head_target(layout, context):
+            layout.prop(options, "head_follows_body")
+
+
+def draw_head_target(form: UILayout, context: Context) -> bool:
+    """Draw where the head's motion goes, and return whether that is a bone."""
+    options = options_of(context)
+    form.prop(options, "head_target", placeholder="Own empty")
+    if not (options.head_target and options.head_target.type == "ARMATURE"):
+        return False
+    form.prop_search(options, "head_bone", options.head_target.data, "bones")
+    return bool(options.head_bone)
 
 
 class FACEWRIGHT_PT_part(TakePanel):
@@ -45,7 +49,7 @@ class FACEWRIGHT_PT_part(TakePanel):
 
     @classmethod
     def applies(cls, context: Context) -> bool:
-        return current_solve(context) is not None
+        return super().applies(context) and current_solve(context) is not None
 
     def draw(self, context: Context) -> None:
         layout, options = self.form(), options_of(context)

@@ -8,7 +8,7 @@ from bpy.types import Context, UILayout
 
 from ..core.solve.examples import Example
 from ..facial_addon.teaching_properties import current_examples, example_frame, example_list
-from .base import TakePanel, paragraph
+from .base import TakePanel, mirror_names, paragraph
 
 _NAMED_CONTROLS = 4
 
@@ -57,11 +57,8 @@ class FACEWRIGHT_PT_teaching(TakePanel):
 
 
 def _draw_examples(layout: UILayout, context: Context, examples: tuple[Example, ...]) -> None:
-    rows, titles = example_list(context), [_title(context, each) for each in examples]
-    if [row.name for row in rows.rows] != titles:  # not scene data, so drawing may refresh it
-        rows.rows.clear()
-        for title in titles:
-            rows.rows.add().name = title
+    rows = example_list(context)
+    mirror_names(rows.rows, [_title(context, each) for each in examples])
     layout.template_list("FACEWRIGHT_UL_examples", "", rows, "rows", rows, "index", rows=3)
     if 0 <= rows.index < len(examples):
         names = list(examples[rows.index].controls)

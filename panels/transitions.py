@@ -7,7 +7,10 @@ from bpy.types import Context
 from ..facial_addon.properties import current_face
 from ..facial_addon.scene.transition_record import case_count, model_summary, trial_summary
 from ..facial_addon.transition_properties import transitions_of
-from .base import FacePanel, form_column, paragraph
+from .base import FacePanel, fields, form_column, paragraph
+
+TRAINING_FIELDS = ("rounds", "longest", "retime", "mirror", "seed")
+TESTING_FIELDS = ("scenarios", "shortest", "longest", "joins", "seed")
 
 
 class FACEWRIGHT_PT_transitions(FacePanel):
@@ -35,9 +38,7 @@ class FACEWRIGHT_PT_transition_training(FacePanel):
     bl_label = "Training"
 
     def draw(self, context: Context) -> None:
-        form = self.form()
-        for name in ("rounds", "longest", "retime", "mirror", "seed"):
-            form.prop(transitions_of(context).training, name)
+        fields(self.layout, transitions_of(context).training, TRAINING_FIELDS)
 
 
 class FACEWRIGHT_PT_transition_test(FacePanel):
@@ -47,9 +48,8 @@ class FACEWRIGHT_PT_transition_test(FacePanel):
         layout: Any = self.layout
         face: Any = current_face(context)
         layout.operator("facewright.test_transitions", icon="CHECKMARK")
-        options, form = transitions_of(context), form_column(layout)
-        for name in ("scenarios", "shortest", "longest", "joins", "seed"):
-            form.prop(options.testing, name)
+        options = transitions_of(context)
+        fields(layout, options.testing, TESTING_FIELDS)
         if summary := trial_summary(face):
             paragraph(layout, context, summary)
             form_column(layout).prop(options, "scenario")

@@ -4,11 +4,10 @@ from typing import Any
 
 from bpy.types import Context, UILayout, UIList
 
-from ..core.errors import FacewrightError
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.props_record import prop_object
 from ..facial_addon.witness_properties import active, click_of, witness_of
-from .base import SidebarPanel, form_column, paragraph
+from .base import SidebarPanel, fields, form_column, paragraph, result_box
 
 
 class FACEWRIGHT_UL_witness(UIList):
@@ -35,23 +34,14 @@ class FACEWRIGHT_UL_witness(UIList):
             layout.prop(item, "name", text="", emboss=False, icon="CHECKMARK" if clicked else "DOT")
 
 
-class _WitnessPanel(SidebarPanel):
-    def draw(self, context: Context) -> None:
-        try:
-            self.draw_choices(context, witness_of(context))
-        except FacewrightError as error:  # data from a newer version
-            paragraph(self.layout, context, str(error), "ERROR")
-
-    def draw_choices(self, context: Context, choices: Any) -> None:
-        raise NotImplementedError
-
-
-class FACEWRIGHT_PT_witness_cameras(_WitnessPanel):
+class FACEWRIGHT_PT_witness_cameras(SidebarPanel):
     bl_label = "Witness Cameras"
 
-    def draw_choices(self, context: Context, choices: Any) -> None:
+    def draw(self, context: Context) -> None:
+        choices = witness_of(context)
         layout = self.layout
         if (camera := active(choices.cameras, choices.camera_index)) is None:
+            paragraph(layout, context, "Track a prop in footage from two cameras or more.")
             layout.operator("facewright.add_witness_camera", icon="ADD")
             return
         _list(layout, choices, "witness_camera", "cameras", "camera_index", 2)
@@ -69,19 +59,21 @@ class FACEWRIGHT_PT_witness_cameras(_WitnessPanel):
         row.operator("facewright.click_set_points", icon="RESTRICT_SELECT_OFF")
         row.operator("facewright.calibrate_witness_cameras", icon="OUTLINER_OB_CAMERA")
         if choices.summary:
-            row = _result(layout, context, choices.summary, choices.notes).row(align=True)
+            box = result_box(layout, context, choices.summary, choices.notes.splitlines())
+            row = box.row(align=True)
             row.operator("facewright.look_through_witness", icon="VIEW_CAMERA")
             row.operator("facewright.export_witness_cameras", text="Export", icon="EXPORT")
 
 
-class FACEWRIGHT_PT_witness_options(_WitnessPanel):
+class FACEWRIGHT_PT_witness_options(SidebarPanel):
     bl_label = "Sync and Lens"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
+    def applies(cls, context: Context) -> bool:
         return len(witness_of(context).cameras) > 0
 
-    def draw_choices(self, context: Context, choices: Any) -> None:
+    def draw(self, context: Context) -> None:
+        choices = witness_of(context)
         form, camera = form_column(self.layout), active(choices.cameras, choices.camera_index)
         form.prop(choices, "sync")
         form.label(text=camera.name, icon="CAMERA_DATA", translate=False)
@@ -91,36 +83,40 @@ class FACEWRIGHT_PT_witness_options(_WitnessPanel):
         form.prop(camera, "focal")
 
 
-class FACEWRIGHT_PT_props(_WitnessPanel):
+class FACEWRIGHT_PT_props(SidebarPanel):
     bl_label = "Props"
 
-    def draw_choices(self, context: Context, choices: Any) -> None:
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        return len(witness_of(context).cameras) > 0
+
+    def draw(self, context: Context) -> None:
+        choices = witness_of(context)
         layout = self.layout
         form_column(layout).prop(choices, "prop_name")
         row = layout.row(align=True)
         row.operator("facewright.pick_prop", icon="EYEDROPPER")
         row.operator("facewright.track_prop", icon="TRACKER")
         if prop_object(scene_in(context), choices.prop_name or "Prop"):
-            _result(layout, context, choices.prop_summary, choices.prop_notes)
+            result_box(layout, context, choices.prop_summary, choices.prop_notes.splitlines())
             row = layout.row(align=True)
             row.label(text="Follow With")
             row.operator("facewright.follow_prop", text="Eyes").follower = "EYES"
             row.operator("facewright.follow_prop", text="Camera").follower = "CAMERA"
 
 
-class FACEWRIGHT_PT_prop_options(_WitnessPanel):
+class FACEWRIGHT_PT_prop_options(SidebarPanel):
     bl_label = "Color and Options"
 
-    def draw_choices(self, context: Context, choices: Any) -> None:
+    def draw(self, context: Context) -> None:
+        choices = witness_of(context)
         form = form_column(self.layout)
         colors = form.column(align=True)
         for name in type(choices.color).__annotations__:
             colors.prop(choices.color, name, slider=True)
         form.operator("facewright.show_prop_color", icon="HIDE_OFF")
-        for name in type(choices.settings).__annotations__:
-            form.prop(choices.settings, name)
-        form.prop(choices, "physics")
-        form.prop(choices, "overlay")
+        fields(self.layout, choices.settings)
+        fields(self.layout, choices, ("physics", "overlay"))
 
 
 def _list(layout: UILayout, choices: Any, kind: str, items: str, index: str, rows: int) -> UILayout:
@@ -131,14 +127,6 @@ def _list(layout: UILayout, choices: Any, kind: str, items: str, index: str, row
     buttons.operator(f"facewright.add_{kind}", text="", icon="ADD")
     buttons.operator(f"facewright.remove_{kind}", text="", icon="REMOVE")
     return buttons
-
-
-def _result(layout: UILayout, context: Context, summary: str, notes: str) -> UILayout:
-    box = layout.box()
-    for text, icon in ((summary, "CHECKMARK"), (notes, "ERROR")):
-        for line in text.splitlines():
-            paragraph(box, context, line, icon)
-    return box
 
 
 CLASSES = (
