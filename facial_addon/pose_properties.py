@@ -79,8 +79,20 @@ def dial_fields(*flags: str, live: bool = False) -> dict[str, Any]:
             name="Limit Frames",
             description="Hold the pose over a range of frames, instead of the whole take",
         ),
-        "first": declare(IntProperty, "first", name="First", **frames),
-        "last": declare(IntProperty, "last", name="Last", **frames),
+        "first": declare(
+            IntProperty,
+            "first",
+            name="First",
+            description="The first frame that gets the pose",
+            **frames,
+        ),
+        "last": declare(
+            IntProperty,
+            "last",
+            name="Last",
+            description="The last frame that gets the pose",
+            **frames,
+        ),
         "fade": declare(
             IntProperty,
             "fade",
@@ -94,7 +106,9 @@ def dial_fields(*flags: str, live: bool = False) -> dict[str, Any]:
 
 def _page() -> Any:
     declare: Any = IntProperty  # its type stub has no return value
-    return declare(name="Page", default=1, min=1, options=set())
+    return declare(
+        name="Page", description="Which of the pictures to show", default=1, min=1, options=set()
+    )
 
 
 def _read(field: str) -> Any:

@@ -21,11 +21,19 @@ from ..facial_addon.scene import transition_record
 from ..facial_addon.settings_properties import setting_values
 from ..facial_addon.transition_properties import scenario_property, transitions_of
 from ..formats.trial_file import layout_of
-from .base import BrowsingOperator, FacewrightOperator, FileOperator, LongOperator, choose_frames
+from .base import (
+    BrowsingOperator,
+    FacewrightOperator,
+    FileOperator,
+    LongOperator,
+    PromptedOperator,
+    choose_frames,
+)
 
 if TYPE_CHECKING:
     from ..core.motion.body.model import BodyModel
     from ..core.motion.body.recordings import BodyRecordings
+    from ..core.motion.body.skeleton import BodyMotion
     from ..core.motion.body.workflow import Bridged
 
 _ONCE: Any = {"SKIP_SAVE"}
@@ -55,18 +63,23 @@ def _model(context: Context) -> "BodyModel | None":
     return load_model(need_body(context))
 
 
-def _recordings(
-    operator: FacewrightOperator, context: Context, model: "BodyModel | None"
-) -> Steps["BodyRecordings"]:
-    from ..core.motion.body.recordings import body_recordings
+def _takes(operator: FacewrightOperator, context: Context) -> Steps[dict[str, "BodyMotion"]]:
     from ..facial_addon.scene.body_actions import library_steps
     from ..pipeline.body_library import by_name, open_body_takes
 
     if path := body_options(context).takes:
-        takes = by_name(open_body_takes([Path(bpy.path.abspath(path))]))
-    else:
-        takes, warnings = yield from portion(library_steps(need_body(context)), 0, 0)
-        operator.warn(warnings)
+        return by_name(open_body_takes([Path(bpy.path.abspath(path))]))
+    takes, warnings = yield from portion(library_steps(need_body(context)), 0, 0)
+    operator.warn(warnings)
+    return takes
+
+
+def _recordings(
+    operator: FacewrightOperator, context: Context, model: "BodyModel | None"
+) -> Steps["BodyRecordings"]:
+    from ..core.motion.body.recordings import body_recordings
+
+    takes = yield from _takes(operator, context)
     return body_recordings(takes, model.body if model else None)
 
 
@@ -193,6 +206,38 @@ class FACEWRIGHT_OT_append_body_action(_Transition):
         return append_action(armature, model, bpy.data.actions[self.action], self.duration)
 
 
+class FACEWRIGHT_OT_search_body_takes(PromptedOperator):
+    """Find the moments of the takes that move most like these frames, and make an action of each"""
+
+    bl_idname = "facewright.search_body_takes"
+    bl_label = "Find Similar"
+    needs = (need_body,)
+
+    frame_start: IntProperty(
+        name="First Frame", description="Where the motion to look for begins", options=_ONCE
+    )
+    frame_end: IntProperty(
+        name="Last Frame", description="Where it ends; the same frame for a pose", options=_ONCE
+    )
+    count: IntProperty(
+        name="Results", description="The most actions to make", default=3, min=1, max=50
+    )
+
+    def invoke(self, context: Context, event: Event) -> Any:
+        choose_frames(self, context)
+        return context.window_manager.invoke_props_dialog(self)
+
+    def steps(self, context: Context) -> Steps[str]:
+        from ..facial_addon.scene.body_actions import similar_steps
+
+        choose_frames(self, context)
+        takes, frames = (yield from _takes(self, context)), (self.frame_start, self.frame_end)
+        names = yield from similar_steps(need_body(context), takes, *frames, self.count)
+        if not names:
+            raise FacewrightError("No other stretch is that long. Add takes, or give fewer frames.")
+        return f"New actions, best first: {', '.join(names)}"
+
+
 class FACEWRIGHT_OT_test_body_transitions(BrowsingOperator):
     """Try thousands of transitions, and write a page of the worst"""
 
@@ -302,6 +347,7 @@ CLASSES = (
     FACEWRIGHT_OT_bridge_body_frames,
     FACEWRIGHT_OT_fill_body_keys,
     FACEWRIGHT_OT_append_body_action,
+    FACEWRIGHT_OT_search_body_takes,
     FACEWRIGHT_OT_test_body_transitions,
     FACEWRIGHT_OT_replay_body_transition,
     FACEWRIGHT_OT_save_body_model,

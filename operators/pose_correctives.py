@@ -175,7 +175,7 @@ class FACEWRIGHT_OT_add_pose_input(FacewrightOperator):
     bl_label = "Add Input"
     needs = (need_mesh,)
 
-    name: _text("Slider or Bone", search=_search_sliders)
+    name: _text("Slider or Bone", "What the correctives are to follow", search=_search_sliders)
 
     def invoke(self, context: Context, event: Event) -> Any:
         if self.name or context.selected_pose_bones:

@@ -38,6 +38,24 @@ class _BodyPanel(SidebarPanel):
         return current_body(context) is not None
 
 
+class FACEWRIGHT_PT_body_clips(_BodyPanel):
+    bl_label = "Clips"
+
+    def draw(self, context: Context) -> None:
+        layout, animation = self.layout, current_body(context).animation_data
+        if animation:
+            layout.prop(animation, "action", text="")
+        if not (animation and animation.action):
+            paragraph(layout, context, "Give the armature an action, or import a BVH file.")
+            return
+        layout.prop(animation.action, "use_frame_range", text="Use Only a Part")
+        if animation.action.use_frame_range:
+            row = layout.row(align=True)
+            row.prop(animation.action, "frame_start", text="First")
+            row.prop(animation.action, "frame_end", text="Last")
+        layout.operator("facewright.search_body_takes", text="Find Similar...", icon="VIEWZOOM")
+
+
 class FACEWRIGHT_PT_body_training(_BodyPanel):
     bl_label = "Training"
 
@@ -59,4 +77,9 @@ class FACEWRIGHT_PT_body_test(_BodyPanel):
             layout.operator("facewright.replay_body_transition", icon="PLAY")
 
 
-CLASSES = (FACEWRIGHT_PT_body_transitions, FACEWRIGHT_PT_body_training, FACEWRIGHT_PT_body_test)
+CLASSES = (
+    FACEWRIGHT_PT_body_transitions,
+    FACEWRIGHT_PT_body_clips,
+    FACEWRIGHT_PT_body_training,
+    FACEWRIGHT_PT_body_test,
+)

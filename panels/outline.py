@@ -41,7 +41,7 @@ OUTLINE: Outline = {
         "witness_cameras": _leaves("witness_options"),
         "props": _leaves("prop_options"),
         **_leaves("drift", "flight"),
-        "body_transitions": _leaves("body_training", "body_test"),
+        "body_transitions": _leaves("body_clips", "body_training", "body_test"),
     },
 }
 

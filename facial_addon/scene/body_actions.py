@@ -12,9 +12,11 @@ from ...core.errors import FacewrightError
 from ...core.motion.body.body_trial import replayed
 from ...core.motion.body.model import BodyModel
 from ...core.motion.body.poses import Body, joints_in, restricted
-from ...core.motion.body.recordings import BodyRecordings
+from ...core.motion.body.recordings import BodyRecordings, clip_of
+from ...core.motion.body.searching import search_steps
 from ...core.motion.body.skeleton import BodyMotion
 from ...core.motion.body.workflow import Bridged, join_takes, replace_ranges
+from ...core.motion.clips import Clip
 from ...core.motion.harness.scenarios import Scenario
 from ...core.progress import Progress, Steps
 from . import armature_motion as motions
@@ -63,11 +65,7 @@ def bridge_frames(
     armature: Object, model: BodyModel | None, first: int, last: int, path: str
 ) -> Bridged:
     frames = motions.keyed_frames(armature)
-    if not frames[0] - 0.5 <= first < last <= frames[-1] + 0.5:
-        raise FacewrightError(
-            f"Frames {first} to {last} are not a range within the keys of '{armature.name}', "
-            f"{frames[0]:.0f} to {frames[-1]:.0f}. Choose other frames."
-        )
+    _check_range(armature, frames, first, last)
     return _replace(armature, model, frames, np.array([first, last]), path, "Bridged")
 
 
@@ -106,10 +104,47 @@ def replay_scenario(
     _key(armature, motion, scene_of(armature).frame_start, f"Scenario {scenario.number}")
 
 
+def similar_steps(
+    armature: Object, takes: dict[str, BodyMotion], first: int, last: int, count: int
+) -> Steps[list[str]]:
+    """Key the moments most like these frames as actions, and return their names, best first.
+
+    The best is left playing.
+    """
+    frames, source = motions.keyed_frames(armature), armature.animation_data.action.name
+    _check_range(armature, frames, first, last)
+    takes = takes | {source: motions.read_motion(armature, frames)}
+    start, end = _rows(frames, np.array([first, last]))
+    wanted = Clip(source, start + 1, end + 1, rate=takes[source].rate)
+    matches = yield from search_steps(takes, wanted, count)
+    body, names = Body.found_in(takes[source]), []
+    for clip in reversed([match.clip for match in matches]):
+        take = clip_of(takes[clip.source], clip)
+        joints = joints_in(take.skeleton, body.skeleton, f"'{clip.source}'", f"'{source}'")
+        take = restricted(take, body.skeleton, joints)
+        motion = body.motion(Body.of(take.skeleton, body.feet).poses(take), take.rate)
+        name = f"{clip.source} {clip.first}-{clip.last}"
+        _key(armature, motion, scene_of(armature).frame_start, name)
+        names.append(armature.animation_data.action.name)
+    return names[::-1]
+
+
+def _check_range(armature: Object, frames: Floats, first: int, last: int) -> None:
+    if not frames[0] - 0.5 <= first <= last <= frames[-1] + 0.5:
+        raise FacewrightError(
+            f"Frames {first} to {last} are not a range within the keys of '{armature.name}', "
+            f"{frames[0]:.0f} to {frames[-1]:.0f}. Choose other frames."
+        )
+
+
+def _rows(frames: Floats, keys: Floats) -> list[int]:
+    return [round(row) for row in np.interp(keys, frames, np.arange(len(frames)))]
+
+
 def _replace(
     armature: Object, model: BodyModel | None, frames: Floats, keys: Floats, path: str, word: str
 ) -> Bridged:
-    rows = np.unique(np.interp(keys, frames, np.arange(len(frames))).round().astype(int)).tolist()
+    rows = sorted(set(_rows(frames, keys)))
     ranges = [(first, last) for first, last in pairwise(rows) if last - first > 1]
     if not ranges:
         raise FacewrightError(

@@ -103,3 +103,15 @@ def test_train_append_test_replay_and_save(operators, imported, tmp_path):
     body.pose.bones["ShinL"].name = "Calf"
     with pytest.raises(RuntimeError, match="lacks the joint 'ShinL'"):
         operators.load_body_model(filepath=str(tmp_path / "model.npz"))
+
+
+def test_a_search_keys_the_same_motion_from_another_take(operators, imported):
+    other = imported("later", TAKE.cut(slice(20, 60)))
+    wanted = played(other, range(11, 26))
+    body = imported("short", TAKE.cut(slice(25, 50)))
+    operators.search_body_takes(frame_start=6, frame_end=20, count=2)
+    assert body.animation_data.action.name == "later 11-25"
+    assert np.allclose(played(body, range(1, 16)), wanted, atol=2e-3)
+    assert len(bpy.data.actions) == 4
+    with pytest.raises(RuntimeError, match="not a range within the keys"):
+        operators.search_body_takes(frame_start=6, frame_end=200)
