@@ -1,6 +1,5 @@
 """Audio2Face's blendshape export: JSON with a row of weights for each frame."""
 
-import json
 from collections import Counter
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from ..core.errors import FacewrightError
 from ..core.rig.capture import Capture
 from ..core.rig.curves import ControlCurves
 from .curve_table import check_curves_size
-from .reading import checked_file, open_text
+from .json_fields import read_json
 
 MAX_BYTES = 500_000_000  # it is parsed whole; this is about 100 minutes at 60 frames a second
 _ASSUMED_RATE = 60.0
@@ -18,14 +17,8 @@ _ASSUMED_RATE = 60.0
 
 def read_audio2face(path: Path | str) -> Capture:
     """Read an export with any set of poses."""
-    with checked_file(path, MAX_BYTES) as path, open_text(path) as file:
-        source = path.name
-        try:
-            export = json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise FacewrightError(
-                f"'{source}' is not valid JSON: {error}. Export or copy it again."
-            ) from None
+    path = Path(path)
+    source, export = path.name, read_json(path, MAX_BYTES)
 
     def damaged(fault: str) -> FacewrightError:
         return FacewrightError(f"'{source}' {fault}. Export it from Audio2Face again.")

@@ -12,7 +12,7 @@ from ..core.geometry.surface_points import SurfacePoints
 from ..core.solve.binding import MarkerBinding, Role
 from ..core.solve.examples import Example
 from .examples_file import BINDING_FORMAT, BINDING_VERSION, examples_member
-from .json_fields import LARGEST, Fields
+from .json_fields import LARGEST, Fields, parse_json
 from .output import whole_file
 from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
 
@@ -53,12 +53,7 @@ def binding_to_json(binding: MarkerBinding, examples: Sequence[Example] = ()) ->
 
 def binding_from_json(text: str, source: str) -> MarkerBinding:
     """Return the binding in the text. `source` names its origin in messages."""
-    try:
-        stored = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise FacewrightError(
-            f"'{source}' is cut off or is not JSON ({error}). Save the binding again."
-        ) from None
+    stored = parse_json(text, source)
     if not isinstance(stored, dict) or stored.get("format") != BINDING_FORMAT:
         raise FacewrightError(f"'{source}' is not a Facewright binding. Choose a saved binding.")
     check_version(source, stored.get("version"), BINDING_VERSION)

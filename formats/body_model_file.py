@@ -2,17 +2,13 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from ..core.motion.body.model import BodyModel
 from ..core.motion.body.stored import MARK, VERSION, model_arrays, model_from
-from .marked_archive import read_marked_archive
-from .output import whole_file
+from .marked_archive import read_marked_archive, write_archive
 
 
 def write_body_model(path: Path | str, model: BodyModel) -> None:
-    with whole_file(path) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, **model_arrays(model))
+    write_archive(path, model_arrays(model), compressed=True)
 
 
 def read_body_model(path: Path | str) -> BodyModel:

@@ -1,7 +1,6 @@
 """A library's list of clips, as JSON that a person can read and merge."""
 
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 from ..core.errors import FacewrightError
 from ..core.motion.clips import MAX_FRAME, MAX_RATE, Clip, parse_tags
 from .json_fields import Fields, read_marked_json
-from .output import whole_file
+from .output import relative_path, whole_file
 from .reading import MAX_JSON_BYTES
 
 _KIND, _VERSION = "facewright-clips", 1
@@ -27,7 +26,7 @@ class ClipList:
 def write_clip_list(path: Path | str, listed: ClipList) -> None:
     """Write a clip on each line. Paths are relative, so the list moves with its takes."""
     folder = Path(path).resolve().parent
-    takes = {name: _relative(file, folder) for name, file in listed.takes.items()}
+    takes = {name: relative_path(file, folder) for name, file in listed.takes.items()}
     clips = ",\n".join(f"    {json.dumps(asdict(c), ensure_ascii=False)}" for c in listed.clips)
     text = (
         f'{{\n  "kind": "{_KIND}",\n  "version": {_VERSION},\n'
@@ -80,9 +79,3 @@ def _clip(stored: dict[str, Any], owner: str) -> Clip:
 
 def _is_path(value: object) -> bool:
     return isinstance(value, str) and "\0" not in value
-
-
-def _relative(file: Path, folder: Path) -> str:
-    file = file.resolve()
-    on_one_drive = file.anchor == folder.anchor
-    return (Path(os.path.relpath(file, folder)) if on_one_drive else file).as_posix()

@@ -7,9 +7,9 @@ from typing import Any
 
 from ..core.errors import FacewrightError
 from ..core.transfer.creatures_pairs import MAX_PAIRS, CreaturePairs, Pair
-from .json_fields import LARGEST, within
+from .json_fields import LARGEST, are_values, marked, parse_json, within
 from .output import whole_file
-from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
+from .reading import MAX_JSON_BYTES, checked_file, open_text
 
 _KIND, _VERSION = "facewright creature pairs", 1
 _MAX_CHANNELS = 20_000
@@ -31,15 +31,8 @@ def pairs_text(pairs: CreaturePairs) -> str:
 
 
 def parse_pairs(text: str, source: str) -> CreaturePairs:
-    try:
-        stored = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise FacewrightError(f"'{source}' is not valid JSON: {error}.") from None
-    if not isinstance(stored, dict) or stored.get("kind") != _KIND:
-        raise FacewrightError(
-            f"'{source}' does not hold paired poses. Choose a file written by Export Pairs."
-        )
-    check_version(source, stored.get("version"), _VERSION)
+    otherwise = "does not hold paired poses. Choose a file written by Export Pairs"
+    stored = marked(parse_json(text, source), source, _KIND, _VERSION, otherwise)
     rows, limits = stored.get("pairs"), stored.get("limits", {})
     if not isinstance(rows, list) or len(rows) > MAX_PAIRS:
         raise FacewrightError(f"The 'pairs' of '{source}' must be a list of up to {MAX_PAIRS}.")
@@ -61,17 +54,13 @@ def _pair(row: Any, source: str) -> Pair:
         isinstance(row, dict)
         and isinstance(row.get("name"), str)
         and row["name"].isprintable()
-        and all(_are_values(row.get(side)) for side in ("actor", "creature"))
+        and all(are_values(row.get(side)) for side in ("actor", "creature"))
     ):
         raise FacewrightError(
             f"In '{source}', each pair and the rest must have a 'name', and an 'actor' and a "
             "'creature' with values like {\"jawOpen\": 0.5}."
         )
     return Pair(row["name"], row["actor"], row["creature"])
-
-
-def _are_values(values: Any) -> bool:
-    return isinstance(values, dict) and all(within(v, -LARGEST, LARGEST) for v in values.values())
 
 
 def _is_range(ends: Any) -> bool:

@@ -13,8 +13,7 @@ from ..core.vision.dots.detection import DotLook
 from ..core.vision.dots.model import MOST_DOTS, DotModel
 from ..core.vision.dots.prior import DotPrior
 from .camera_file import camera_from_json, camera_to_json
-from .marked_archive import read_marked_archive
-from .output import whole_file
+from .marked_archive import read_marked_archive, write_archive
 from .reading import check_version
 
 _MARK, _VERSION = "facewright_dots", 1
@@ -22,8 +21,7 @@ _MAX_BYTES = 500_000_000
 
 
 def write_dot_model(path: Path | str, model: DotModel) -> None:
-    with whole_file(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, **dot_model_arrays(model))
+    write_archive(path, dot_model_arrays(model))
 
 
 def read_dot_model(path: Path | str) -> DotModel:

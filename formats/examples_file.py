@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.errors import FacewrightError
 from ..core.solve.examples import MAX_EXAMPLES, REACHES, Example, Wanted
-from .json_fields import LARGEST, Fields, within
+from .json_fields import LARGEST, Fields, parse_json, within
 from .output import whole_file
 from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
 
@@ -34,12 +34,7 @@ def examples_member(examples: Sequence[Example]) -> str:
 
 def examples_from_json(text: str, source: str) -> tuple[Example, ...]:
     """Return the examples in the text. `source` names its origin in messages."""
-    try:
-        stored = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise FacewrightError(
-            f"'{source}' is cut off or is not JSON ({error}). Export the examples again."
-        ) from None
+    stored = parse_json(text, source)
     if not isinstance(stored, dict) or stored.get("format") not in (FORMAT, BINDING_FORMAT):
         raise FacewrightError(
             f"'{source}' holds no Facewright examples. Choose exported examples or a binding."

@@ -1,6 +1,5 @@
 """A JSON file of named places on a template and on its scans."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,8 @@ from ..core.arrays import Floats
 from ..core.deform.registration.landmarks import Landmarks
 from ..core.errors import FacewrightError
 from ..core.settings import did_you_mean
-from .json_fields import Fields, within
-from .reading import MAX_JSON_BYTES, MAX_MARKERS, check_version, checked_file, open_text
+from .json_fields import Fields, read_json
+from .reading import MAX_MARKERS, check_version
 
 VERSION = 1
 
@@ -29,26 +28,15 @@ class LandmarkFile:
 
 def read_landmarks(path: Path | str, template: Floats) -> LandmarkFile:
     """Read the file. A place on the template (V, 3) is a position or the number of a vertex."""
-    with checked_file(path, MAX_JSON_BYTES) as path, open_text(path) as file:
-        try:
-            tables = json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise FacewrightError(f"'{path.name}' is not valid JSON: {error}.") from None
+    path = Path(path)
+    tables = read_json(path)
     tables = _table(tables, f"'{path.name}'")
     check_version(path.name, tables.get("version", VERSION), VERSION)
     owner = f"the template in '{path.name}'"
-    given, places = _table(tables.get("template"), owner), {}
+    given = _table(tables.get("template"), owner)
     if len(given) > MAX_MARKERS:
         raise FacewrightError(f"'{path.name}' has more than {MAX_MARKERS:,} landmarks. Use fewer.")
-    for name, value in given.items():
-        if isinstance(value, list):
-            places[name] = np.array(Fields(given, owner).triple(name), float)
-        elif within(value, 0, len(template) - 1, whole=True):
-            places[name] = template[value]
-        else:
-            raise Fields(given, owner).refuse(
-                name, f"a position or a vertex from 0 to {len(template) - 1}"
-            )
+    places = {name: Fields(given, owner).place(name, template) for name in given}
     scans = {}
     for scan, table in _table(tables.get("scans"), f"the scans in '{path.name}'").items():
         owner = f"the scan '{scan}' in '{path.name}'"

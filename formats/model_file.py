@@ -2,8 +2,6 @@
 
 import io
 import json
-import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -16,26 +14,25 @@ from ..core.deform.model import Deformer, Model, RigidParts
 from ..core.deform.rbf import PoseSpace
 from ..core.deform.scan_set import ScanSet
 from ..core.deform.settings import DeformerSettings
-from ..core.errors import FacewrightError
-from ..core.geometry.mesh import Mesh
 from ..core.geometry.surface_points import SurfacePoints
 from .binding_file import binding_from_json, binding_to_json
+from .marked_archive import (
+    CheckedArrays,
+    json_array,
+    mesh_arrays,
+    open_archive,
+    require,
+    write_archive,
+)
 from .model_mark import DESCRIPTION
-from .output import whole_file
-from .reading import MAX_FILE_BYTES, check_version, checked_file
+from .reading import check_version, checked_file
 
 _VERSION = 1
-# What zipfile, NumPy and our own unpacking raise on altered bytes or on fields of the wrong type.
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, ArithmeticError, EOFError, LookupError, MemoryError),
-    *(OSError, RuntimeError, TypeError, ValueError),
-)
 
 
 def write_model(path: Path | str, model: Model) -> None:
     """Write a model file."""
-    with whole_file(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, **model_to_arrays(model))
+    write_archive(path, model_to_arrays(model))
 
 
 def read_model(path: Path | str) -> Model:
@@ -51,7 +48,7 @@ def model_from_bytes(contents: bytes, source: str) -> Model:
 
 def model_to_arrays(model: Model) -> dict[str, Any]:
     """Return the model as named numeric arrays. The corrections follow from these."""
-    deformer, mesh = model.deformer, model.deformer.neutral
+    deformer = model.deformer
     description = {
         "version": _VERSION,
         "unit": float(model.unit),
@@ -65,11 +62,8 @@ def model_to_arrays(model: Model) -> dict[str, Any]:
     }
     driven = np.flatnonzero(deformer.base_weights.any(axis=1))
     arrays = {
-        DESCRIPTION: np.frombuffer(json.dumps(description, allow_nan=False).encode(), np.uint8),
-        "positions": mesh.positions,
-        "polygon_sizes": mesh.polygon_sizes.astype(np.int32),
-        "corner_vertices": mesh.corner_vertices.astype(np.int32),
-        "corner_uvs": mesh.corner_uvs,
+        DESCRIPTION: json_array(description),
+        **mesh_arrays(deformer.neutral),
         "scans": deformer.scans.positions,
         "driven": driven,
         "base_weights": deformer.base_weights[driven],
@@ -85,54 +79,9 @@ def model_to_arrays(model: Model) -> dict[str, Any]:
 
 
 def _read(file: IO[bytes], source: str) -> Model:
-    try:
-        _require(zipfile.is_zipfile(file), "it is not a whole NumPy archive")
-        file.seek(0)
-        with np.load(file, allow_pickle=False) as archive:
-            if DESCRIPTION not in archive.files:
-                raise FacewrightError(
-                    f"'{source}' is not a Facewright model. Make one with 'facewright train'."
-                )
-            unpacked = sum(member.file_size for member in archive.zip.infolist())
-            _require(unpacked <= MAX_FILE_BYTES, "it unpacks to more than the file size limit")
-            return _unpack(archive, source)
-    except _DAMAGE as error:
-        raise FacewrightError(
-            f"'{source}' is cut off or damaged ({error}). Copy it again, or train again."
-        ) from error
-
-
-def _require(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise ValueError(otherwise)
-
-
-class _Arrays:
-    """Hands out an archive's arrays, checked against shapes in which -1 is any length."""
-
-    def __init__(self, archive: Mapping[str, Any]) -> None:
-        self._archive = archive
-
-    def floats(self, name: str, *shape: int) -> np.ndarray:
-        array = self._shaped(name, "f", shape)
-        _require(np.isfinite(array).all(), f"'{name}' holds values that are not numbers")
-        return array
-
-    def indices(self, name: str, allowed: range, *shape: int) -> np.ndarray:
-        array = self._shaped(name, "iu", shape).astype(int)
-        within = (array >= allowed.start) & (array < allowed.stop)
-        _require(within.all(), f"'{name}' is out of range")
-        return array
-
-    def _shaped(self, name: str, kinds: str, shape: tuple[int, ...]) -> np.ndarray:
-        array = np.asarray(self._archive[name])
-        _require(
-            array.dtype.kind in kinds
-            and array.ndim == len(shape)
-            and all(wanted in (-1, size) for wanted, size in zip(shape, array.shape, strict=True)),
-            f"'{name}' has the wrong type or size",
-        )
-        return array
+    what = "a Facewright model. Make one with 'facewright train'"
+    with open_archive(file, source, DESCRIPTION, what) as archive:
+        return _unpack(archive, source)
 
 
 def _unpack(archive: Mapping[str, Any], source: str) -> Model:
@@ -141,13 +90,13 @@ def _unpack(archive: Mapping[str, Any], source: str) -> Model:
     scan_names, names, signals, warnings = texts = [
         tuple(description[key]) for key in ("scans", "markers", "signals", "warnings")
     ]
-    _require(all(isinstance(text, str) for each in texts for text in each), "a name is not text")
+    require(all(isinstance(text, str) for each in texts for text in each), "a name is not text")
     unit, up = float(description["unit"]), description["up"]
-    _require(0 < unit < np.inf and isinstance(up, str), "it has no unit or up axis")
+    require(0 < unit < np.inf and isinstance(up, str), "it has no unit or up axis")
     settings = DeformerSettings(**description["settings"])
 
-    stored = _Arrays(archive)
-    mesh = _mesh(stored, "corner_uvs" in archive)
+    stored = CheckedArrays(archive)
+    mesh = stored.mesh()
     count, scans, markers = len(mesh.positions), len(scan_names), len(names)
     vertices = range(count)
     centers = stored.indices("region_centers", vertices, -1)
@@ -166,7 +115,7 @@ def _unpack(archive: Mapping[str, Any], source: str) -> Model:
     anchors = stored.floats("graph.anchors", -1, 3)
     edges = stored.indices("graph.edges", range(markers + len(anchors)), -1, 2)
     lengths = stored.floats("graph.rest_lengths", len(edges))
-    _require((lengths > 0).all() and scans and len(centers), "it is empty")
+    require((lengths > 0).all() and scans and len(centers), "it is empty")
 
     def space(name: str, inputs: int) -> PoseSpace:
         columns = stored.indices(f"{name}.columns", range(inputs), len(centers), -1)
@@ -203,14 +152,5 @@ def _unpack(archive: Mapping[str, Any], source: str) -> Model:
         stored.floats("marker_offsets", scans, markers, 3) if "marker_offsets" in archive else None,
     )
     binding = description["binding"] and binding_from_json(description["binding"], source)
-    _require(not binding or binding.vertex_count == count, "its markers are for another mesh")
+    require(not binding or binding.vertex_count == count, "its markers are for another mesh")
     return Model(deformer, binding or None, unit, up)
-
-
-def _mesh(stored: _Arrays, has_uvs: bool) -> Mesh:
-    positions = stored.floats("positions", -1, 3)
-    corners = stored.indices("corner_vertices", range(len(positions)), -1)
-    sizes = stored.indices("polygon_sizes", range(len(corners) + 1), -1)
-    _require(sizes.sum() == len(corners), "its polygons do not fit its vertices")
-    uvs = stored.floats("corner_uvs", len(corners), 2) if has_uvs else None
-    return Mesh(positions, sizes, corners, uvs)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ..core.errors import FacewrightError
 from ..core.rig.name_matching import NameMap
+from .json_fields import are_values, read_json
 from .output import whole_file
-from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
+from .reading import check_version
 
 _VERSION = 1
 _LARGEST_WEIGHT = 1000
@@ -14,11 +15,8 @@ _LARGEST_WEIGHT = 1000
 
 def read_name_map(path: Path | str) -> dict[str, dict[str, float]]:
     """Read a map. Each channel has a control, a list of them, or a table of their weights."""
-    with checked_file(path, MAX_JSON_BYTES) as path, open_text(path) as file:
-        try:
-            stored = json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise FacewrightError(f"'{path.name}' is not valid JSON: {error}.") from None
+    path = Path(path)
+    stored = read_json(path)
     if isinstance(stored, dict):
         check_version(path.name, stored.get("version", _VERSION), _VERSION)
     if not isinstance(stored, dict) or not isinstance(stored.get("map"), dict):
@@ -42,9 +40,7 @@ def _entry(source: str, channel: str, entry: object) -> dict[str, float]:
     entry = [entry] if isinstance(entry, str) else [] if entry is None else entry
     if isinstance(entry, list) and all(isinstance(name, str) for name in entry):
         return dict.fromkeys(entry, 1.0)
-    if isinstance(entry, dict) and all(
-        type(weight) in (int, float) and abs(weight) <= _LARGEST_WEIGHT for weight in entry.values()
-    ):
+    if isinstance(entry, dict) and are_values(entry, _LARGEST_WEIGHT):
         return {name: float(weight) for name, weight in entry.items()}
     raise FacewrightError(
         f"In '{source}', '{channel}' must have a control's name, a list of names, or weights "

@@ -1,5 +1,6 @@
 """Output files that appear whole or not at all."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,3 +34,11 @@ def whole_file(path: Path | str) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def relative_path(file: Path, folder: Path) -> str:
+    """Return how a file in the folder refers to another: in full only if on another drive."""
+    file, folder = file.resolve(), folder.resolve()
+    return (
+        Path(os.path.relpath(file, folder)) if file.anchor == folder.anchor else file
+    ).as_posix()

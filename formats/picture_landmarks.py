@@ -1,6 +1,5 @@
 """The JSON file of landmarks in one picture."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +11,8 @@ from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.settings import did_you_mean
 from ..core.transfer.morphable_picture import MAX_LANDMARKS, PictureLandmarks
-from .json_fields import LARGEST, within
-from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
+from .json_fields import LARGEST, read_json, within
+from .reading import check_version
 
 _VERSION, _LARGEST_PICTURE = 1, 65_536
 
@@ -45,11 +44,8 @@ class PictureFile:
 
 
 def read_picture_landmarks(path: Path | str) -> PictureFile:
-    with checked_file(path, MAX_JSON_BYTES) as path, open_text(path) as file:
-        try:
-            stored = json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise FacewrightError(f"'{path.name}' is not JSON ({error}). Correct it.") from error
+    path = Path(path)
+    stored = read_json(path)
     source = path.name
 
     def require(condition: object, what: str, expected: str) -> None:

@@ -1,12 +1,10 @@
 """A pose library as JSON."""
 
-import json
 from pathlib import Path
 
 from ..core.errors import FacewrightError
 from ..core.rig.poses import Poses
-from .json_fields import read_marked_json
-from .output import whole_file
+from .json_fields import are_values, read_marked_json, write_json
 
 MAX_POSES = 500
 _MAX_CONTROLS = 5_000
@@ -21,8 +19,7 @@ def write_poses(path: Path | str, poses: Poses) -> None:
         "poses": {name: dict(values) for name, values in poses.values.items()},
         "controls": list(poses.controls),
     }
-    with whole_file(path) as temporary:
-        temporary.write_text(json.dumps(stored, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    write_json(path, stored)
 
 
 def read_poses(path: Path | str) -> Poses:
@@ -34,7 +31,7 @@ def read_poses(path: Path | str) -> Poses:
     if not (isinstance(poses, dict) and poses and are_names):
         raise FacewrightError(f"'{path.name}' has no poses, or is damaged. Export it again.")
     for name, values in poses.items():
-        if not (name.strip() and name.isprintable() and _are_values(values)):
+        if not (name.strip() and name.isprintable() and are_values(values, _LARGEST_VALUE)):
             raise FacewrightError(
                 f"In '{path.name}', the pose {name[:80]!r} must have a name in plain text, and "
                 f'values up to {_LARGEST_VALUE} like {{"jawOpen": 0.5}}.'
@@ -48,9 +45,3 @@ def read_poses(path: Path | str) -> Poses:
                 f"'{path.name}' has {count:,} {what}, past the limit of {limit:,}. Split it."
             )
     return Poses(poses, controls)
-
-
-def _are_values(values: object) -> bool:
-    return isinstance(values, dict) and all(
-        type(value) in (int, float) and abs(value) <= _LARGEST_VALUE for value in values.values()
-    )

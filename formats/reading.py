@@ -40,8 +40,8 @@ def checked_file(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> Iterator[
         raise FacewrightError(f"Cannot read '{path}': {error.strerror or error}.") from error
 
 
-def cut_off(source: str, evidence: str) -> FacewrightError:
-    return FacewrightError(f"'{source}' is cut off: {evidence}. Copy or export it again.")
+def cut_off(source: str, evidence: str, remedy: str = "") -> FacewrightError:
+    return FacewrightError(f"'{source}' is cut off: {evidence}. Copy or export it again{remedy}.")
 
 
 def check_last_number(source: str, line: str, separator: str) -> None:

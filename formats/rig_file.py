@@ -1,38 +1,27 @@
 """Our own rig file: a NumPy archive of the mesh, sparse deltas and a JSON description."""
 
 import json
-import zipfile
-import zlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.errors import FacewrightError
-from ..core.geometry.mesh import Mesh
 from ..core.rig.compressed_rig import CompressedRig, ShapeMap
 from ..core.rig.face_rig import Control, FaceRig
 from ..core.rig.rules import Ramp, ShapeRule
-from .output import whole_file
-from .reading import MAX_FILE_BYTES, check_rig_size, check_version, checked_file
+from .marked_archive import (
+    CheckedArrays,
+    json_array,
+    mesh_arrays,
+    open_archive,
+    require,
+    write_archive,
+)
+from .reading import check_rig_size, check_version, checked_file
 
 _VERSION = 2  # which adds the map of a compressed rig; other rigs are still written as 1
 _DESCRIPTION = "facewright_rig"
-# What zipfile, NumPy and our own unpacking raise on altered bytes or on fields of the wrong type.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    ArithmeticError,
-    EOFError,
-    LookupError,
-    MemoryError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 def write_rig(path: Path | str, rig: FaceRig) -> None:
@@ -69,17 +58,12 @@ def _write(
     moved = np.asarray(deltas.any(axis=2))
     arrays: dict[str, Any] = {
         **more,
-        _DESCRIPTION: np.frombuffer(json.dumps(description, allow_nan=False).encode(), np.uint8),
-        "positions": rig.neutral.positions,
-        "polygon_sizes": rig.neutral.polygon_sizes.astype(np.int32),
-        "corner_vertices": rig.neutral.corner_vertices.astype(np.int32),
+        _DESCRIPTION: json_array(description),
+        **mesh_arrays(rig.neutral),
         "moved": np.packbits(moved, axis=1),
         "deltas": deltas[moved].astype(np.float32),
     }
-    if rig.neutral.corner_uvs is not None:
-        arrays["corner_uvs"] = rig.neutral.corner_uvs
-    with whole_file(path) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, **arrays)
+    write_archive(path, arrays, compressed=True)
 
 
 def _stored(ramp: Ramp) -> dict[str, Any]:
@@ -92,89 +76,49 @@ def _stored(ramp: Ramp) -> dict[str, Any]:
 
 def read_rig(path: Path | str) -> FaceRig:
     """Read a rig file."""
-    with checked_file(path) as path, path.open("rb") as file:
-        try:
-            _require(zipfile.is_zipfile(file), "it is not a whole NumPy archive")
-            file.seek(0)
-            with np.load(file, allow_pickle=False) as archive:
-                if _DESCRIPTION not in archive.files:
-                    raise FacewrightError(
-                        f"'{path.name}' is not a Facewright rig file. "
-                        "Make one with 'facewright convert RIG OUT.npz'."
-                    )
-                unpacked = sum(member.file_size for member in archive.zip.infolist())
-                _require(unpacked <= MAX_FILE_BYTES, "it unpacks to more than the file size limit")
-                return _unpack(archive, path.name)
-        except _DAMAGE as error:
-            raise FacewrightError(
-                f"'{path.name}' is cut off or damaged ({error}). Copy or convert the rig again."
-            ) from error
+    what = "a Facewright rig file. Make one with 'facewright convert RIG OUT.npz'"
+    with (
+        checked_file(path) as path,
+        path.open("rb") as file,
+        open_archive(file, path.name, _DESCRIPTION, what) as archive,
+    ):
+        return _unpack(CheckedArrays(archive), path.name)
 
 
-def _require(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise ValueError(otherwise)
-
-
-def _array(archive: Mapping[str, Any], name: str, kind: str, *columns: int) -> np.ndarray:
-    array = np.asarray(archive[name])
-    _require(
-        array.dtype.kind == kind and array.ndim and array.shape[1:] == columns,
-        f"'{name}' has the wrong type or size",
-    )
-    _require(np.isfinite(array).all(), f"'{name}' holds values that are not numbers")
-    return array
-
-
-def _unpack(archive: Mapping[str, Any], source: str) -> FaceRig:
-    description = json.loads(_array(archive, _DESCRIPTION, "u").tobytes())
+def _unpack(arrays: CheckedArrays, source: str) -> FaceRig:
+    description = json.loads(arrays.shaped(_DESCRIPTION, "u", (-1,)).tobytes())
     check_version(source, description["version"], _VERSION)
     controls = tuple(
         Control(each["name"], float(each["minimum"]), float(each["maximum"]))
         for each in description["controls"]
     )
-    _require(
+    require(
         all(-np.inf < each.minimum <= each.maximum < np.inf for each in controls),
         "a control's limits are out of order",
     )
     names = tuple(shape["name"] for shape in description["shapes"])
-    _require(
+    require(
         all(isinstance(name, str) for name in (*names, *(each.name for each in controls))),
         "a name is not text",
     )
     rules = tuple(read_rule(shape, len(controls)) for shape in description["shapes"])
-    mesh = _mesh(archive)
+    mesh = arrays.mesh()
+    require((mesh.polygon_sizes >= 3).all(), "a polygon has fewer than three corners")
     vertices = len(mesh.positions)
     check_rig_size(source, len(names), vertices)
-    packed = _array(archive, "moved", "u", (vertices + 7) // 8)
+    packed = arrays.shaped("moved", "u", (-1, (vertices + 7) // 8))
     moved = np.unpackbits(packed, axis=1, count=vertices).view(bool)
-    stored = _array(archive, "deltas", "f", 3)
+    stored = arrays.floats("deltas", -1, 3)
     targets = tuple(map(str, description.get("targets", names)))
     check_rig_size(source, len(targets), vertices)
-    _require(len(moved) == len(targets) and len(stored) == moved.sum(), "deltas are missing")
+    require(len(moved) == len(targets) and len(stored) == moved.sum(), "deltas are missing")
     deltas = np.zeros((len(targets), vertices, 3), np.float32)
     deltas[moved] = stored
     if "targets" in description:
-        shape_map = ShapeMap(targets, _array(archive, "map", "f", len(targets)))
-        _require(len(shape_map.matrix) == len(names), "its map does not fit its shapes")
+        shape_map = ShapeMap(targets, arrays.floats("map", len(names), len(targets)))
         played = shape_map.expanded(deltas)
         return CompressedRig(mesh, names, played, controls, rules, source, targets)
     return FaceRig(mesh, names, deltas, controls, rules, source)
-
-
-def _mesh(archive: Mapping[str, Any]) -> Mesh:
-    positions = _array(archive, "positions", "f", 3)
-    sizes = _array(archive, "polygon_sizes", "i").astype(int)
-    corners = _array(archive, "corner_vertices", "i").astype(int)
-    uvs = _array(archive, "corner_uvs", "f", 2) if "corner_uvs" in archive else None
-    _require(
-        (sizes >= 3).all()
-        and sizes.sum() == len(corners)
-        and ((corners >= 0) & (corners < len(positions))).all()
-        and (uvs is None or len(uvs) == len(corners)),
-        "its polygons do not fit its vertices",
-    )
-    return Mesh(positions, sizes, corners, uvs)
 
 
 def read_rule(shape: dict[str, Any], control_count: int) -> ShapeRule:
@@ -190,7 +134,7 @@ def read_rule(shape: dict[str, Any], control_count: int) -> ShapeRule:
         and sorted(ramp.knots) == list(ramp.knots)
         for ramp in ramps
     )
-    _require(
+    require(
         ramps and valid and shape["combine"] in ("product", "minimum"),
         f"the rule of shape '{shape['name']}' is not valid",
     )

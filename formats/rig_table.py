@@ -8,8 +8,9 @@ from ..core.errors import FacewrightError
 from ..core.rig.face_rig import Control
 from ..core.rig.table import Combination, InBetween, Input, RigTable
 from ..core.rig.table_proposal import propose_table
+from .json_fields import read_json
 from .output import whole_file
-from .reading import MAX_JSON_BYTES, check_version, checked_file, open_text
+from .reading import check_version
 
 __all__ = ["propose_table", "read_rig_table", "write_rig_table"]
 
@@ -50,12 +51,8 @@ def write_rig_table(path: Path | str, table: RigTable) -> None:
 
 def read_rig_table(path: Path | str) -> RigTable:
     """Read a table. Whether its rows fit a rig is checked when it is applied."""
-    with checked_file(path, MAX_JSON_BYTES) as path, open_text(path) as file:
-        text = file.read()
-    try:
-        stored = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise FacewrightError(f"'{path.name}' is not valid JSON: {error}.") from None
+    path = Path(path)
+    stored = read_json(path)
     if not isinstance(stored, dict) or stored.pop("format", None) != _FORMAT:
         raise FacewrightError(
             f'\'{path.name}\' is not a rig table. Choose a file with "format": "{_FORMAT}".'

@@ -25,7 +25,7 @@ from .raw_take import (
     is_rate,
     with_dropped_frames,
 )
-from .reading import MAX_FRAMES, check_take_size, checked_file, open_text
+from .reading import MAX_FRAMES, check_take_size, checked_file, cut_off, open_text
 from .spreadsheet_text import as_text, from_text
 
 _LEADING = 2  # the Frame# and Time columns
@@ -126,7 +126,7 @@ def _read_header(path: Path) -> _Header:
                 number = following[0][0]
             return _Header(fields, _labels(line), number)
     if rows and len(rows) <= 5 and "pathfiletype".startswith(rows[0][1].lower()[:12]):
-        raise _cut_off(path.name, "it ends inside its header")
+        raise cut_off(path.name, "it ends inside its header")
     raise FacewrightError(
         f"'{path.name}' is not a TRC file: it lacks the DataRate and Frame# header rows. "
         "Export it as TRC, or save it as tab-separated UTF-8 text."
@@ -139,10 +139,6 @@ def _labels(line: str) -> list[str]:
     if any(cells[1::3]) or any(cells[2::3]):
         return [cell for cell in cells if cell]
     return cells[::3]
-
-
-def _cut_off(source: str, evidence: str, remedy: str = "") -> FacewrightError:
-    return FacewrightError(f"'{source}' is cut off: {evidence}. Copy or export it again{remedy}.")
 
 
 def _cell_count(line: str) -> int:
@@ -175,13 +171,13 @@ def _measure(path: Path, header: _Header) -> tuple[int, list[str]]:
     markers = max(len(labels), min(widest, declared) if labels else widest)
     promised, ended = int(header.number("numframes")), last.endswith("\n")
     if promised > frames + ended:  # some exporters count one too many
-        raise _cut_off(
+        raise cut_off(
             source,
             f"its header promises {promised:,} frames, but it holds {frames:,}",
             ", or correct NumFrames if you removed rows" if ended else "",
         )
     if not ended and _is_partial(last, before, _LEADING + 3 * markers):
-        raise _cut_off(source, f"it ends in the middle of row {frames:,}")
+        raise cut_off(source, f"it ends in the middle of row {frames:,}")
     if not frames or not markers:
         raise FacewrightError(
             f"'{source}' has no {'markers' if frames else 'frames'}. "

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -10,7 +9,8 @@ from ..core.errors import FacewrightError
 from ..core.motion.harness.scenarios import Recordings
 from ..core.motion.harness.settings import HarnessSettings
 from ..core.motion.harness.trial import Trial
-from .output import whole_file
+from .json_fields import write_json
+from .output import relative_path
 from .reading import MAX_JSON_BYTES, check_version, checked_file
 
 _FORMAT, _VERSION = "facewright-transition-test", 1
@@ -37,11 +37,7 @@ def trial_figures(trial: Trial) -> dict[str, object]:
 
 def write_trial(path: Path, record: TrialRecord, trial: Trial) -> None:
     def stored(paths: tuple[Path, ...]) -> list[str]:
-        here = path.resolve().parent
-        return [
-            Path(os.path.relpath(each, here) if each.anchor == here.anchor else each).as_posix()
-            for each in map(Path.resolve, paths)
-        ]
+        return [relative_path(each, path.resolve().parent) for each in paths]
 
     document = {
         "format": _FORMAT,
@@ -52,8 +48,7 @@ def write_trial(path: Path, record: TrialRecord, trial: Trial) -> None:
         "layout": record.layout,
         **trial_figures(trial),
     }
-    with whole_file(path) as temporary:
-        temporary.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+    write_json(path, document)
 
 
 def read_trial(path: Path) -> TrialRecord:

@@ -1,12 +1,10 @@
 """A rig's visemes as JSON."""
 
-import json
 from pathlib import Path
 
 from ..core.errors import FacewrightError
 from ..core.speech.visemes import VisemeSet
-from .json_fields import read_marked_json, within
-from .output import whole_file
+from .json_fields import are_values, read_marked_json, write_json
 
 _MAX_CONTROLS = 5_000
 _LARGEST_VALUE = 1000
@@ -19,8 +17,7 @@ def write_visemes(path: Path | str, visemes: VisemeSet) -> None:
         for name, pose in visemes.poses.items()
     }
     stored = {"kind": _KIND, "version": _VERSION, "visemes": poses}
-    with whole_file(path) as temporary:
-        temporary.write_text(json.dumps(stored, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    write_json(path, stored)
 
 
 def read_visemes(path: Path | str) -> VisemeSet:
@@ -31,9 +28,7 @@ def read_visemes(path: Path | str) -> VisemeSet:
     if not isinstance(poses, dict) or not poses:
         raise FacewrightError(f"'{path.name}' has no visemes, or is damaged. Save it again.")
     for name, pose in poses.items():
-        if not isinstance(pose, dict) or not all(
-            within(value, -_LARGEST_VALUE, _LARGEST_VALUE) for value in pose.values()
-        ):
+        if not are_values(pose, _LARGEST_VALUE):
             raise FacewrightError(
                 f"In '{path.name}', the viseme {name[:80]!r} must have values up to "
                 f'{_LARGEST_VALUE}, like {{"jawOpen": 0.5}}.'
