@@ -1,5 +1,6 @@
 """`facewright batch`: plan many takes, preflight them, run what changed, and report."""
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from typing import Any
 from ..core.errors import FacewrightError
 from ..formats.scratch_arrays import spilling_to
 from ..formats.settings_file import read_settings_tables
-from .batch.plan import Draft, plan_from_files, with_stages, with_takes
+from .batch.plan import Draft, folded, plan_from_files, with_stages, with_takes
 from .batch.plan_text import counted, listed, plan_figures, plan_lines
 from .batch.preflight import grouped, preflight
 from .batch.preflight_outputs import size_text
@@ -23,7 +24,7 @@ from .grammar.batch import is_recipe
 from .paths import check_output
 from .report import Report
 
-_SETTINGS = ("rig", "binding", "rig_table", "formats", "subject", "rate", "control", "take_name")
+_SETTINGS = ("binding", "rig_table", "formats", "subject", "rate", "control", "take_name")
 _MOST_SHOWN = 40  # of preflight's findings; the report and --json have them all
 
 
@@ -70,6 +71,10 @@ def _plan(arguments: Namespace) -> Draft:
     for name in _SETTINGS:
         if value := getattr(arguments, name):
             settings[name] = value if isinstance(value, list | float) else str(value)
+    if len(arguments.rig) > 1:
+        settings["character"] = _characters(arguments.rig)
+    elif arguments.rig:
+        settings["rig"] = str(arguments.rig[0])
     if is_recipe(arguments.takes[0]):
         plan = plan_from_recipe(arguments.takes[0], arguments.out, settings)
     else:
@@ -77,6 +82,18 @@ def _plan(arguments: Namespace) -> Draft:
     plan = with_stages(plan, arguments.only, arguments.onward)
     protected = (*plan.protected, *filter(None, [arguments.settings]))
     return replace(plan, force=arguments.force, protected=protected)
+
+
+def _characters(rigs: Sequence[Path]) -> dict[str, dict[str, str]]:
+    """Name each after its rig's file, or after its folder as in `wolf/rig.blend`."""
+    paths = [Path(os.path.abspath(rig)) for rig in rigs]
+    for names in ([path.stem for path in paths], [path.parent.name for path in paths]):
+        if len(set(map(folded, names))) == len(rigs):
+            return {name: {"rig": str(rig)} for name, rig in zip(names, rigs, strict=True)}
+    raise FacewrightError(
+        "Two rigs have the same name, so their deliveries would mix. Rename one, or name the "
+        "characters in a recipe."
+    )
 
 
 def _show(problems: Sequence[Problem]) -> None:

@@ -14,7 +14,8 @@ SUMMARY = "Solve many takes, or run a recipe, redoing only what changed"
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("takes", nargs="+", metavar="TAKE", help="files, folders or patterns, or one .toml recipe")
-    add("--rig", type=Path, help=RIG)
+    several = f"{RIG}; repeat it for several characters"
+    add("--rig", type=Path, action="append", default=[], help=several)
     add("-o", "--out", type=Path, metavar="DIR", help="the folder for deliveries and the report")
     add("--binding", type=Path, metavar="FILE", help="a saved .json binding for every marker take")
     add("--settings", type=Path, metavar="FILE", help="solver settings, as .toml or .json")
@@ -56,7 +57,9 @@ def conflict(arguments: argparse.Namespace) -> str | None:
     if any(map(is_recipe, arguments.takes)):
         if len(arguments.takes) > 1:
             return "give one recipe and no takes; a recipe can list takes and include others"
-    elif missing := [f"--{name}" for name in ("rig", "out") if getattr(arguments, name) is None]:
+        if len(arguments.rig) > 1:
+            return "with a recipe, give each character's rig under its [character.NAME]"
+    elif missing := [f"--{name}" for name in ("rig", "out") if not getattr(arguments, name)]:
         return f"takes need {' and '.join(missing)}; or give a .toml recipe"
     if not all(arguments.takes):
         return "a take's name is empty"

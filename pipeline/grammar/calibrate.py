@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .shared import number
 
-SUMMARY = "Calibrate cameras from footage of a checkerboard or a ChArUco board"
+SUMMARY = "Calibrate cameras from a filmed checkerboard or ChArUco board"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

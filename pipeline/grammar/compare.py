@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-SUMMARY = "Set two batch runs side by side, with the worst regressions first"
+SUMMARY = "Compare two batch runs, with the worst regressions first"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

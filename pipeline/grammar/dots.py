@@ -7,7 +7,7 @@ from ...core.errors import FacewrightError
 from ...core.vision.dots.settings import DotSettings
 from .shared import RIG, _rate, frame_number
 
-SUMMARY = "Learn a face's painted dots from footage, for 'facewright track --dots'"
+SUMMARY = "Learn a face's painted dots, for 'track --dots'"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-SUMMARY = "Run one step of a template from 'batch --openjd', as a render farm does"
+SUMMARY = "Run one step of a farm job written by 'batch --openjd'"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from ...core.errors import FacewrightError
 from ...core.speech.settings import LipSyncSettings
 from .shared import _rate, add_rig_and_animation, add_rig_options, number
 
-SUMMARY = "Animate a rig's mouth from speech, or from the timings of its phones"
+SUMMARY = "Animate a rig's mouth from speech or the timings of its phones"
 NUMBERS = ("strength", "coarticulation", "loudness")
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-SUMMARY = "Build a morphable model from heads, or fit one to a scan, a take or a picture"
+SUMMARY = "Build a morphable model, or fit one to a scan, take or picture"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-SUMMARY = "Lay footage over the head of a solved scene, as an animated texture"
+SUMMARY = "Lay footage over a solved head, as an animated texture"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

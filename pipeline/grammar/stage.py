@@ -4,7 +4,7 @@ import argparse
 import importlib
 from types import ModuleType
 
-SUMMARY = "Work around the face: props, a suit's drift, ball flights and body transitions"
+SUMMARY = "Track props, correct a suit's drift and join body clips"
 
 # Each has its options in `grammar/stage_<name>.py`, and runs from `stage_<name>.py`.
 TASKS: tuple[str, ...] = (

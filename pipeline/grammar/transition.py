@@ -13,7 +13,7 @@ from ...core.motion.transitions.settings import DEFAULT_DURATION, MAX_DURATION, 
 from ...core.settings import Settings
 from .shared import RIG, _rate, number
 
-SUMMARY = "Learn transitions from takes; join clips, fill between keys, and test the results"
+SUMMARY = "Learn transitions from takes, join clips and fill between keys"
 _LIBRARY = "a clip list, a file of curves or a folder of them"
 _Kind = TypeVar("_Kind", bound=Settings)
 
