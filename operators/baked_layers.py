@@ -31,12 +31,12 @@ _MM = 1e-3
 
 def _need_residual(context: Context) -> None:
     if overlay_record(need_mesh(context), RESIDUAL) is None:
-        raise FacewrightError("The face has no residual layer.")
+        raise FacewrightError("The face has no residual layer. Bake one first.")
 
 
 def _need_secondary(context: Context) -> None:
     if overlay_record(need_mesh(context), SECONDARY) is None:
-        raise FacewrightError("The face has no secondary motion.")
+        raise FacewrightError("The face has no secondary motion. Bake it first.")
 
 
 def _search_groups(_: Any, context: Context, __: str) -> list[str]:

@@ -34,7 +34,10 @@ def need_face(context: Context) -> Object:
         raise FacewrightError(
             f"'{characters[0].name}' is a linked collection. Press Override Linked Character first."
         )
-    raise FacewrightError("No mesh in the scene has shape keys. Add a head with shape keys.")
+    raise FacewrightError(
+        "No mesh in the scene has shape keys. Add a head with shape keys, or select a bare one "
+        "and press One-Click Rig."
+    )
 
 
 def need_take(context: Context) -> storage.TakeInfo:

@@ -30,7 +30,7 @@ def _need_cameras(context: Context) -> list[Object]:
 
 def _need_pair(context: Context) -> None:
     if len(_need_cameras(context)) < 2:
-        raise FacewrightError("Measuring takes two cameras or more.")
+        raise FacewrightError("Measuring takes two cameras or more. Calibrate a pair first.")
 
 
 def _need_marks(context: Context) -> None:

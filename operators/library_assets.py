@@ -147,7 +147,7 @@ def _asset_entry(menu: Any, context: Context) -> None:
     asset = getattr(context, "asset", None)
     if asset and asset.id_type == "ACTION":
         menu.layout.separator()
-        menu.layout.operator(FACEWRIGHT_OT_place_clip_asset.bl_idname)
+        menu.layout.operator("facewright.place_clip_asset")
 
 
 CLASSES = (

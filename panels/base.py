@@ -97,13 +97,16 @@ def fields(layout: UILayout, owner: Any, names: Iterable[str] = ()) -> UILayout:
     """Draw these properties of a group, or else all of them, in a new form, and return that."""
     form = form_column(layout)
     for name in names or type(owner).__annotations__:
-        if owner.bl_rna.properties[name].type == "BOOLEAN":  # its label needs the whole width
-            row = form.row()
-            row.use_property_split = False
-            row.prop(owner, name)
-        else:
-            form.prop(owner, name)
+        form.prop(owner, name)
     return form
+
+
+def footage_fields(layout: UILayout, options: Any) -> None:
+    """Draw a tracker's two clips and their cameras."""
+    form = form_column(layout)
+    form.prop(options, "left", placeholder="Footage")
+    form.prop(options, "right", placeholder="Footage")
+    form.prop(options, "cameras", placeholder="Calibration")
 
 
 def mirror_names(rows: Any, names: Sequence[str]) -> None:

@@ -56,9 +56,8 @@ class FACEWRIGHT_PT_batch(FacePanel):
         layout.prop(options, "out", text="", placeholder="//batch" if out else "Output folder")
         _draw_run(layout, context, offer=True)
         results = layout.row(align=True)
-        load = results.row(align=True)
-        load.active = bool(state and state.status != "failed")
-        load.operator("facewright.load_batch_take", icon="IMPORT")
+        if state and state.status != "failed":
+            results.operator("facewright.load_batch_take", icon="IMPORT")
         results.operator("facewright.open_batch_report", text="Report", icon="URL")
 
 

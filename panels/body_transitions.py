@@ -17,15 +17,15 @@ class FACEWRIGHT_PT_body_transitions(SidebarPanel):
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
         if not (armature := current_body(context)):
-            paragraph(layout, context, "Select a body's armature")
+            paragraph(layout, context, "Select a body's armature.")
             return
         buttons = layout.column(align=True)
         buttons.operator("facewright.append_body_action", icon="NLA")
         buttons.operator("facewright.bridge_body_frames", icon="IPO_EASE_IN_OUT")
         buttons.operator("facewright.fill_body_keys", icon="IPO_BEZIER")
-        summary = model_summary(armature) or "No model yet, so these are plain blends"
+        summary = model_summary(armature) or "No model yet, so these are plain blends."
         paragraph(layout, context, summary)
-        layout.prop(body_options(context), "takes", placeholder="This file's actions")
+        form_column(layout).prop(body_options(context), "takes", placeholder="All actions")
         row = layout.row(align=True)
         row.operator("facewright.train_body_transitions")
         row.operator("facewright.load_body_model", text="", icon="IMPORT")

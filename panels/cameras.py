@@ -16,7 +16,7 @@ class FACEWRIGHT_PT_cameras(SidebarPanel):
     def draw(self, context: Context) -> None:
         choices = choices_of(context)
         layout, form = self.layout, form_column(self.layout)
-        _footage_fields(form, choices.board, "Footage of the board")
+        _footage_fields(form, choices.board, "The board")
         counts = form.column(align=True)
         counts.prop(choices, "columns", text="Squares" if choices.charuco else "Inner Corners")
         counts.prop(choices, "rows", text="By")
@@ -79,9 +79,9 @@ class FACEWRIGHT_PT_footage_preview(SidebarPanel):
         if tracked:
             form.prop(footage, "left", text="Footage", placeholder="As tracked")
             return
-        form.prop(choices, "cameras", placeholder="None: ordinary video")
+        form.prop(choices, "cameras", placeholder="Optional")
         if choices.cameras:
-            _footage_fields(form, footage, "The performance")
+            _footage_fields(form, footage, "The face")
         else:
             form.prop(footage, "left", text="Video")
 

@@ -27,7 +27,7 @@ class FACEWRIGHT_PT_captures(FacePanel):
         draw_switches(form, context)
         if options.use_head:
             draw_head_target(form, context)
-        form.prop(options, "neutral_path")
+        form.prop(options, "neutral_path", text="Neutral File")
         row = form.row(align=True)
         row.prop(options, "name_map_path")
         row.operator("facewright.save_name_map", text="", icon="FILE_TICK")

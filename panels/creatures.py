@@ -4,7 +4,7 @@ from bpy.types import Context
 
 from ..facial_addon.creature_properties import creature_options
 from ..facial_addon.scene.creatures import stored_pairs
-from .base import SidebarPanel, paragraph
+from .base import SidebarPanel, form_column, paragraph
 
 
 class FACEWRIGHT_PT_creature(SidebarPanel):
@@ -12,11 +12,14 @@ class FACEWRIGHT_PT_creature(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, options = self.layout, creature_options(context)
-        layout.prop(options, "creature")
+        if not options.creature:
+            paragraph(layout, context, "Play an actor's take on any rig, through paired poses.")
+        form = form_column(layout)
+        form.prop(options, "creature")
         if not options.curves_path:
-            layout.prop(options, "actor")
+            form.prop(options, "actor")
         if options.curves_path or not options.actor:
-            layout.prop(options, "curves_path")
+            form.prop(options, "curves_path", placeholder="Or a file")
         if not options.creature:
             return
         pairs = stored_pairs(options.creature).pairs

@@ -7,7 +7,7 @@ from bpy.types import Context
 from ..facial_addon.dots_properties import dots_of
 from ..facial_addon.scene.dots_record import model_info, tracks_info
 from ..facial_addon.scene.face_parts import scene_in
-from .base import SidebarPanel, fields, paragraph
+from .base import SidebarPanel, fields, footage_fields, paragraph
 
 
 class FACEWRIGHT_PT_dots(SidebarPanel):
@@ -16,7 +16,8 @@ class FACEWRIGHT_PT_dots(SidebarPanel):
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
         options = dots_of(context)
-        fields(layout, options, ("left", "right", "cameras"))
+        paragraph(layout, context, "Track painted dots into a marker take.")
+        footage_fields(layout, options)
         layout.operator("facewright.track_dots", icon="TRACKER")
         tracks = tracks_info(scene_in(context))
         if not tracks:
@@ -47,7 +48,8 @@ class FACEWRIGHT_PT_dot_model(SidebarPanel):
         row.operator("facewright.load_dot_model", text="", icon="IMPORT")
         row.operator("facewright.save_dot_model", text="", icon="EXPORT")
         fields(layout, options.settings, ("rest_frame", "examples", "dot_radius"))
-        fields(layout, options, ("rate", "use_head"))
+        fields(layout, options, ("rate",))
+        layout.prop(options, "use_head")
 
 
 CLASSES = (FACEWRIGHT_PT_dots, FACEWRIGHT_PT_dot_model)

@@ -14,8 +14,11 @@ class FACEWRIGHT_PT_pose(FacePanel):
     bl_label = "Pose"
 
     def draw(self, context: Context) -> None:
+        if context.mode not in ("OBJECT", "POSE"):
+            paragraph(self.layout, context, "Go to Object or Pose Mode to drag the face.", "INFO")
+            return
         button = self.layout.row()
-        button.scale_y, button.enabled = 1.4, context.mode in ("OBJECT", "POSE")
+        button.scale_y = 1.5
         button.operator(
             "wm.tool_set_by_id",
             text="Drag Face",

@@ -2,7 +2,7 @@
 
 from bpy.types import Context
 
-from .base import SidebarPanel
+from .base import SidebarPanel, paragraph
 
 
 class FACEWRIGHT_PT_drift(SidebarPanel):
@@ -10,6 +10,7 @@ class FACEWRIGHT_PT_drift(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
+        paragraph(layout, context, "Put a suit's root back where the performer was.")
         layout.operator("facewright.correct_drift", text="Correct Drift...", icon="FILEBROWSER")
         # A second selected object with keys is offered as the track.
         active = context.view_layer.objects.active

@@ -16,8 +16,8 @@ class FACEWRIGHT_PT_example_rigging(SidebarPanel):
         layout, head = self.layout, scan_head(context)
         names, guesses = (scan_names(head), stored_guesses(head)) if head else ((), {})
         if not names:
-            paragraph(layout, context, "The examples are the head's scans.")
-            layout.operator("facewright.load_scans", text="Load Folder...", icon="FILE_FOLDER")
+            paragraph(layout, context, "Fit a rig to a few scans of the head.")
+            layout.operator("facewright.load_scans", text="Load Scans...", icon="FILE_FOLDER")
             return
         column = layout.column(align=True)
         for name in names[:_MOST_ROWS]:

@@ -8,7 +8,7 @@ from ..facial_addon.eyes_properties import eyes_of
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import tracked_footage
 from ..facial_addon.scene.gaze_record import gaze_summary
-from .base import SidebarPanel, fields, paragraph
+from .base import SidebarPanel, fields, footage_fields, paragraph
 
 
 class FACEWRIGHT_PT_eyes(SidebarPanel):
@@ -18,8 +18,10 @@ class FACEWRIGHT_PT_eyes(SidebarPanel):
         layout: Any = self.layout
         scene, options = scene_in(context), eyes_of(context)
         tracked, summary = tracked_footage(scene), gaze_summary(scene)
+        if not summary:
+            paragraph(layout, context, "Add blinks and gaze from footage.")
         if options.left or options.right or not tracked:
-            fields(layout, options, ("left", "right", "cameras"))
+            footage_fields(layout, options)
         fields(layout, options, ("ahead", "overlay"))
         layout.operator("facewright.track_eyes", icon="HIDE_OFF")
         if summary:

@@ -3,14 +3,15 @@
 from bpy.types import Context
 
 from ..facial_addon.markerless_properties import markerless_of
-from .base import SidebarPanel, fields
+from .base import SidebarPanel, fields, footage_fields, paragraph
 
 
 class FACEWRIGHT_PT_markerless(SidebarPanel):
     bl_label = "Bare Skin"
 
     def draw(self, context: Context) -> None:
-        fields(self.layout, markerless_of(context), ("left", "right", "cameras"))
+        paragraph(self.layout, context, "Track skin in two calibrated cameras.")
+        footage_fields(self.layout, markerless_of(context))
         self.layout.operator("facewright.track_markerless", icon="TRACKER")
 
 
@@ -18,8 +19,9 @@ class FACEWRIGHT_PT_markerless_options(SidebarPanel):
     bl_label = "Options"
 
     def draw(self, context: Context) -> None:
-        names = "neutral_frame", "rate", "constraints", "overlay", "use_head"
-        fields(self.layout, markerless_of(context), names)
+        options = markerless_of(context)
+        fields(self.layout, options, ("neutral_frame", "rate", "constraints", "overlay"))
+        self.layout.prop(options, "use_head")
 
 
 CLASSES = (FACEWRIGHT_PT_markerless, FACEWRIGHT_PT_markerless_options)

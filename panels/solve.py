@@ -85,7 +85,7 @@ def _draw_solve(layout: UILayout, context: Context) -> None:
         paragraph(layout, context, "These markers are new, so Solve will bind again.", "INFO")
     if solve := properties.current_solve(context):
         summary = (
-            f"Mean residual {1000 * solve.mean_residual:.2f} mm\n"
+            f"Mean marker distance {1000 * solve.mean_residual:.2f} mm\n"
             f"{solve.mean_active_controls:.1f} sliders on at a time"
         )
         result_box(layout, context, summary, solve.warnings)

@@ -51,9 +51,9 @@ class FACEWRIGHT_PT_teaching(TakePanel):
         if examples:
             _draw_examples(layout, context, examples)
         files = layout.row(align=True)
-        files.operator("facewright.import_examples", text="Import", icon="IMPORT")
+        files.operator("facewright.import_examples", text="Import...", icon="IMPORT")
         if examples:
-            files.operator("facewright.export_examples", text="Export", icon="EXPORT")
+            files.operator("facewright.export_examples", text="Export...", icon="EXPORT")
 
 
 def _draw_examples(layout: UILayout, context: Context, examples: tuple[Example, ...]) -> None:

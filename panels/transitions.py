@@ -23,7 +23,9 @@ class FACEWRIGHT_PT_transitions(FacePanel):
         buttons.operator("facewright.fill_between_keys", icon="IPO_BEZIER")
         buttons.operator("facewright.bridge_frames", icon="IPO_EASE_IN_OUT")
         buttons.operator("facewright.join_clips", icon="NLA")
-        paragraph(layout, context, model_summary(face) or "No model yet, so these are plain blends")
+        paragraph(
+            layout, context, model_summary(face) or "No model yet, so these are plain blends."
+        )
         row = layout.row(align=True)
         row.operator("facewright.train_transitions")
         row.operator("facewright.load_transition_model", text="", icon="IMPORT")

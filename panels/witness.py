@@ -62,7 +62,7 @@ class FACEWRIGHT_PT_witness_cameras(SidebarPanel):
             box = result_box(layout, context, choices.summary, choices.notes.splitlines())
             row = box.row(align=True)
             row.operator("facewright.look_through_witness", icon="VIEW_CAMERA")
-            row.operator("facewright.export_witness_cameras", text="Export", icon="EXPORT")
+            row.operator("facewright.export_witness_cameras", text="Export...", icon="EXPORT")
 
 
 class FACEWRIGHT_PT_witness_options(SidebarPanel):
