@@ -1,6 +1,7 @@
 """Where a face's axes, mouth, nose and eyes are, found without the names of its shapes."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -45,8 +46,17 @@ class Anatomy:
         return np.column_stack([x * np.interp(y, [0, EYE_HEIGHT], widths), height])
 
 
+_FOUND: WeakKeyDictionary[Skin, Anatomy] = WeakKeyDictionary()
+
+
 def find_anatomy(skin: Skin) -> Anatomy:
     """Return the face's frame. Features that the shapes do not reveal get typical places."""
+    if skin not in _FOUND:
+        _FOUND[skin] = _measure_anatomy(skin)
+    return _FOUND[skin]
+
+
+def _measure_anatomy(skin: Skin) -> Anatomy:
     left, offset = mirror_plane(skin, skin.positions[skin.moving].mean(axis=0))
     across = skin.positions @ left - offset
     flat = skin.positions - across[:, None] * left  # as seen from the side

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -41,6 +42,10 @@ class Skin:
 
     def outer(self) -> "Skin":
         """Return the exposed samples alone."""
+        return self._outer
+
+    @cached_property
+    def _outer(self) -> "Skin":
         kept = self.exposed
         return Skin(
             self.points[kept],
@@ -64,19 +69,36 @@ class Skin:
         )
 
 
+_KEPT: WeakKeyDictionary[FaceRig, Skin | None] = WeakKeyDictionary()
+
+
+def keep_skin(rig: FaceRig) -> None:
+    """Find this rig's skin only once, as for many takes. It holds about 2 MB for each control."""
+    _KEPT.setdefault(rig, None)
+
+
 def stroke_controls(rig: FaceRig) -> Floats:
     """Return control values (K, C) with one control at one of its limits in each row."""
     lower, upper = rig.limits
     return np.concatenate([np.diag(upper)[upper > 0], np.diag(lower)[lower < 0]])
 
 
-def find_skin(rig: FaceRig) -> Skin:
+def find_skin(rig: FaceRig, count: int = SAMPLE_COUNT) -> Skin:
     """Return the outwardly visible surface of the face, without teeth, eyes or inner mouth."""
-    return find_skin_with_folds(rig).outer()
+    return find_skin_with_folds(rig, count).outer()
 
 
-def find_skin_with_folds(rig: FaceRig) -> Skin:
+def find_skin_with_folds(rig: FaceRig, count: int = SAMPLE_COUNT) -> Skin:
     """Return the outer surface and the skin tucked just behind it, which another face may show."""
+    if count != SAMPLE_COUNT:
+        return _sample_skin(rig, count)
+    skin = _KEPT.get(rig) or _sample_skin(rig, count)
+    if rig in _KEPT:
+        _KEPT[rig] = skin
+    return skin
+
+
+def _sample_skin(rig: FaceRig, count: int) -> Skin:
     mesh = rig.neutral
     if not len(mesh.triangles):
         raise FacewrightError(f"'{rig.name}' has no faces, so there is no skin to bind markers to.")
@@ -101,8 +123,8 @@ def find_skin_with_folds(rig: FaceRig) -> Skin:
     )
     kept = near[mesh.triangles].any(axis=1)
 
-    points = sample_evenly(mesh.positions, mesh.triangles[kept], SAMPLE_COUNT)
-    spacing = float(np.sqrt(areas[kept].sum() / SAMPLE_COUNT))
+    points = sample_evenly(mesh.positions, mesh.triangles[kept], count)
+    spacing = float(np.sqrt(areas[kept].sum() / count))
     positions, normals = points.sample(mesh.positions), points.sample(mesh.vertex_normals)
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
     views = open_views(positions, normals, spacing)
