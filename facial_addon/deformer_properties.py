@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProperty
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, IntProperty
 from bpy.types import Context, PropertyGroup
 
 from ..core.deform.settings import LEAST_MARKERS, DeformerSettings
@@ -40,6 +40,13 @@ class FACEWRIGHT_PG_deformer_options(PropertyGroup):
         default=150,
         min=LEAST_MARKERS,
         max=1000,
+        options=set(),
+    )
+    sliders: BoolProperty(
+        name="Sliders Too",
+        description="Have the Train button also give the sliders the scans' detail, as pose "
+        "correctives, so that solves and drags show it",
+        default=True,
         options=set(),
     )
     settings: pointer_to(_SETTINGS[-1])

@@ -5,11 +5,18 @@ from typing import Any
 from bpy.props import CollectionProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import Context, Object, PropertyGroup
 
+from .properties import current_face
+from .scene.life_size import has_odd_size
 from .scene.scans import scan_head, scan_names
 
 
 def scan_options(context: Context) -> Any:
     return context.scene.facewright_scans
+
+
+def oddly_sized_head(context: Context) -> Object | None:
+    head = current_face(context) or scan_head(context)
+    return head if head and has_odd_size(head) else None
 
 
 def scan_list(context: Context) -> Any:

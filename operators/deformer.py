@@ -14,6 +14,7 @@ from ..facial_addon import deformer_properties
 from ..facial_addon.deformer_properties import deformer_options, deformer_settings
 from ..facial_addon.properties import current_take
 from ..facial_addon.scan_properties import scan_options
+from ..facial_addon.scene.deformer_rig_doubling import doubled_motion
 from ..facial_addon.scene.deformer_rig_parts import has_rig, marker_armature
 from ..facial_addon.scene.deformer_storage_info import (
     deformer_block,
@@ -21,11 +22,11 @@ from ..facial_addon.scene.deformer_storage_info import (
     open_fix,
     why_out_of_date,
 )
-from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.face_parts import has_shapes, scene_in
 from ..facial_addon.scene.scans import scan_names
 from ..facial_addon.scene.storage import is_same_marker_set
 from ..facial_addon.scene.timing import Timing
-from .base import FileOperator, LongOperator, loaded_take, need_take
+from .base import FileOperator, LongOperator, PromptedOperator, loaded_take, need_take
 
 
 def need_scanned(context: Context) -> Object:
@@ -72,13 +73,20 @@ class FACEWRIGHT_OT_train_deformer(LongOperator):
     bl_label = "Train"
     needs = (need_scanned, need_no_fix)
 
+    sliders: BoolProperty(
+        name="Sliders Too",
+        description="Also give the head's sliders, if it has any, the scans' detail",
+        options={"SKIP_SAVE"},
+    )
+
     def steps(self, context: Context) -> Steps[str]:
+        yield Progress(0.0, "Reading the scans")
         from ..core.deform.upres import layout_warnings
         from ..facial_addon.scene import deformer_storage_training as training
-        from ..facial_addon.scene.deformer_rig import check_editable
+        from ..facial_addon.scene.deformer_rig import check_buildable
 
         head, options = need_scanned(context), deformer_options(context)
-        check_editable(head)
+        check_buildable(head)
         settings = deformer_settings(context)
         if kept := _model_to_keep(context, head):
             steps = training.retrain_steps(head, kept, settings)
@@ -86,15 +94,29 @@ class FACEWRIGHT_OT_train_deformer(LongOperator):
             steps = training.train_steps(head, settings, loaded_take(context))
         else:
             steps = training.train_steps(head, settings, options.marker_count)
-        model = yield from portion(steps, 0, 0.8)
-        yield Progress(0.8, "Building the marker rig")
+        model = yield from portion(steps, 0, 0.7)
+        yield Progress(0.7, "Building the marker rig")
+        more = ""
+        if self.sliders and has_shapes(head):
+            more = yield from portion(self._train_sliders(head), 0.7, 1)
         warnings: list[str] = []
         if not kept:
             warnings += layout_warnings(model.binding) if model.binding else ()
             warnings += _keys_warning(head)
         training.install(head, model)
         self.warn([*warnings, *model.deformer.warnings])
-        return f"Trained {_described(head)}"
+        return f"Trained {_described(head)}{more}"
+
+    def _train_sliders(self, head: Object) -> Steps[str]:
+        from ..facial_addon.scene.pose_corrective_scans import train_from_scans_steps
+
+        try:
+            trained = yield from train_from_scans_steps(head, head)
+        except FacewrightError as error:
+            self.warn([f"The sliders were not trained. {error}"])
+            return ""
+        self.warn(trained.warnings)
+        return " The sliders now reach every scan."
 
 
 class FACEWRIGHT_OT_upres_take(LongOperator):
@@ -123,11 +145,11 @@ class FACEWRIGHT_OT_upres_take(LongOperator):
         columns = tracked.positions.reshape(len(keyed), -1).T
         markers = np.column_stack([np.interp(frames, keyed, each) for each in columns])
         holes = store_holes(head, frames, markers.reshape(len(frames), -1, 3))
-        self.warn([*tracked.warnings, *staleness(head)])
+        self.warn([*tracked.warnings, *staleness(head), *doubled_motion(head)])
         return f"{message} Holes in the pose space: {holes}."
 
 
-class FACEWRIGHT_OT_import_deformer(FileOperator):
+class FACEWRIGHT_OT_import_deformer(FileOperator, PromptedOperator):
     """Read a model file with its scans, onto its neutral or a new head, and build the rig"""
 
     bl_idname = "facewright.import_deformer"
@@ -136,12 +158,14 @@ class FACEWRIGHT_OT_import_deformer(FileOperator):
 
     filter_glob: StringProperty(default="*.npz", options={"HIDDEN"})
 
-    def run(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
+        yield Progress(0.0, "Reading the model")
         from ..facial_addon.scene.deformer_storage_training import adopt
         from ..formats.model_file import read_model
 
         path, present = Path(self.path()), deformer_head(context)
         model = read_model(path)
+        yield Progress(0.3, "Building the marker rig")
         warnings = _keys_warning(present) if present else []
         head = adopt(scene_in(context), present, model, path.stem)
         options = deformer_options(context)

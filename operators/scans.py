@@ -12,7 +12,7 @@ from ..core.progress import Progress, Steps
 from ..facial_addon import scan_properties
 from ..facial_addon.scan_properties import active_scan, scan_options
 from ..facial_addon.scene import scan_preview, scans
-from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.face_parts import has_shapes, scene_in
 from ..facial_addon.scene.scan_frames import animated_frames
 from ..formats.mesh_file import INCH, MESH_EXTENSIONS, TO_Z_UP
 from ..formats.scan_folder import read_sequence
@@ -30,6 +30,10 @@ if TYPE_CHECKING:
 
 _UNITS = {"AUTO": None, "MM": 0.001, "CM": 0.01, "M": 1.0, "INCH": INCH}
 _UNIT_LABELS = ("From the Head's Size", "Millimeters", "Centimeters", "Meters", "Inches")
+_OTHER_HEAD = (
+    "The folder's neutral is not '{}', so the scans went to a new head, '{}'. If they show the "
+    "same face, undo and press Register Files."
+)
 
 
 def need_head(context: Context) -> Object:
@@ -102,6 +106,8 @@ class FACEWRIGHT_OT_load_scans(_LoadOperator, BrowsingOperator):
         choice = FolderChoice(folder, neutral, TO_Z_UP[self.up], _UNITS[self.unit])
         mask = _skull_mask(context, head)
         loaded = yield from load_folder_steps(scene_in(context), head, choice, mask)
+        if head and loaded.head != head and has_shapes(head):
+            self.warn([_OTHER_HEAD.format(head.name, loaded.head.name)])
         if context.mode == "OBJECT" and (loaded.head != head or loaded.raw):
             for each in context.view_layer.objects:
                 each.select_set(each == loaded.head or each in loaded.raw)

@@ -1,20 +1,23 @@
 """Wrinkle masks and maps: add, bake, wire in and export."""
 
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
-from ..core.progress import Steps, finish
+from ..core.progress import Progress, Steps, portion
 from ..facial_addon.scene import wrinkle_record as records
-from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.face_parts import has_shapes, scene_in
 from ..facial_addon.scene.object_mode import leave_mode
+from ..facial_addon.scene.scans import scan_names
 from ..facial_addon.scene.wrinkle_material import unwire_materials, wire_materials, wired
 from ..facial_addon.scene.wrinkle_stack import hide_masks, masks_shown, show_masks
 from ..facial_addon.wrinkle_properties import FACEWRIGHT_PG_wrinkles, wrinkle_head
-from .base import FacewrightOperator, FileOperator, LongOperator, select_only
+from .base import FacewrightOperator, FileOperator, LongOperator, PromptedOperator, select_only
 
 
 def _need_head(context: Context) -> Object:
@@ -31,6 +34,54 @@ def _need_masks(context: Context) -> Object:
 def _need_maps(context: Context) -> Object:
     records.need_maps(head := _need_head(context))
     return head
+
+
+def _need_expressions(context: Context) -> Object:
+    head = _need_head(context)
+    if not (scan_names(head) or has_shapes(head)):
+        raise FacewrightError(f"'{head.name}' has no scans or shape keys to bake from. Add some.")
+    return head
+
+
+def _size_property() -> Any:
+    return IntProperty(name="Size", description="Pixels across", default=2048, min=64, max=8192)
+
+
+class FACEWRIGHT_OT_add_wrinkles(LongOperator):
+    """Add live masks, bake maps from the scans and put them in the material. Unwraps if need be"""
+
+    bl_idname = "facewright.add_wrinkles"
+    bl_label = "Add Wrinkles"
+    needs = (_need_expressions,)
+
+    size: _size_property()
+
+    def steps(self, context: Context) -> Steps[str]:
+        yield Progress(0.0, "Making the cage")
+        from ..facial_addon.scene.wrinkle_baking import bake_wrinkles_steps
+        from ..facial_addon.scene.wrinkle_masks import add_masks, remove_wrinkles
+        from ..facial_addon.scene.wrinkle_surface import add_uv_map, smooth_if_flat
+
+        head, notes = _need_expressions(context), []
+        records.check_editable(head)
+        with ExitStack() as undo:  # the bake needs these first, and may fail or be canceled
+            if not records.masks_modifier(head):
+                add_masks(head)
+                undo.callback(remove_wrinkles, head)
+            if not len(layers := head.data.uv_layers):
+                name = add_uv_map(head)
+                undo.callback(lambda: layers.remove(layers[name]))
+                notes.append("It had no UVs, so it was unwrapped.")
+            summary, warnings = yield from portion(bake_wrinkles_steps(head, self.size), 0.2, 1)
+            undo.pop_all()
+        try:
+            warnings += [] if wired(head) else wire_materials(head)
+        except FacewrightError as error:  # the maps can still be exported, or wired by hand
+            warnings.append(str(error))
+        if smooth_if_flat(head):
+            notes.append("It is now shaded smooth.")
+        self.warn(warnings)
+        return " ".join([f"'{head.name}' wrinkles when rendered.", *notes, f"{summary}."])
 
 
 class FACEWRIGHT_OT_add_wrinkle_masks(FacewrightOperator):
@@ -128,7 +179,7 @@ class FACEWRIGHT_OT_bake_wrinkle_maps(LongOperator):
     bl_label = "Bake Maps"
     needs = (_need_masks,)
 
-    size: IntProperty(name="Size", description="Pixels across", default=2048, min=64, max=8192)
+    size: _size_property()
 
     def steps(self, context: Context) -> Steps[str]:
         from ..facial_addon.scene.wrinkle_baking import bake_wrinkles_steps
@@ -191,7 +242,7 @@ class FACEWRIGHT_OT_remove_wrinkles(FacewrightOperator):
         return f"Removed the wrinkles of '{head.name}'"
 
 
-class FACEWRIGHT_OT_export_wrinkles(FileOperator):
+class FACEWRIGHT_OT_export_wrinkles(FileOperator, PromptedOperator):
     """Write the maps and masks for an engine, with a JSON file that says how to combine them"""
 
     bl_idname = "facewright.export_wrinkles"
@@ -222,23 +273,25 @@ class FACEWRIGHT_OT_export_wrinkles(FileOperator):
     def suggested_name(self, context: Context) -> str:
         return f"{bpy.path.clean_name(_need_head(context).name)}_wrinkles.json"
 
-    def run(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
+        yield Progress(0.0, "Reading the cage")
         from ..facial_addon.scene.wrinkle_export import export_wrinkles_steps
 
         path = Path(self.path())
         path = path if path.is_dir() else Path(bpy.path.ensure_ext(str(path), ".json"))
         options = self.file_format == "EXR", self.green == "DIRECTX", self.animation, self.mask_size
-        count = finish(export_wrinkles_steps(_need_masks(context), path, *options))
+        count = yield from export_wrinkles_steps(_need_masks(context), path, *options)
         return f"Exported '{path}' and {count} textures"
 
 
-class FACEWRIGHT_OT_add_sample_scans(FacewrightOperator):
+class FACEWRIGHT_OT_add_sample_scans(LongOperator):
     """Add the sample head with a dozen simulated scans, and dense wrinkled versions of them"""
 
     bl_idname = "facewright.add_sample_scans"
     bl_label = "Add Simulated Scans"
 
-    def run(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
+        yield Progress(0.0, "Simulating scans")
         from ..sample_scenes.scan_scene import build_scanned_head
 
         if context.mode != "OBJECT":
@@ -251,6 +304,7 @@ class FACEWRIGHT_OT_add_sample_scans(FacewrightOperator):
 POINTERS = ((Object, "facewright_wrinkles", FACEWRIGHT_PG_wrinkles),)
 CLASSES = (
     FACEWRIGHT_PG_wrinkles,
+    FACEWRIGHT_OT_add_wrinkles,
     FACEWRIGHT_OT_add_wrinkle_masks,
     FACEWRIGHT_OT_edit_wrinkle_cage,
     FACEWRIGHT_OT_rebind_wrinkle_cage,

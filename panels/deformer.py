@@ -7,9 +7,9 @@ from typing import Any
 import bpy
 from bpy.types import Context, Object
 
-from ..core.errors import FacewrightError
 from ..facial_addon.deformer_properties import deformer_options, deformer_settings
-from ..facial_addon.properties import current_take, session_of
+from ..facial_addon.properties import current_take
+from ..facial_addon.scene.deformer_rig_doubling import doubled_motion
 from ..facial_addon.scene.deformer_rig_parts import marker_armature
 from ..facial_addon.scene.deformer_storage_info import (
     deformer_block,
@@ -18,13 +18,14 @@ from ..facial_addon.scene.deformer_storage_info import (
     stored_holes,
     why_out_of_date,
 )
+from ..facial_addon.scene.face_parts import has_shapes
 from ..facial_addon.scene.heat_map_legend import COLORS, shown_heat_map
 from ..facial_addon.scene.scans import scan_names
-from .base import SidebarPanel, paragraph
+from .base import SidebarPanel, fields, paragraph, progress_bar, result_box
 
 
 class FACEWRIGHT_PT_deformer(SidebarPanel):
-    """Has no poll: a plain mesh can be the neutral, and loading scans makes one."""
+    """Always applies: a plain mesh can be the neutral, and loading scans makes one."""
 
     bl_label = "Scans and Deformers"
 
@@ -34,28 +35,60 @@ class FACEWRIGHT_PT_deformer(SidebarPanel):
         if head and (fix := open_fix(head)):
             box = self.layout.box()
             paragraph(box, context, f"Sculpting '{fix.name}'", "SCULPTMODE_HLT")
-            if not _draw_progress(box, context):
+            if not progress_bar(box, context):
                 _draw_fix_buttons(box)
 
 
 class FACEWRIGHT_PT_train(SidebarPanel):
     bl_label = "Train"
+    bl_options = set()
 
     def draw(self, context: Context) -> None:
         layout, head = self.layout, deformer_head(context)
-        try:
-            block = deformer_block(head) if head else None
-            if head and (block or scan_names(head)):
-                _draw_training(layout, context, head, block)
-            else:
-                paragraph(layout, context, "Load scans, or import a model.", "INFO")
-        except FacewrightError as error:
-            paragraph(layout, context, str(error), "ERROR")
+        block = deformer_block(head) if head else None
+        if head is None or not (block or scan_names(head)):
+            paragraph(layout, context, "Load scans, or import a model.")
+            layout.operator("facewright.import_deformer", text="Import Model...", icon="IMPORT")
             return
-        row = layout.row(align=True)
-        row.operator("facewright.import_deformer", text="Import Model", icon="IMPORT")
+        options, take = deformer_options(context), current_take(context)
+        row = layout.row()
+        row.scale_y = 1.0 if block else 1.5
+        if not progress_bar(row, context):
+            text = "Train Again" if block else "Train"
+            button: Any = row.operator(
+                "facewright.train_deformer", text=text, icon="MOD_MESHDEFORM"
+            )
+            button.sliders = options.sliders
+        if has_shapes(head):
+            layout.prop(options, "sliders")
         if block:
-            row.operator("facewright.export_deformer", text="Export Model", icon="EXPORT")
+            _draw_trained(layout, context, head, block["info"])
+        if take and block:
+            text = f"Play {take.name}"
+            layout.operator("facewright.upres_take", text=text, icon="PLAY", translate=False)
+
+
+class FACEWRIGHT_PT_train_settings(SidebarPanel):
+    bl_label = "Markers and Settings"
+
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        head = deformer_head(context)
+        return head is not None and bool(scan_names(head) or deformer_block(head))
+
+    def draw(self, context: Context) -> None:
+        head: Any = deformer_head(context)
+        layout, options, block = self.layout, deformer_options(context), deformer_block(head)
+        form = fields(layout, options, ["markers"])
+        from_take = current_take(context) or (block and block["info"]["take"])
+        if options.markers == "DEFAULT" or (options.markers == "AUTO" and not from_take):
+            form.prop(options, "marker_count")
+        layout.operator("facewright.import_take", text="Import Take...", icon="FILEBROWSER")
+        fields(layout, options.settings)
+        row = layout.row(align=True)
+        row.operator("facewright.import_deformer", text="Import Model")
+        if block:
+            row.operator("facewright.export_deformer", text="Export Model")
 
 
 class FACEWRIGHT_UL_scan_errors(bpy.types.UIList):
@@ -80,12 +113,9 @@ class FACEWRIGHT_PT_quality(SidebarPanel):
     bl_label = "Quality"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        try:
-            head = deformer_head(context)
-            return head is not None and deformer_block(head) is not None
-        except FacewrightError:  # data from a newer version; the Train panel says so
-            return False
+    def applies(cls, context: Context) -> bool:
+        head = deformer_head(context)
+        return head is not None and deformer_block(head) is not None
 
     def draw(self, context: Context) -> None:
         head: Any = deformer_head(context)
@@ -94,10 +124,8 @@ class FACEWRIGHT_PT_quality(SidebarPanel):
         _draw_heat_map(layout, head)
         layout.operator("facewright.key_random_blends", icon="ANIM")
         if armature := marker_armature(head):
-            if armature.animation_data:
-                layout.prop(armature.animation_data, "action", text="")
             layout.separator()
-            if not _draw_progress(layout, context):
+            if not progress_bar(layout, context):
                 layout.operator("facewright.find_pose_holes", icon="VIEWZOOM")
             _draw_holes(layout, head, armature)
             if open_fix(head):
@@ -107,50 +135,24 @@ class FACEWRIGHT_PT_quality(SidebarPanel):
                 layout.operator("facewright.sculpt_fix", icon="SCULPTMODE_HLT")
 
 
-def _draw_progress(layout: Any, context: Context) -> bool:
-    session = session_of(context)
-    if session.progress_label:
-        layout.progress(factor=session.progress, text=session.progress_label)
-    return bool(session.progress_label)
-
-
 def _draw_fix_buttons(layout: Any) -> None:
     row = layout.row(align=True)
     row.operator("facewright.add_sculpted_fix", icon="CHECKMARK")
     row.operator("facewright.discard_sculpted_fix", icon="X")
 
 
-def _draw_training(layout: Any, context: Context, head: Object, block: Any) -> None:
-    options, take = deformer_options(context), current_take(context)
-    form = layout.column()
-    form.use_property_split, form.use_property_decorate = True, False
-    form.prop(options, "markers")
-    from_take = take or (block and block["info"]["take"])
-    if options.markers == "DEFAULT" or (options.markers == "AUTO" and not from_take):
-        form.prop(options, "marker_count")
-    settings = asdict(deformer_settings(context))
-    for name in settings:
-        form.prop(options.settings, name)
-    if not _draw_progress(layout, context):
-        text = "Train Again" if block else "Train"
-        layout.operator("facewright.train_deformer", text=text, icon="MOD_MESHDEFORM")
-    if block:
-        info = block["info"]
-        origin = f"markers of '{info['take']}'" if info["take"] else "default markers"
-        paragraph(layout, context, f"{len(info['scans'])} scans, {info['markers']} {origin}")
-        if reason := why_out_of_date(head):
-            paragraph(layout, context, f"Out of date. {reason}", "ERROR")
-        elif info["settings"].to_dict() != settings:
-            paragraph(layout, context, "It was trained with other settings.", "INFO")
-        for warning in list(info["warnings"])[:3]:
-            paragraph(layout, context, warning, "ERROR")
-    row = layout.row(align=True)
-    if take and block:
-        row.operator(
-            "facewright.upres_take", text=f"Play {take.name}", icon="PLAY", translate=False
-        )
-    text = "" if take and block else "Import Take..."
-    row.operator("facewright.import_take", text=text, icon="FILEBROWSER")
+def _draw_trained(layout: Any, context: Context, head: Object, info: Any) -> None:
+    origin = f"markers of '{info['take']}'" if info["take"] else "default markers"
+    summary = (
+        f"{len(info['scans'])} scans, {info['markers']} {origin}\n"
+        f"{1000 * fmean(info['errors']):.2f} mm on a scan left out"
+    )
+    warnings = [*doubled_motion(head), *info["warnings"]]
+    if reason := why_out_of_date(head):
+        warnings.insert(0, f"Out of date. {reason}")
+    elif info["settings"].to_dict() != asdict(deformer_settings(context)):
+        warnings.insert(0, "It was trained with other settings.")
+    result_box(layout, context, summary, warnings)
 
 
 def _error_row(layout: Any, name: str, error: str, laplacian: str) -> Any:
@@ -217,6 +219,7 @@ def _draw_holes(layout: Any, head: Object, armature: Any) -> None:
 CLASSES = (
     FACEWRIGHT_PT_deformer,
     FACEWRIGHT_PT_train,
+    FACEWRIGHT_PT_train_settings,
     FACEWRIGHT_UL_scan_errors,
     FACEWRIGHT_PT_quality,
 )

@@ -4,7 +4,6 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..core.errors import FacewrightError
 from ..facial_addon.scene.deformer_rig_parts import (
     CORRECTION,
     HANDLE,
@@ -19,6 +18,7 @@ from ..facial_addon.scene.deformer_rig_parts import (
     rigged_head,
     signal_properties,
 )
+from ..facial_addon.scene.deformer_storage_info import deformer_block
 from ..facial_addon.scene.scans import scan_head
 from .base import SidebarPanel, paragraph
 
@@ -31,22 +31,18 @@ class FACEWRIGHT_PT_marker_rig(SidebarPanel):
     bl_label = "Marker Rig"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        try:
-            return _head(context) is not None
-        except FacewrightError:  # data from a newer version; another panel says so
-            return False
+    def applies(cls, context: Context) -> bool:
+        head = _head(context)
+        return head is not None and bool(marker_armature(head) or deformer_block(head))
 
     def draw(self, context: Context) -> None:
         head, layout = _head(context), self.layout
         if (armature := marker_armature(head)) is None:
             layout.operator("facewright.build_marker_rig", icon="ARMATURE_DATA")
             return
-        try:
-            record = rig_record(armature)
-        except FacewrightError as error:
-            paragraph(layout, context, str(error), "ERROR")
-            return
+        record = rig_record(armature)
+        if armature.animation_data:
+            layout.prop(armature.animation_data, "action", text="")
         row = layout.row(align=True)
         row.operator("facewright.build_marker_rig", text="Rebuild", icon="FILE_REFRESH")
         row.operator("facewright.remove_marker_rig", text="", icon="X")

@@ -3,12 +3,12 @@
 from bpy.types import Context, Object
 
 from ..facial_addon.properties import current_face, current_take, options_of
+from ..facial_addon.scan_properties import oddly_sized_head
 from ..facial_addon.scene.face_parts import has_shapes
+from ..facial_addon.scene.life_size import FEWEST_VERTICES, across
 from ..facial_addon.scene.storage import stored_record
 from ..facial_addon.transfer_properties import current_target
 from .base import SidebarPanel, main_button, paragraph
-
-_FEWEST_VERTICES = 100  # of a head; the default cube is not offered a rig
 
 
 class FACEWRIGHT_PT_main(SidebarPanel):
@@ -23,6 +23,9 @@ class FACEWRIGHT_PT_main(SidebarPanel):
         row.prop(options_of(context), "face", text="", placeholder=hint, translate=False)
         if face:
             stored_record(face, create=False)  # raises if it is from a newer version
+        if odd := oddly_sized_head(context):
+            paragraph(layout, context, f"'{odd.name}' is {across(odd):.3g} m across.", "INFO")
+            layout.operator("facewright.scale_to_life_size", icon="FULLSCREEN_EXIT")
         if bare := _bare_head(context, face):
             paragraph(layout, context, f"'{bare.name}' has no shape keys yet.")
             main_button(layout, context, "facewright.one_click_rig", icon="SHAPEKEY_DATA")
@@ -35,7 +38,7 @@ class FACEWRIGHT_PT_main(SidebarPanel):
 def _bare_head(context: Context, face: Object | None) -> Object | None:
     """Return the active mesh if it may be a head that wants shapes."""
     mesh = current_target(context)
-    if mesh is None or has_shapes(mesh) or len(mesh.data.vertices) < _FEWEST_VERTICES:
+    if mesh is None or has_shapes(mesh) or len(mesh.data.vertices) < FEWEST_VERTICES:
         return None
     # Beside a rigged head, a child is its hair or eyes, and a marked mesh is a copy to sculpt.
     is_ours = any(key.startswith("facewright") for key in mesh.keys())  # noqa: SIM118

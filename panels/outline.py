@@ -17,10 +17,12 @@ OUTLINE: Outline = {
         "transfer": _leaves("transfer_match", "transfer_fixes"),
         **_leaves("example_rigging", "rigging", "controls", "creature", "morphable"),
     },
-    "deformer": _leaves(
-        *("scans", "scan_registration", "train", "marker_rig", "quality"),
-        *("pose_correctives", "residual_layer", "secondary_motion", "wrinkles"),
-    ),
+    "deformer": {
+        "scans": _leaves("scan_sources", "scan_registration"),
+        "train": _leaves("train_settings", "marker_rig", "quality"),
+        "wrinkles": _leaves("wrinkle_masks"),
+        **_leaves("pose_correctives", "residual_layer", "secondary_motion"),
+    },
     "video": {
         "track_clip": {},
         "cameras": _leaves("size_check"),

@@ -2,19 +2,18 @@
 
 from bpy.types import Context
 
-from ..core.errors import FacewrightError
-from ..facial_addon.properties import current_take, session_of
+from ..facial_addon.properties import current_take
 from ..facial_addon.scan_registration_properties import register_options
 from ..facial_addon.scene.scan_landmarks import landmark_empties
 from ..facial_addon.scene.scans import scan_head
-from .base import SidebarPanel, paragraph
+from .base import SidebarPanel, fields, form_column, paragraph
 
 
 class FACEWRIGHT_PT_scan_registration(SidebarPanel):
     bl_label = "Register"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
+    def applies(cls, context: Context) -> bool:
         return scan_head(context) is not None
 
     def draw(self, context: Context) -> None:
@@ -22,35 +21,21 @@ class FACEWRIGHT_PT_scan_registration(SidebarPanel):
         if head is None:
             return
         paragraph(layout, context, f"Fit '{head.name}' to scans in other topologies.")
-        session = session_of(context)
-        if session.progress_label:
-            layout.progress(factor=session.progress, text=session.progress_label)
-        else:
-            column = layout.column(align=True)
-            column.operator("facewright.register_scans", icon="MOD_SHRINKWRAP")
-            column.operator("facewright.register_scan_files", text="Register Files...", icon="FILE")
-        form = layout.column()
-        form.use_property_split, form.use_property_decorate = True, False
-        form.prop_search(options, "mask", head, "vertex_groups")
-        for name in ("stiffness", "smoothing", "subdivisions"):
-            form.prop(options.settings, name)
+        column = layout.column(align=True)
+        column.operator("facewright.register_scans", icon="MOD_SHRINKWRAP")
+        column.operator("facewright.register_scan_files", text="Register Files...", icon="FILE")
+        form_column(layout).prop_search(options, "mask", head, "vertex_groups")
+        fields(layout, options.settings)
 
         layout.operator("facewright.add_scan_landmark", icon="EMPTY_AXIS")
         active = context.view_layer.objects.active
         if (names := landmark_empties(head).keys()) and active and active != head:
             shared = len(names & landmark_empties(active).keys())
             paragraph(layout, context, f"'{active.name}' has {shared} of {len(names)} landmarks.")
-        if options.use_markers or _has_take(context):
+        if options.use_markers or current_take(context):
             layout.prop(options, "use_markers")
             if options.use_markers:
                 layout.prop(options, "marker_frame")
-
-
-def _has_take(context: Context) -> bool:
-    try:
-        return current_take(context) is not None
-    except FacewrightError:  # data from a newer version; the first panel says so
-        return False
 
 
 CLASSES = (FACEWRIGHT_PT_scan_registration,)

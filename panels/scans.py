@@ -5,12 +5,10 @@ from typing import Any
 import bpy
 from bpy.types import Context, Object, UILayout
 
-from ..core.errors import FacewrightError
-from ..facial_addon.properties import session_of
 from ..facial_addon.scan_properties import scan_list, scan_options
 from ..facial_addon.scene.scan_preview import previewed_scan
-from ..facial_addon.scene.scans import scan_head, scan_names
-from .base import SidebarPanel, paragraph
+from ..facial_addon.scene.scans import RAW_SCAN, scan_head, scan_names
+from .base import SidebarPanel, main_button, mirror_names, paragraph, progress_bar
 
 
 class FACEWRIGHT_UL_scans(bpy.types.UIList):
@@ -34,6 +32,7 @@ class FACEWRIGHT_UL_scans(bpy.types.UIList):
 
 class FACEWRIGHT_PT_scans(SidebarPanel):
     bl_label = "Scans"
+    bl_options = set()
 
     def draw(self, context: Context) -> None:
         layout, head = self.layout, scan_head(context)
@@ -41,47 +40,54 @@ class FACEWRIGHT_PT_scans(SidebarPanel):
         row.label(text="Neutral")
         hint = head.name if head else "The face at rest"
         row.prop(scan_options(context), "head", text="", placeholder=hint, translate=False)
-        session = session_of(context)
-        if session.progress_label:
-            layout.progress(factor=session.progress, text=session.progress_label)
+        look: Any = {"text": "Load Folder...", "icon": "FILE_FOLDER"}
+        if head and (names := scan_names(head)):
+            _draw_scans(layout, context, head, names)
+            row = layout.row(align=True)
+            if not progress_bar(row, context):
+                row.operator("facewright.load_scans", **look)
+                row.operator("facewright.rename_scan", text="", icon="GREASEPENCIL")
+                row.operator("facewright.remove_scan", text="", icon="REMOVE")
+                row.operator("facewright.remove_scan", text="", icon="TRASH").all = True
         else:
-            column = layout.column(align=True)
-            column.operator("facewright.load_scans", text="Load Folder...", icon="FILE_FOLDER")
-            if head:
-                column.operator(
-                    "facewright.scans_from_selection",
-                    text="From Selection",
-                    icon="RESTRICT_SELECT_OFF",
-                )
-                column.operator(
-                    "facewright.pick_scans", text="Pick from Sequence...", icon="SEQUENCE"
-                )
-        try:
-            if head and (names := scan_names(head)):
-                _draw_scans(layout, context, head, names)
-        except FacewrightError as error:
-            paragraph(layout, context, str(error), "ERROR")
+            main_button(layout, context, "facewright.load_scans", **look)
+            layout.operator("facewright.add_sample_scans", icon="MONKEY")
+        if any(RAW_SCAN in each for each in context.selected_objects):
+            paragraph(layout, context, "The selected scans have other vertices.", "INFO")
+            layout.operator("facewright.register_scans", icon="MOD_SHRINKWRAP")
+
+
+class FACEWRIGHT_PT_scan_sources(SidebarPanel):
+    bl_label = "Other Sources and Skull"
+
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        return scan_head(context) is not None
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        head: Any = scan_head(context)
+        column = layout.column(align=True)
+        for name, text, icon in (
+            ("facewright.scans_from_selection", "From Selection", "RESTRICT_SELECT_OFF"),
+            ("facewright.pick_scans", "Pick from Sequence...", "SEQUENCE"),
+        ):
+            column.operator(name, text=text, icon=icon)
+        if scan_names(head):
+            row = layout.split(factor=0.28)
+            row.label(text="Skull")
+            row.prop_search(scan_options(context), "skull_mask", head, "vertex_groups", text="")
+            layout.operator("facewright.stabilize_scans", icon="FILE_REFRESH")
 
 
 def _draw_scans(layout: UILayout, context: Context, head: Object, names: tuple[str, ...]) -> None:
-    rows = scan_list(context)  # not scene data, so drawing may refresh it
-    if tuple(row.name for row in rows.rows) != names:
-        rows.rows.clear()
-        for name in names:
-            rows.rows.add().name = name
-        rows.index = min(rows.index, len(names) - 1)
+    rows = scan_list(context)
+    mirror_names(rows.rows, names)
+    if rows.index >= len(names):
+        rows.index = len(names) - 1
     if rows.previewed != (previewed := previewed_scan(head)):
         rows.previewed = previewed
-    layout.template_list("FACEWRIGHT_UL_scans", "", rows, "rows", rows, "index", rows=4)
-    buttons = layout.row(align=True)
-    buttons.label(text=f"{len(names)} scan{'s' * (len(names) > 1)}")
-    buttons.operator("facewright.rename_scan", text="", icon="GREASEPENCIL")
-    buttons.operator("facewright.remove_scan", text="", icon="REMOVE")
-    buttons.operator("facewright.remove_scan", text="", icon="TRASH").all = True
-    row = layout.split(factor=0.28)
-    row.label(text="Skull")
-    row.prop_search(scan_options(context), "skull_mask", head, "vertex_groups", text="")
-    layout.operator("facewright.stabilize_scans", icon="FILE_REFRESH")
+    layout.template_list("FACEWRIGHT_UL_scans", "", rows, "rows", rows, "index", rows=3)
 
 
-CLASSES = (FACEWRIGHT_UL_scans, FACEWRIGHT_PT_scans)
+CLASSES = (FACEWRIGHT_UL_scans, FACEWRIGHT_PT_scans, FACEWRIGHT_PT_scan_sources)

@@ -4,8 +4,6 @@ from typing import Any
 
 from bpy.types import Context, Object
 
-from ..core.errors import FacewrightError
-from ..facial_addon.properties import session_of
 from ..facial_addon.scene import transfer_marks as marks
 from ..facial_addon.scene.correctives import sculpt_copies
 from ..facial_addon.scene.storage import solve_info
@@ -14,18 +12,15 @@ from ..facial_addon.transfer_properties import (
     current_target,
     transfer_options,
 )
-from .base import SidebarPanel, form_column, paragraph
+from .base import SidebarPanel, form_column, main_button, paragraph
 
 
 class _TransferPanel(SidebarPanel):
     def draw(self, context: Context) -> None:
-        try:
-            if face := current_target(context):
-                self.draw_for(context, face, transfer_options(context))
-            else:
-                paragraph(self.layout, context, "Click the head that is to get shapes.", "INFO")
-        except FacewrightError as error:  # data from a newer version
-            paragraph(self.layout, context, str(error), "ERROR")
+        if face := current_target(context):
+            self.draw_for(context, face, transfer_options(context))
+        else:
+            paragraph(self.layout, context, "Click the head that is to get shapes.", "INFO")
 
     def draw_for(self, context: Context, face: Object, options: Any) -> None:
         raise NotImplementedError
@@ -35,20 +30,15 @@ class FACEWRIGHT_PT_transfer(_TransferPanel):
     bl_label = "Transfer"
 
     def draw_for(self, context: Context, face: Object, options: Any) -> None:
-        layout, source, session = self.layout, chosen_source(context), session_of(context)
+        layout, source = self.layout, chosen_source(context)
         row = layout.split(factor=0.22)
         row.label(text="From")
         row.prop(options, "source", text="", placeholder="Sample head (ARKit)")
         row = layout.split(factor=0.22)
         row.label(text="To")
         row.label(text=face.name, icon="OUTLINER_OB_MESH", translate=False)
-        button = layout.row()
-        button.scale_y = 1.5
-        if session.progress_label:
-            button.progress(factor=session.progress, text=session.progress_label)
-        else:
-            name = "facewright.transfer_rig" if source else "facewright.one_click_rig"
-            button.operator(name, icon="SHAPEKEY_DATA")
+        name = "facewright.transfer_rig" if source else "facewright.one_click_rig"
+        main_button(layout, context, name, icon="SHAPEKEY_DATA")
         form_column(layout).prop(options, "method")
         switches = layout.column(align=True)
         for name in type(options.settings).__annotations__:
@@ -70,7 +60,7 @@ class FACEWRIGHT_PT_transfer_match(_TransferPanel):
     bl_label = "Match"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
+    def applies(cls, context: Context) -> bool:
         return current_target(context) is not None
 
     def draw_for(self, context: Context, face: Object, options: Any) -> None:
@@ -107,12 +97,9 @@ class FACEWRIGHT_PT_transfer_fixes(_TransferPanel):
     bl_label = "Fixes"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        try:
-            face = current_target(context)
-            return face is not None and "rig" in (marks.transfer_mark(face) or {})
-        except FacewrightError:  # the parent panel says so
-            return False
+    def applies(cls, context: Context) -> bool:
+        face = current_target(context)
+        return face is not None and "rig" in (marks.transfer_mark(face) or {})
 
     def draw_for(self, context: Context, face: Object, options: Any) -> None:
         layout, names = self.layout, list(marks.fix_poses(face))

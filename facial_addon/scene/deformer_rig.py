@@ -65,13 +65,7 @@ def build_rig(head: Object, deformer: Deformer) -> Object:
 
     A rig that is there is rebuilt, and keeps its animation, settings and handles.
     """
-    check_editable(head)
-    for each in head.modifiers:
-        if each.type in ("MULTIRES", "SOFT_BODY"):
-            raise FacewrightError(
-                f"Blender lets no nodes come before the modifier '{each.name}' of '{head.name}'. "
-                "Remove it, or build the rig on a copy without it."
-            )
+    check_buildable(head)
     to_model = local_to_model(head, deformer)
     if armature := marker_armature(head):
         rig_record(armature)
@@ -161,6 +155,16 @@ def check_editable(head: Object) -> None:
             )
         if each.mode == "EDIT":
             raise FacewrightError(f"'{each.name}' is in Edit Mode. Leave it first.")
+
+
+def check_buildable(head: Object) -> None:
+    check_editable(head)
+    for each in head.modifiers:
+        if each.type in ("MULTIRES", "SOFT_BODY"):
+            raise FacewrightError(
+                f"Blender lets no nodes come before the modifier '{each.name}' of '{head.name}'. "
+                "Remove it, or build the rig on a copy without it."
+            )
 
 
 def local_to_model(head: Object, deformer: Deformer) -> Floats:

@@ -14,7 +14,7 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from .deformer_rig_parts import HANDLE, MARKER, RECORD, SKULL, bones_in_role
-from .face_parts import scene_in
+from .object_mode import editing
 
 _NAME_BYTES = 56  # Blender keeps 63, and a number may be added
 _COLLECTIONS = {SKULL: "Skull", MARKER: "Markers", HANDLE: "Key Handles"}
@@ -124,32 +124,10 @@ def _other_bones(head: Object) -> Iterator[str]:
 
 @contextmanager
 def editing_bones(data: Any) -> Iterator[Any]:
-    """Yield an armature's edit bones, through an object that is sure to be visible."""
-    context: Any = bpy.context
-    objects = context.view_layer.objects
-    active = objects.active
-    mode: Any = active.mode if active else "OBJECT"
-    if mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-    selected = list(objects.selected)
-    editor = bpy.data.objects.new("Facewright bones", data)
+    """Yield an armature's edit bones."""
     mirrored, data.use_mirror_x = data.use_mirror_x, False
     try:
-        for each in selected:  # or other armatures would enter Edit Mode too
-            each.select_set(False)
-        scene_in(context).collection.objects.link(editor)
-        objects.active = editor
-        with context.temp_override(active_object=editor, object=editor):
-            bpy.ops.object.mode_set(mode="EDIT")
-            try:
-                yield data.edit_bones
-            finally:
-                bpy.ops.object.mode_set(mode="OBJECT")
+        with editing(data):
+            yield data.edit_bones
     finally:
-        bpy.data.objects.remove(editor)
         data.use_mirror_x = mirrored
-        for each in selected:
-            each.select_set(True)
-        objects.active = active
-        if mode != "OBJECT":
-            bpy.ops.object.mode_set(mode=mode)

@@ -1,4 +1,8 @@
-"""Going to Object Mode inside an operator."""
+"""Changing modes inside an operator."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import bpy
 
@@ -17,3 +21,34 @@ def leave_mesh_mode() -> None:
     """Leave Edit or Sculpt Mode, which hold changes that the mesh does not have yet."""
     if bpy.context.mode in {"EDIT_MESH", "SCULPT"}:
         leave_mode()
+
+
+@contextmanager
+def editing(data: Any) -> Iterator[None]:
+    """Hold a mesh or an armature alone in Edit Mode, through an object that is sure to be seen."""
+    context: Any = bpy.context
+    objects = context.view_layer.objects
+    active = objects.active
+    mode: Any = active.mode if active else "OBJECT"
+    if mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    selected = list(objects.selected)
+    editor = bpy.data.objects.new("Facewright editing", data)
+    try:
+        for each in selected:  # or they would enter Edit Mode too
+            each.select_set(False)
+        context.scene.collection.objects.link(editor)
+        objects.active = editor
+        with context.temp_override(active_object=editor, object=editor):
+            bpy.ops.object.mode_set(mode="EDIT")
+            try:
+                yield
+            finally:
+                bpy.ops.object.mode_set(mode="OBJECT")
+    finally:
+        bpy.data.objects.remove(editor)
+        for each in selected:
+            each.select_set(True)
+        objects.active = active
+        if mode != "OBJECT":
+            bpy.ops.object.mode_set(mode=mode)

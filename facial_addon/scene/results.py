@@ -16,6 +16,7 @@ from . import storage
 from .animation import check_keyable, revise_curves, write_curves
 from .body_shapes import body_controls
 from .controls import face_channels
+from .deformer_rig_doubling import doubled_motion
 from .head_motion import check_head_target, write_head_motion
 from .layer_takes import set_aside_warnings
 from .overlay_keys import outdate_layers
@@ -67,7 +68,7 @@ def apply_result(
     if take not in storage.load_takes(scene):
         storage.store_take(scene, take)
     storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
-    return (*set_aside_warnings(face), *outdate_layers(face))
+    return (*set_aside_warnings(face), *outdate_layers(face), *doubled_motion(face))
 
 
 def apply_curves(
@@ -85,7 +86,7 @@ def apply_curves(
     """
     _key(scene, face, curves, head, name, options)
     storage.forget_solve(face)
-    return (*set_aside_warnings(face), *outdate_layers(face))
+    return (*set_aside_warnings(face), *outdate_layers(face), *doubled_motion(face))
 
 
 def apply_revision(

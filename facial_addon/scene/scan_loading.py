@@ -64,7 +64,8 @@ def load_folder_steps(
         if not files.scans.names and not stored.scan_names(head):
             raise FacewrightError(
                 f"'{choice.folder.name}' has no neutral, and none of its scans has the vertices of "
-                f"'{head.name}'. Name the face at rest neutral.obj or neutral.ply."
+                f"'{head.name}'. Press Register Files to fit it to them, or name the face at rest "
+                "neutral.obj or neutral.ply."
             )
         # The head's own axes are either Blender's or, as Blender's importers leave it, the file's.
         placements = [
@@ -257,7 +258,7 @@ def _add_raw_scans(
     scene: Scene, head: Object, meshes: dict[str, Mesh], turn: Floats
 ) -> tuple[Object, ...]:
     """Stand the meshes in a row beside the head, but for those that an earlier load added."""
-    key, made = "facewright_raw_scan", []
+    key, made = stored.RAW_SCAN, []
     known = {each[key] for each in scene.objects if each.get(key)}
     corners = transformed(np.array(head.matrix_world), np.array(head.bound_box))
     for name, mesh in meshes.items():

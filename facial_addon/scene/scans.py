@@ -25,6 +25,7 @@ from .part_meshes import read_neutral
 from .record import check_version, stored_record
 
 VERSION = 1
+RAW_SCAN = "facewright_raw_scan"  # marks an object that a folder had in another topology
 
 
 def scan_head(context: Context) -> Object | None:

@@ -1,4 +1,4 @@
-"""Arrays to and from image files and packed images, through Blender's own codecs."""
+"""Arrays to and from image files and packed images."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
+import cv2
 import numpy as np
 
 from ...core.arrays import Floats
@@ -22,18 +23,33 @@ def write_image(path: Path, colors: Floats, deep: bool = True) -> None:
 
     A deep PNG has 16 bits, and any other 8. A second channel with no third leaves blue black.
     """
-    height, width, channels = colors.shape
-    pixels = np.zeros((height, width, 4), np.float32)
-    pixels[..., : 2 if channels == 2 else 3], pixels[..., 3] = colors, 1
+    if colors.shape[2] == 2:
+        colors = np.pad(colors, ((0, 0), (0, 0), (0, 1)))
+    try:
+        if path.suffix == ".exr":
+            _write_exr(path, colors)
+        else:
+            path.write_bytes(_png(colors, np.uint16 if deep else np.uint8))
+    except (OSError, RuntimeError) as error:
+        raise FacewrightError(f"Cannot write '{path.name}': {error}") from error
+
+
+def _png(colors: Floats, kind: Any) -> bytes:
+    """Encode with OpenCV, which is several times as fast at it as Blender."""
+    levels = (colors.clip(0, 1) * np.iinfo(kind).max + 0.5).astype(kind)
+    return cv2.imencode(".png", levels[::-1, :, ::-1])[1].tobytes()
+
+
+def _write_exr(path: Path, colors: Floats) -> None:
+    height, width, _ = colors.shape
+    pixels = np.ones((height, width, 4), np.float32)
+    pixels[..., :3] = colors
     with ExitStack() as cleanup:
-        new = bpy.data.images.new("Facewright", width, height, float_buffer=deep, is_data=True)
+        new = bpy.data.images.new("Facewright", width, height, float_buffer=True, is_data=True)
         image: Any = temporary(cleanup, new)
         image.pixels.foreach_set(pixels.ravel())
-        image.file_format = "OPEN_EXR" if path.suffix == ".exr" else "PNG"
-        try:
-            image.save(filepath=str(path))
-        except RuntimeError as error:
-            raise FacewrightError(f"Cannot write '{path.name}': {error}") from error
+        image.file_format = "OPEN_EXR"
+        image.save(filepath=str(path))
 
 
 def tile_path(pattern: Path, tile: int) -> Path:

@@ -10,6 +10,7 @@ from facewright.core.deform.quality import leave_one_out
 from facewright.core.rig.face_rig import FaceRig
 from facewright.facial_addon.scene import storage
 from facewright.facial_addon.scene.deformer_rig import key_markers, read_markers
+from facewright.facial_addon.scene.deformer_rig_doubling import doubled_motion
 from facewright.facial_addon.scene.deformer_rig_parts import marker_armature, marker_bones
 from facewright.facial_addon.scene.deformer_storage import _decoded, load_deformer
 from facewright.facial_addon.scene.deformer_storage_info import (
@@ -222,3 +223,25 @@ def test_real_scans_are_reproduced(operators, data, world_vertices):
     for frame, scan in enumerate(deformer.scans.positions, start=1):
         scan = scan @ np.array(head.matrix_world.to_quaternion().to_matrix()).T + head.location
         assert np.abs(world_vertices(head, frame=frame) - scan).max() < EXACT
+
+
+def test_sliders_are_trained_too_and_a_take_on_both_rigs_is_named(operators, head, world_vertices):
+    scans = sample_scans()
+    head.shape_key_add(name="Basis")
+    for name, delta in zip(scans.names, scans.deltas, strict=True):  # rough: they fall short
+        points = scans.neutral.positions + delta * np.float32([1, 0.5, 1])
+        head.shape_key_add(name=name, from_mix=False).data.foreach_set("co", points.ravel())
+        head.data.shape_keys.key_blocks[name].value = 0
+    operators.train_deformer()
+    assert len(head.data.shape_keys.key_blocks) == 1 + len(scans.names)
+
+    operators.key_random_blends(frames=4)
+    assert not doubled_motion(head)
+    head.data.shape_keys.key_blocks["blink"].keyframe_insert("value")
+    assert "add up" in doubled_motion(head)[0]
+
+    bpy.context.scene.frame_set(3)  # the marker rig is posed, which must not reach the sliders
+    operators.train_deformer(sliders=True)
+    operators.remove_marker_rig()
+    operators.go_to_pose_example(name="smile fix")
+    assert np.abs(world_vertices(head) - scans.positions[4]).max() < EXACT

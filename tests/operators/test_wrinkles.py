@@ -306,3 +306,23 @@ def test_a_disabled_raw_scan_is_found_after_the_file_is_opened(operators, tmp_pa
     operators.bake_wrinkle_maps(size=64)
     image = records.baked_maps(bpy.data.objects["Head"])["compression_normal"]
     assert next(read_tiles(image))[1][16:48, 16:48, 0].std() > 0.1
+
+
+def test_one_button_wrinkles_a_bare_mesh_or_leaves_it_as_it_was(operators):
+    head = linked("Head", build_mesh(dome(30), "Head"))
+    bpy.context.view_layer.objects.active = head
+    head.data.uv_layers.remove(head.data.uv_layers[0])
+    head.data.shade_flat()
+    rest = dome(30).positions
+    add_scan(head, "aside", rest + np.array([0.001, 0, 0]))
+    with pytest.raises(RuntimeError, match="No scan compresses"):
+        operators.add_wrinkles(size=64)
+    assert (len(head.data.uv_layers), len(head.modifiers), len(bpy.data.objects)) == (0, 0, 1)
+
+    add_scan(head, "squeezed", dome(30, scale=0.8, ripple=0.03).positions)
+    linked("Eye", build_mesh(dome(4), "Eye")).select_set(True)  # as an import leaves it
+    operators.add_wrinkles(size=64)
+    assert wired(head) and head.data.polygons[0].use_smooth
+    assert bpy.context.object == head and bpy.data.objects["Eye"].select_get()
+    ((_, normals),) = read_tiles(records.baked_maps(head)["compression_normal"])
+    assert np.ptp(normals[..., :2]) > 0.1
