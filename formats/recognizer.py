@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.signal import resample_poly
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
@@ -66,8 +65,10 @@ def recognize_steps(samples: Floats, rate: float, text: str | None = None) -> St
     if text and text.strip() and not words:
         warnings.append("The text has no words in Latin letters, so only the sound was used.")
     yield Progress(0.0, "Listening")
-    ratio = Fraction(_RATE, round(rate))
-    samples = resample_poly(samples, ratio.numerator, ratio.denominator)
+    if (ratio := Fraction(_RATE, round(rate))) != 1:
+        from scipy.signal import resample_poly  # slower to import than a line is to recognize
+
+        samples = resample_poly(samples, ratio.numerator, ratio.denominator)
     spans = find_utterances(samples, _RATE)
     if not spans:
         return Timings((Phone(SILENCE, 0.0, duration),), (), ("No speech was heard.",))

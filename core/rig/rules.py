@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -44,6 +45,7 @@ def shape_weights(rules: Sequence[ShapeRule], controls: Floats) -> Floats:
     """Return shape weights (..., S) for control values (..., C)."""
     weights = np.empty((*controls.shape[:-1], len(rules)), np.result_type(controls, np.float32))
     for shape, rule in enumerate(rules):
-        factors = [ramp.evaluate(controls) for ramp in rule.ramps]
-        weights[..., shape] = (np.prod if rule.combine == "product" else np.min)(factors, axis=0)
+        factors = (ramp.evaluate(controls) for ramp in rule.ramps)
+        combine = np.multiply if rule.combine == "product" else np.minimum
+        weights[..., shape] = reduce(combine, factors)
     return weights

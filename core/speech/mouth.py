@@ -28,7 +28,10 @@ PLACES = {
 _STILL = [
     (side * x, y) for x, y in ((13, 45), (45, 12), (35, 48), (31, 73), (31, 90)) for side in (1, -1)
 ]
+# About 3 mm apart. They only place the face's frame: the lips are measured on the mesh itself.
+_SKIN_SAMPLES = 20_000
 _LEAST_MOTION = 1.0  # millimeters
+_PATCH = 3.0
 _LEAST_JAW_DROP = 4.0
 _CROSSING = 14.0  # a control that raises the lower lip this far past the upper undoes an open jaw
 _ENOUGH_SHAPES = 12
@@ -85,7 +88,7 @@ def _mouth(rig: FaceRig) -> Mouth:
     mouth, known, placed = _by_names(rig)
     # Whatever the mesh cannot show, on a toy or a painted mouth, is left as the names have it.
     with suppress(FacewrightError):
-        survey = Survey(rig, rig.neutral, rig.pose)
+        survey = Survey(rig, rig.neutral, rig.pose, _SKIN_SAMPLES)
         mouth.motion = _motion(survey)
         farthest = np.diag(np.where(mouth.upper >= -mouth.lower, mouth.upper, mouth.lower))
         mouth.strokes = np.tensordot(_weights(rig, farthest), mouth.motion, axes=1)
@@ -174,11 +177,13 @@ def _motion(survey: Survey) -> Floats:
         survey.anatomy.chart(to_face.inverse().apply(skin.positions)),
         skin.positions[:, 2],
     )
-    chosen = []
+    moves = []
     for place in (*PLACES.values(), *_STILL):
         distances = np.linalg.norm(chart - place, axis=1)
-        near = np.flatnonzero(distances < distances.min() + 2)
+        near = np.flatnonzero(distances < distances.min() + _PATCH)
         front = near[depth[near] > depth[near].max() - 5]
-        chosen.append(front[distances[front].argmin()])
-    moves = skin.points[np.array(chosen)].sample(survey.rig.deltas)
-    return np.asarray(to_face.scale * moves @ to_face.rotation.T)
+        # One sample would lie farther from its place on one side than on the other.
+        shares = 1 - (distances[front] - distances.min()) / _PATCH
+        samples = skin.points[front].sample(survey.rig.deltas)
+        moves.append(np.average(samples, axis=1, weights=shares))
+    return np.asarray(to_face.scale * np.stack(moves, axis=1) @ to_face.rotation.T)

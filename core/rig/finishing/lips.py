@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Ints
 from ...errors import FacewrightError
+from ...geometry.mesh import edge_ends, edge_keys
 from ...geometry.vectors import unit
 from ...signals import smoothstep
 from .survey import Survey
@@ -36,8 +37,9 @@ def find_seam(survey: Survey) -> Seam:
     x, y, z = rest.T
     width = 1.6 * survey.anatomy.mouth_corner_width
     zone = survey.on_skin & (np.abs(x) < width + 10) & (np.abs(y) < 25) & (z > -45)
-    edges = survey.mesh.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
-    edges = np.unique(np.sort(edges[zone[edges].all(axis=1)], axis=1), axis=0)
+    triangles = survey.mesh.triangles[zone[survey.mesh.triangles].any(axis=1)]
+    edges = np.column_stack(edge_ends(np.unique(edge_keys(triangles))))
+    edges = edges[zone[edges].all(axis=1)]
 
     def ends(values: Floats, cut: tuple[Ints, Floats]) -> Floats:
         first, second = values[cut[0][:, 0]], values[cut[0][:, 1]]

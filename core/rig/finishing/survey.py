@@ -13,7 +13,7 @@ from ...geometry.sampling import connected_pieces
 from ...geometry.vectors import farthest_first, unit
 from ..anatomy import find_anatomy
 from ..face_rig import FaceRig
-from ..skin import find_skin, stroke_controls
+from ..skin import SAMPLE_COUNT, find_skin, stroke_controls
 
 _NEARLY_ALIGNED = np.cos(np.radians(20))
 _LEAST_SKIN = 100  # vertices
@@ -27,9 +27,15 @@ class Survey:
     no control moves. `pose` gives its vertices in rig space for control values.
     """
 
-    def __init__(self, rig: FaceRig, mesh: Mesh, pose: Callable[[Floats], Floats]) -> None:
+    def __init__(
+        self,
+        rig: FaceRig,
+        mesh: Mesh,
+        pose: Callable[[Floats], Floats],
+        samples: int = SAMPLE_COUNT,
+    ) -> None:
         self.rig, self.mesh, self._pose = rig, mesh, pose
-        skin = find_skin(rig)
+        skin = find_skin(rig, samples)
         self.pieces = connected_pieces(mesh)
         self.on_skin: Bools = self.pieces == self.pieces[skin.points.triangles[0, 0]]
         if self.on_skin.sum() < _LEAST_SKIN:
