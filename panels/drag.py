@@ -4,7 +4,6 @@ from typing import Any
 
 from bpy.types import Context, UILayout
 
-from ..core.errors import FacewrightError
 from ..facial_addon import drag_properties
 from ..facial_addon.scene import pins
 from .base import FacePanel, paragraph
@@ -35,11 +34,7 @@ class FACEWRIGHT_PT_pins(FacePanel):
         layout, face = self.layout, drag_properties.posed_face(context)
         if face is None:
             return
-        try:
-            stored, problems = pins.load_pins(face), pins.place_pins(face).problems
-        except FacewrightError as error:
-            paragraph(layout, context, str(error), "ERROR")
-            return
+        stored, problems = pins.load_pins(face), pins.place_pins(face).problems
         buttons = layout.row(align=True)
         buttons.operator("facewright.add_key_handles", icon="ADD")
         if not stored:

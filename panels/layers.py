@@ -4,7 +4,6 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..core.errors import FacewrightError
 from ..facial_addon.properties import current_face
 from ..facial_addon.scene.layer_fades import SAME_FRAME
 from ..facial_addon.scene.layers import Layer, list_layers
@@ -21,13 +20,9 @@ class FACEWRIGHT_PT_layers(FacePanel):
     def draw(self, context: Context) -> None:
         layout, face = self.form(), current_face(context)
         options = context.scene.facewright_layers
-        try:
-            if face:
-                sliders_to_draw(context, face)  # with that list, the layers are found quickly
-            layers = list_layers(face) if face else []
-        except FacewrightError as error:
-            paragraph(layout, context, str(error), "ERROR")
-            return
+        if face:
+            sliders_to_draw(context, face)  # with that list, the layers are found quickly
+        layers = list_layers(face) if face else []
         column = layout.column(align=True)
         column.prop(options, "fade_before", text="Fade Before")
         column.prop(options, "fade_after")

@@ -21,11 +21,7 @@ class FACEWRIGHT_PT_lip_sync(FacePanel):
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
         face: Any = posed_face(context)
-        try:
-            lines = speech_record.line_entries(face)
-        except FacewrightError as error:
-            paragraph(layout, context, str(error), "ERROR")
-            return
+        lines = speech_record.line_entries(face)
         main = layout.row()
         main.scale_y = 1.4
         main.operator("facewright.lip_sync", text="Lip Sync...", icon="SPEAKER")

@@ -12,8 +12,7 @@ class FACEWRIGHT_PT_media(SidebarPanel):
     bl_label = "Sound and Video"
 
     def draw(self, context: Context) -> None:
-        layout, choices = self.layout, context.scene.facewright_sync
-        layout.use_property_split, layout.use_property_decorate = True, False
+        layout, choices = self.form(), context.scene.facewright_sync
         layout.prop(choices, "reference", placeholder="The scene's take")
         layout.prop(choices, "method")
         if choices.method == "TIMECODE":

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import bpy
 from bpy.types import Context, UILayout
 
-from ..core.errors import FacewrightError
 from ..facial_addon.drag_properties import locked_controls, moved_controls, posed_face
 from ..facial_addon.scene.slider_list import ACTIVE, SliderList
 from ..facial_addon.slider_properties import (
@@ -14,7 +13,7 @@ from ..facial_addon.slider_properties import (
     sliders_to_draw,
     value_property,
 )
-from .base import FacePanel, paragraph
+from .base import FacePanel
 
 # A long region becomes a list that scrolls, so that the time to draw does not grow with the rig.
 _MOST_PLAIN_ROWS, _PLAIN_ROWS_IN_ALL, _LIST_ROWS = 30, 64, 10
@@ -54,17 +53,12 @@ class FACEWRIGHT_PT_sliders(FacePanel):
     bl_label = "Sliders"
 
     def draw(self, context: Context) -> None:
-        try:
-            if face := posed_face(context):
-                sliders = sliders_to_draw(context, face)
-                if sliders is None:
-                    self.layout.operator("facewright.refresh_sliders", icon="FILE_REFRESH")
-                else:
-                    _draw(
-                        self.layout, context, sliders, locked_controls(face), moved_controls(face)
-                    )
-        except FacewrightError as error:
-            paragraph(self.layout, context, str(error), "ERROR")
+        if face := posed_face(context):
+            sliders = sliders_to_draw(context, face)
+            if sliders is None:
+                self.layout.operator("facewright.refresh_sliders", icon="FILE_REFRESH")
+            else:
+                _draw(self.layout, context, sliders, locked_controls(face), moved_controls(face))
 
 
 def _draw(
