@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 
 _ROUNDING = 1e-12
+_MATRIX_VALUES = 500_000  # in the systems that are solved at once
 
 
 def solve_exactly(
@@ -30,8 +31,7 @@ def solve_exactly(
 
         gradient = x @ hessian - linear[live]
         slope = np.where(free, gradient + np.copysign(price, sign), 0)
-        reduced = np.where(free[:, :, None] & free[:, None, :], hessian, np.eye(size))
-        step = -np.linalg.solve(reduced, slope[..., None])[..., 0]
+        step = -_solve_free(hessian, free, slope)
 
         # A variable with a cost stops at zero, where its slope changes.
         stop = np.where(step > 0, high, low)
@@ -56,3 +56,18 @@ def solve_exactly(
         side[live[release], best[release]] = heading[release]
         live = live[blocked | release]
     return solution
+
+
+def _solve_free(hessian: Floats, free: Bools, sides: Floats) -> Floats:
+    """Solve each frame's system (F, C) for its free variables, which on a large rig are few."""
+    counts, solved = free.sum(axis=1), np.zeros_like(sides)
+    waiting = np.argsort(-counts)[: np.count_nonzero(counts)]
+    while len(waiting):
+        width = counts[waiting[0]]
+        frames, waiting = np.split(waiting, [_MATRIX_VALUES // width**2 + 1])
+        rows, picked = frames[:, None], np.argsort(~free[frames], axis=1, kind="stable")[:, :width]
+        real = free[rows, picked]  # the others pad the narrower systems
+        reduced = hessian[picked[:, :, None], picked[:, None, :]]
+        reduced = np.where(real[:, :, None] & real[:, None, :], reduced, np.eye(width))
+        solved[rows, picked] = np.linalg.solve(reduced, sides[rows, picked, None])[..., 0]
+    return solved
