@@ -9,7 +9,7 @@ from bpy.types import Context, Object, PropertyGroup, UILayout
 from ..core.rig.names import REGIONS
 from .properties import current_face, options_of
 from .scene.face_parts import face_parts, find_face, has_shapes
-from .scene.record import check_version, stored_record
+from .scene.record import record_section
 
 VERSION = 1
 TOOL = "facewright.drag_tool"
@@ -66,19 +66,14 @@ def set_moved(face: Object, names: Iterable[str]) -> None:
 
 
 def _names(face: Object, kind: str) -> set[str]:
-    record = stored_record(face, create=False).get("drag")
+    record = record_section(face, "drag", VERSION)
     if record is None:
         return set()
-    check_version(record, VERSION, face)
     return set(record.get(kind, ()))
 
 
 def _store_names(face: Object, kind: str, names: Iterable[str]) -> None:
-    record = stored_record(face)
-    if "drag" not in record:
-        record["drag"] = {"version": VERSION}
-    check_version(record["drag"], VERSION, face)
-    record["drag"][kind] = sorted(names)
+    record_section(face, "drag", VERSION, new={})[kind] = sorted(names)
 
 
 def switch(name: str, default: bool, *flags: Any) -> Any:

@@ -11,6 +11,7 @@ from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.settings import did_you_mean
 from .scene.face_parts import scene_in
+from .scene.names import numbered
 from .scene.props_record import witness_objects
 from .witness_properties import active, click_of, witness_of
 
@@ -49,14 +50,9 @@ def named(items: Any, name: str, what: str) -> Any:
     return items[name]
 
 
-def free_name(items: Any, name: str) -> str:
-    numbered = (f"{name} {number}" for number in range(2, len(items) + 3))
-    return name if name not in items else next(each for each in numbered if each not in items)
-
-
 def add_point(choices: Any, name: str, position: Any) -> Any:
     number = max((each.number for each in choices.points), default=0) + 1
-    name, point = free_name(choices.points, name or f"Point {number}"), choices.points.add()
+    name, point = numbered(name or f"Point {number}", choices.points), choices.points.add()
     point.name, point.number, point.position = name, number, position
     return point
 

@@ -1,7 +1,6 @@
 """Pair an actor's poses with a creature's, and map a take through the pairs."""
 
 from dataclasses import replace
-from itertools import count
 
 import bpy
 import numpy as np
@@ -15,6 +14,7 @@ from ..facial_addon.creature_properties import FACEWRIGHT_PG_creature_options, c
 from ..facial_addon.scene import creatures
 from ..facial_addon.scene.creature_channels import Slot, creature_slots, key_creature
 from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.names import numbered
 from ..facial_addon.scene.timing import Timing
 from ..formats.captured import read_capture
 from ..formats.creature_pairs import read_pairs, write_pairs
@@ -99,8 +99,7 @@ class FACEWRIGHT_OT_add_creature_pair(FacewrightOperator):
             raise FacewrightError("A pair's name must be plain text on one line.")
         if not name:
             leader = max(actor, key=lambda each: abs(actor[each] - pairs.rest.actor.get(each, 0)))
-            names = (f"{leader} {number}".removesuffix(" 1") for number in count(1))
-            name = next(each for each in names if each not in [p.name for p in pairs.pairs])
+            name = numbered(leader, {pair.name for pair in pairs.pairs})
         pairs = creatures.with_pair(pairs, name, actor, _slots(context))
         CreatureMap(pairs)  # refuses a contradiction while its cause is plain
         creatures.store_pairs(creature, pairs)

@@ -1,6 +1,5 @@
 """Work on a face's layers and their edited frames."""
 
-import math
 from typing import Any
 
 from bpy.props import BoolProperty, FloatProperty, StringProperty
@@ -12,6 +11,7 @@ from ..facial_addon.scene import layers
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.layer_list import EDITS, named_layer
 from ..facial_addon.scene.layer_stack import Stack
+from ..facial_addon.scene.timing import go_to_frame
 from .base import FacewrightOperator, need_face
 
 
@@ -109,7 +109,7 @@ class FACEWRIGHT_OT_jump_to_edit(_EditOperator):
         if not layer.edits:
             raise FacewrightError(f"'{name}' has no edited frames. Choose a layer of edits.")
         frame = min((edit.frame for edit in layer.edits), key=lambda each: abs(each - frame))
-        scene_in(context).frame_set(math.floor(frame), subframe=frame % 1)
+        go_to_frame(scene_in(context), frame)
         return f"Frame {frame:g}"
 
 

@@ -20,7 +20,7 @@ from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.layer_takes import present_take
 from ..facial_addon.scene.layer_targets import face_owners
 from ..facial_addon.scene.speech_record import edited_viseme, store_visemes, stored_visemes
-from ..facial_addon.scene.timing import Timing
+from ..facial_addon.scene.timing import Timing, refresh_frame
 from ..formats.viseme_file import read_visemes, write_visemes
 from .base import FacewrightOperator, FileOperator, need_face
 from .lip_sync import SpeechOperator, applied, need_no_editing, solved_again, speaking_face
@@ -60,7 +60,7 @@ def _adopt(operator: FacewrightOperator, context: Context, poses: dict[str, Any]
     """Store the face's own visemes, and have its lines use them."""
     face, scene = speaking_face(context), scene_in(context)
     store_visemes(face, VisemeSet(poses))
-    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    refresh_frame(scene)
     try:
         operator.warn(applied(context, finish(solved_again(context, stored_visemes(face)))))
     except FacewrightError as error:
@@ -112,7 +112,7 @@ class FACEWRIGHT_OT_cancel_viseme(FacewrightOperator):
     def run(self, context: Context) -> str:
         scene = scene_in(context)
         speech_visemes.end_editing(speaking_face(context))
-        scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+        refresh_frame(scene)
         return "The viseme is unchanged."
 
 

@@ -1,6 +1,5 @@
 """Teach the solver: mark corrected frames as examples, and look after the examples."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from ..core.solve.examples import REACHES, Example, joined_examples
 from ..facial_addon.properties import options_of
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.timing import go_to_frame
 from ..facial_addon.teaching_properties import (
     REACH,
     FACEWRIGHT_PG_example,
@@ -145,7 +145,7 @@ class FACEWRIGHT_OT_jump_to_example(_OnExamples):
         example = need_examples(context)[index]
         if (frame := example_frame(context, example)) is None:
             raise FacewrightError(f"The example is of '{example.take}'. Import and solve it first.")
-        scene_in(context).frame_set(math.floor(frame), subframe=frame % 1)
+        go_to_frame(scene_in(context), frame)
         example_list(context).index = index
         return f"Frame {frame:g}"
 

@@ -11,6 +11,7 @@ from ..core.progress import Progress, Steps
 from ..facial_addon.scene.face_parts import scene_in, transformed
 from ..facial_addon.scene.transfer_checker import checkered, hide_checker
 from ..facial_addon.scene.transfer_marks import landmarks_of
+from ..facial_addon.scene.viewports import screen_shadings
 from ..facial_addon.transfer_properties import chosen_source, transfer_options
 from .base import FacewrightOperator, LongOperator
 from .transfer import need_source, need_target, read_job, remember_target
@@ -18,11 +19,6 @@ from .transfer import need_source, need_target, read_job, remember_target
 
 def _heads(context: Context) -> list[Object]:
     return [head for head in (chosen_source(context), need_target(context)) if head]
-
-
-def _shadings(context: Context) -> list[Any]:
-    areas = context.screen.areas if context.screen else ()
-    return [area.spaces.active.shading for area in areas if area.type == "VIEW_3D"]
 
 
 class FACEWRIGHT_OT_add_transfer_source(FacewrightOperator):
@@ -130,7 +126,7 @@ class FACEWRIGHT_OT_show_transfer_checker(LongOperator):
         job.settle()
         job.paint(found)
         remember_target(context, job)
-        for shading in _shadings(context):
+        for shading in screen_shadings():
             if shading.type == "SOLID" and shading.color_type != "TEXTURE":
                 options.shading_before, shading.color_type = shading.color_type, "TEXTURE"
         self.warn(found.warnings)
@@ -146,7 +142,7 @@ class FACEWRIGHT_OT_hide_transfer_checker(FacewrightOperator):
     def run(self, context: Context) -> str:
         options = transfer_options(context)
         hide_checker(checkered(scene_in(context)))
-        for shading in _shadings(context) if options.shading_before else ():
+        for shading in screen_shadings() if options.shading_before else ():
             if shading.type == "SOLID" and shading.color_type == "TEXTURE":
                 shading.color_type = options.shading_before
         options.shading_before = ""

@@ -14,6 +14,7 @@ from ..facial_addon import witness_session as session
 from ..facial_addon.review_image import bring_up, on_the_image, set_picture
 from ..facial_addon.scene.cameras import calibration_of, look_through
 from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.names import numbered
 from ..facial_addon.scene.props import add_witnesses
 from ..facial_addon.scene.props_record import witness_objects
 from ..facial_addon.scene.timing import Timing
@@ -90,7 +91,7 @@ class FACEWRIGHT_OT_add_witness_camera(FileOperator):
         stem = Path(self.path()).stem
         if len(clip.files) > 1:
             stem = stem.rstrip("0123456789#*._- ") or clip.path.parent.name
-        name, camera = session.free_name(choices.cameras, self.name or stem), choices.cameras.add()
+        name, camera = numbered(self.name or stem, choices.cameras), choices.cameras.add()
         camera.name, camera.path = name, self.filepath
         choices.camera_index = len(choices.cameras) - 1
         return f"Added '{name}': {clip.frame_count:,} frames of {clip.size[0]} by {clip.size[1]}"

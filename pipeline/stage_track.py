@@ -115,11 +115,10 @@ def _color(arguments: Namespace, clips: Sequence[Clip], pick: Pick | None) -> Co
 def _write_scene(path: Path, job: PropJob, track: PropTrack) -> None:
     from ..facial_addon.scene.files import new_scene, save_blend
     from ..facial_addon.scene.props import add_witnesses, key_prop
-    from ..facial_addon.scene.timing import Timing
+    from ..facial_addon.scene.timing import Timing, set_rate
 
     scene, rate = new_scene(), 1 / np.median(np.diff(track.times))
-    scene.render.fps = max(round(rate), 1)
-    scene.render.fps_base = scene.render.fps / rate
+    set_rate(scene, rate)
     timing = Timing.of(scene)
     footage = [None if isinstance(clip, Path) else clip for clip in job.clips]
     add_witnesses(scene, job.cameras, footage, np.median(track.offsets, axis=0).tolist(), timing)

@@ -13,6 +13,7 @@ from ..facial_addon.scene.deformer_rig_parts import CORRECTION, REACH
 from ..facial_addon.scene.deformer_storage import store_deformer
 from ..facial_addon.scene.rig_builder import build_mesh
 from ..facial_addon.scene.scans import add_scans
+from ..facial_addon.scene.timing import set_rate
 from .paths import extension
 
 _STANDING = {"X": (0, -math.pi / 2, 0), "Y": (math.pi / 2, 0, 0), "Z": (0, 0, 0)}
@@ -23,8 +24,7 @@ def write_scene(
 ) -> tuple[str, ...]:
     """Write the output, with a scene frame for each sample, and return warnings."""
     scene, rate = files.new_scene(), tracked.take.rate
-    scene.render.fps = max(round(rate), 1)
-    scene.render.fps_base = scene.render.fps / rate
+    set_rate(scene, rate)
     scene.frame_end = scene.frame_start + len(tracked.times) - 1
     head = bpy.data.objects.new("Head", build_mesh(model.deformer.neutral, "Head"))
     scene.collection.objects.link(head)

@@ -7,7 +7,8 @@ import sys
 import bpy
 import numpy as np
 
-from facewright.facial_addon.scene.export_sampling import go_to_frame, world_positions
+from facewright.facial_addon.scene.export_sampling import world_positions
+from facewright.facial_addon.scene.timing import go_to_frame
 
 _REPLAY = """
 import bpy, json, os, sys, numpy as np

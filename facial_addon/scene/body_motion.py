@@ -10,6 +10,7 @@ from bpy.types import Object
 from ...core.arrays import Floats
 from .face_parts import scene_of, update_transforms
 from .posing import change, keep_evaluated
+from .timing import frame_kept
 
 _STILL = 1e-5
 
@@ -27,7 +28,7 @@ def read_carriage(face: Object, skeleton: Object, bone: str, frames: Floats) -> 
     played = np.arange(math.floor(frames[0]), math.ceil(frames[-1]) + 1)
     carried: list[Any] = []
     with ExitStack() as undo:
-        undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        undo.enter_context(frame_kept(scene))
         for mesh in (each for each in scene.objects if each.type == "MESH"):
             for modifier in mesh.modifiers:  # they would only cost time
                 change(undo, modifier, "show_viewport", False)

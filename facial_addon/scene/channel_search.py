@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import FCurve, Object, ShapeKey
 
 from ...core.rig.names import name_words
+from .bulk import read_floats
 from .channels import Address, address_read_by
 from .deformer_rig_parts import is_marker_armature, is_marker_skin
 from .overlay_keys import hub_read_by
@@ -79,10 +80,8 @@ def jaw_slider(sliders: Sequence[ShapeKey]) -> ShapeKey | None:
 
 def opens_jaw(block: ShapeKey, face: Object, jaw: Address) -> bool:
     """Whether the shape opens the mouth by itself, without the bone."""
-    ends = np.empty((2, 3 * len(block.points)), np.float32)
-    block.points.foreach_get("co", ends[0])
-    block.relative_key.points.foreach_get("co", ends[1])
-    travel = np.linalg.norm((ends[0] - ends[1]).reshape(-1, 3), axis=1).max()
+    shape, base = (read_floats(each.points, "co", 3) for each in (block, block.relative_key))
+    travel = np.linalg.norm(shape - base, axis=1).max()
     scale = face.matrix_world.median_scale / (jaw.owner.matrix_world.median_scale or 1)
     return bool(travel * scale > _REAL_OPENING * jaw_axes(face, jaw)[2])
 

@@ -10,7 +10,7 @@ from bpy.types import DriverVariable, Object, PoseBone
 from mathutils import Euler
 
 from ...core.errors import FacewrightError
-from .record import check_version, stored_record
+from .record import record_section, stored_record
 
 VERSION = 1
 TRANSFORMS = {"l": "location", "r": "rotation_euler", "s": "scale"}
@@ -159,10 +159,9 @@ def store_channels(face: Object, channels: Sequence[Channel] | None) -> None:
 
 def stored_channels(face: Object) -> list[Channel] | None:
     """Return the channels that were picked, without those of deleted objects, or None."""
-    record = stored_record(face, create=False).get("controls")
+    record = record_section(face, "controls", VERSION)
     if record is None:
         return None
-    check_version(record, VERSION, face)
     rows = [record["channels"][key].to_dict() for key in sorted(record["channels"], key=int)]
     return [
         Channel(**row | {"address": Address(**row["address"])})

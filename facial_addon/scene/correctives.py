@@ -10,8 +10,10 @@ from bpy.types import Object
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.rig.table import MAX_INPUTS, Combination, InBetween, Input, RigTable, table_rules
+from .bulk import read_floats
 from .face_parts import key_of, rig_to_world, scene_of, transformed, update_transforms
 from .key_shapes import check_new_shape, clear_shape_keys, positions_of, set_positions, write_delta
+from .names import clipped, suffixed
 from .posed_mesh import mixed_positions, pose_kept, posed_positions, unposed
 from .table_drivers import (
     compile_beside_others,
@@ -222,12 +224,7 @@ def _name_for(inputs: Sequence[Input], parts: Sequence[Object]) -> str:
     """Return a free name from which a table would propose the same inputs."""
     words = [i.name if i.at == 1 else f"{i.name}_{round(100 * (i.at or 0))}" for i in inputs]
     stem = "_".join(words) + ("_100" if words == [inputs[0].name] else "")
-    name = stem = stem.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
-    taken, number = set(shape_names(parts)), 0
-    while name in taken:
-        number += 1
-        name = f"{stem}.{number:03}"
-    return name
+    return suffixed(clipped(stem, _MAX_NAME_BYTES), set(shape_names(parts)))
 
 
 def to_meters(part: Object) -> Floats:
@@ -242,8 +239,7 @@ def copy_positions(part: Object, copy: Object) -> Floats:
             f"'{copy.name}' no longer has the vertices of '{part.name}'. Undo the remesh or "
             "Dyntopo strokes, or discard the sculpt."
         )
-    start = np.empty((len(stored.data), 3), np.float32)
-    stored.data.foreach_get("vector", start.ravel())
+    start = read_floats(stored.data, "vector", 3)
     if np.abs((start - posed_positions(part)) @ to_meters(part).T).max() > 10 * _TOLERANCE:
         raise FacewrightError(
             f"'{part.name}' has changed pose since the sculpt was started. Put it back as it was: "

@@ -13,6 +13,7 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.rig.compressed_rig import ShapeMap
 from ...core.rig.face_rig import FaceRig
+from .drivers import add_variable
 from .face_parts import control_keys, face_parts, key_of, value_path
 from .realtime_drivers import drive_compressed, follow
 from .rig_builder import add_key
@@ -52,8 +53,5 @@ def drive_bones(armature: Any, face: Object, rig: FaceRig, channels: Floats) -> 
     for (bone, field, index), name, scale in zip(targets, names, scales, strict=True):
         curve = bone.driver_add(field, index)
         curve.keyframe_points.clear()
-        variable = curve.driver.variables.new()
-        target = variable.targets[0]
-        target.id_type = "KEY"
-        target.id, target.data_path = key, value_path(name)
-        curve.driver.expression = f"{variable.name}*{scale:.9g}"
+        add_variable(curve.driver, "var", key, value_path(name))
+        curve.driver.expression = f"var*{scale:.9g}"

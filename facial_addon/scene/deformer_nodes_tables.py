@@ -12,6 +12,7 @@ from bpy.types import ID, Object
 
 from ...core.arrays import Floats
 from .deformer_rig_parts import RECORD
+from .drivers import add_variable
 from .node_building import Graph, Value
 
 _RESULT = "result"
@@ -151,11 +152,8 @@ def follow(
     block.points[vertex].co[axis] += 1 / gain
     block.slider_min, block.slider_max, block.value = -10.0, 10.0, 0.0
     driver = block.driver_add("value").driver
-    variable = driver.variables.new()
-    variable.name, driver.expression = "value", f"value * {gain * unit:.9g}"
-    target = variable.targets[0]
-    target.id_type = owner.id_type
-    target.id, target.data_path = owner, path
+    add_variable(driver, "value", owner, path)
+    driver.expression = f"value * {gain * unit:.9g}"
 
 
 def discard_tree(tree: Any) -> None:

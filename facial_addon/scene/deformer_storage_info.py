@@ -3,9 +3,9 @@
 import zlib
 from typing import Any
 
-import numpy as np
 from bpy.types import Context, Object
 
+from .bulk import read_floats
 from .deformer_rig_parts import rigged_head
 from .face_parts import scene_of
 from .record import check_version, stored_record
@@ -43,9 +43,7 @@ def why_out_of_date(head: Object) -> str:
 
 
 def neutral_token(head: Any) -> str:
-    values = np.empty(3 * len(head.data.vertices), np.float32)
-    head.data.vertices.foreach_get("co", values)
-    return str(zlib.crc32(values.data))
+    return str(zlib.crc32(read_floats(head.data.vertices, "co", 3).tobytes()))
 
 
 def stored_holes(head: Object) -> Any:

@@ -19,7 +19,7 @@ from . import fcurves
 from .armature_motion import keyed_frames, read_motion, write_motion
 from .face_parts import scene_of
 from .start_marks import MARK, add_mark, mark_of
-from .timing import Timing
+from .timing import Timing, set_rate
 
 _HUMAN = (0.9, 2.6)  # meters
 
@@ -96,8 +96,7 @@ def move_to_marks(armatures: Sequence[Object]) -> int:
 
 def import_performers(scene: Scene, paths: Sequence[Path], rate: float, duration: float) -> None:
     """Import BVH files, in meters with Y up, onto one timeline of this rate."""
-    scene.render.fps = max(round(rate), 1)
-    scene.render.fps_base = scene.render.fps / rate
+    set_rate(scene, rate)
     scene.frame_start, scene.frame_end = 1, 1 + round(duration * rate)
     for path in paths:
         bpy.ops.import_anim.bvh(filepath=str(path), use_fps_scale=True)

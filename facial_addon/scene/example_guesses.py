@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from bpy.types import Object
 
-from .record import check_version, stored_record
+from .record import record_section, stored_record
 from .scans import scan_names
 
 _RECORD, _VERSION = "example_guesses", 1
@@ -13,10 +13,9 @@ _RECORD, _VERSION = "example_guesses", 1
 
 def stored_guesses(head: Object) -> dict[str, dict[str, float]]:
     """Return the guesses of the scans that the head has now, by scan and control."""
-    record = stored_record(head, create=False).get(_RECORD)
+    record = record_section(head, _RECORD, _VERSION)
     if record is None:
         return {}
-    check_version(record, _VERSION, head)
     names = scan_names(head)
     return {name: guess for name, guess in json.loads(record["guesses"]).items() if name in names}
 

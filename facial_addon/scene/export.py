@@ -22,13 +22,14 @@ from ...formats.pc2 import write_pc2
 from . import export_writers as writers
 from .deformer_rig_parts import has_rig, in_marker_rig, is_marker_armature
 from .export_baking import add_stand_in, bake_rig, key_shape
-from .export_sampling import Sampler, exported_meshes, go_to_frame, skeleton_of, world_positions
+from .export_sampling import Sampler, exported_meshes, skeleton_of, world_positions
 from .export_stage import open_stage, unkeyed_changes_kept
 from .export_timeline import Timeline, timeline_of
 from .face_parts import check_face, scene_of
 from .finishing.baking import add_finishing_shapes
 from .finishing.installed import is_finishing
 from .key_shapes import clear_shape_keys
+from .timing import go_to_frame
 from .wrinkle_material import wrinkles_bypassed
 from .wrinkle_record import is_wrinkle_masks
 

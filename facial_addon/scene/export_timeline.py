@@ -12,7 +12,7 @@ from ...core.errors import FacewrightError
 from ...formats.reading import MAX_FRAMES
 from . import storage
 from .deformer_rig_parts import marker_armature
-from .fcurves import action_curves
+from .fcurves import action_curves, key_frames
 from .layer_edits import read_edits
 from .layer_tracks import Track, layer_tracks
 from .timing import Timing
@@ -86,13 +86,9 @@ def _layers_on(meshes: Sequence[Object]) -> list[Track]:
 
 
 def _key_frames(owners: Iterable[Key | Object | None]) -> Floats:
-    found = [np.empty(0, np.float32)]
-    for curve in (curve for owner in owners if owner for curve in action_curves(owner)):
-        points = np.empty(2 * len(curve.keyframe_points), np.float32)
-        curve.keyframe_points.foreach_get("co", points)
-        if not curve.mute:
-            found.append(points[::2])
-    return np.unique(np.concatenate(found)).astype(np.float64)
+    curves = (curve for owner in owners if owner for curve in action_curves(owner))
+    found = [key_frames(curve) for curve in curves if not curve.mute]
+    return np.unique(np.concatenate([np.empty(0), *found]))
 
 
 def _solved_grid(face: Object, keys: Floats) -> tuple[float, float] | None:

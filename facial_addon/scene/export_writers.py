@@ -11,6 +11,7 @@ from bpy.types import Scene
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
+from .files import failure_reason
 
 
 def write_gltf(path: Path, **options: Any) -> None:
@@ -129,8 +130,7 @@ def _run(exporter: Any, path: Path, **options: Any) -> None:
             f"Blender's {written.suffix} exporter is off. Enable it in Preferences > Add-ons."
         ) from None
     except RuntimeError as error:
-        lines = [line for line in str(error).splitlines() if line and "Location:" not in line]
-        reason = lines[-1].removeprefix("Error: ").rstrip(".") if lines else "no reason given"
+        reason = failure_reason(error)
         raise FacewrightError(f"Blender could not export '{path.name}': {reason}.") from error
     if not finished or not written.is_file():
         raise FacewrightError(f"Blender could not export '{path.name}'. See its console.")

@@ -41,8 +41,8 @@ def open_scene(path: Path | str) -> bpy.types.Scene:
             bpy.ops.import_scene.gltf(filepath=location, merge_vertices=True)
     except RuntimeError as error:
         raise FacewrightError(
-            f"Blender {bpy.app.version_string} cannot read '{path.name}' ({_reason(error)}). "
-            "Save or export it again."
+            f"Blender {bpy.app.version_string} cannot read '{path.name}' "
+            f"({failure_reason(error)}). Save or export it again."
         ) from None
     return scene_in(bpy.context)
 
@@ -69,10 +69,10 @@ def save_blend(path: Path | str) -> None:
         try:
             bpy.ops.wm.save_as_mainfile(filepath=str(temporary), copy=True, compress=True)
         except RuntimeError as error:
-            raise FacewrightError(f"Cannot write '{path}': {_reason(error)}.") from None
+            raise FacewrightError(f"Cannot write '{path}': {failure_reason(error)}.") from None
 
 
-def _reason(error: RuntimeError) -> str:
+def failure_reason(error: RuntimeError) -> str:
     """Return the report of a failed operator, without the traceback that importers add."""
-    lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
+    lines = [line for line in str(error).splitlines() if line and "Location:" not in line]
     return lines[-1].removeprefix("Error: ").rstrip(".") if lines else "no reason given"

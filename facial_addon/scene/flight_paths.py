@@ -10,6 +10,7 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.motion.position_track import PositionTrack
 from . import fcurves
+from .face_parts import transformed
 from .record import check_version
 from .timing import Timing
 
@@ -64,7 +65,7 @@ def keyed_track(scene: Scene, prop: Object) -> PositionTrack:
     for axis, curve in curves.items():
         places[:, axis] = fcurves.sample_curve(curve, frames)
     space = _space(prop)
-    world = places @ space[:3, :3].T + space[:3, 3]
+    world = transformed(space, places)
     return PositionTrack(prop.name, frames / Timing.of(scene).fps, world)
 
 
@@ -72,7 +73,7 @@ def key_track(scene: Scene, prop: Object, track: PositionTrack) -> None:
     """Key the track's measured samples in a copy of the object's action."""
     fcurves.check_animatable(prop, prop.name)
     track, space = track.measured(), np.linalg.pinv(_space(prop))
-    places = track.positions @ space[:3, :3].T + space[:3, 3]
+    places = transformed(space, track.positions)
     fcurves.start_action(prop, f"{prop.animation_data.action.name} Bridged", ["location"])
     for axis, values in enumerate(places.T):
         curve = fcurves.ensure_curve(prop, "location", axis)

@@ -11,6 +11,7 @@ from .face_parts import face_parts, meshes_beside, meters_per_unit
 from .footage_nodes import View, fill_table, footage_material, skin_nodes
 from .footage_record import PREVIEW
 from .record import stored_record
+from .viewports import solid_shadings
 
 if TYPE_CHECKING:
     from ...core.vision.projection import Pinning
@@ -56,8 +57,5 @@ def remove_preview(scene: Scene) -> None:
 
 def show_textures() -> None:
     """Let the viewports that are in Solid shading show the footage."""
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            space: Any = area.spaces.active
-            if area.type == "VIEW_3D" and space.shading.type == "SOLID":
-                space.shading.color_type = "TEXTURE"
+    for _, shading in solid_shadings():
+        shading.color_type = "TEXTURE"

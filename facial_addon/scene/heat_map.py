@@ -1,9 +1,7 @@
 """Leave-one-out error as a color attribute of the head, so that it follows the animation."""
 
-from collections.abc import Iterator
 from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import Object
 
@@ -11,8 +9,10 @@ from ...core.deform.model import Deformer
 from ...core.deform.quality import leave_one_out
 from ...core.errors import FacewrightError
 from ...core.settings import did_you_mean
+from .editable import check_local
 from .heat_map_legend import COLORS, RECORD, shown_heat_map
 from .record import stored_record
+from .viewports import solid_shadings
 
 _ATTRIBUTE = "deformer_error"
 _TOPS = np.outer(10.0 ** np.arange(-5, 4), [1, 2, 4, 6]).ravel()  # meters; each quarters neatly
@@ -41,7 +41,7 @@ def show_heat_map(head: Any, deformer: Deformer, scan: str = "", top: float = 0.
     if shown_heat_map(head) is None:
         stored_record(head)[RECORD] = {
             "active_before": layers.active_color_name,
-            "shading_before": {key: each.color_type for key, each in _shadings()},
+            "shading_before": {key: each.color_type for key, each in solid_shadings()},
         }
     shown = stored_record(head)[RECORD]
     layer = layers.get(shown.get("attribute", "")) or layers.new(_ATTRIBUTE, "BYTE_COLOR", "POINT")
@@ -49,7 +49,7 @@ def show_heat_map(head: Any, deformer: Deformer, scan: str = "", top: float = 0.
     shown.update({"attribute": layer.name, "scan": scan, "top": top, "chosen_top": chosen})
     layers.active_color = layer
     head.data.update()
-    for _, shading in _shadings():
+    for _, shading in solid_shadings():
         shading.color_type = "VERTEX"
     return top
 
@@ -63,7 +63,7 @@ def remove_heat_map(head: Any) -> None:
         layers.remove(layer)
     if before := layers.get(shown["active_before"]):
         layers.active_color = before
-    for key, shading in _shadings():
+    for key, shading in solid_shadings():
         if shading.color_type == "VERTEX":
             shading.color_type = shown["shading_before"].get(key, "MATERIAL")
     del stored_record(head)[RECORD]
@@ -77,16 +77,4 @@ def refresh_heat_map(head: Object, deformer: Deformer) -> None:
 
 
 def _check_paintable(head: Any) -> None:
-    if head.data.library or head.data.override_library:
-        raise FacewrightError(f"'{head.name}' is linked. Show its heat map in its own file.")
-    if head.mode == "EDIT":
-        raise FacewrightError(f"'{head.name}' is in Edit Mode. Leave it first.")
-
-
-def _shadings() -> Iterator[tuple[str, Any]]:
-    """Yield the open viewports that are in Solid shading, each with a key."""
-    for at, window in enumerate(bpy.context.window_manager.windows):
-        for number, area in enumerate(window.screen.areas):
-            space: Any = area.spaces.active
-            if area.type == "VIEW_3D" and space.shading.type == "SOLID":
-                yield f"{at}.{number}", space.shading
+    check_local(head, "Show its heat map in its own file.", data_only=True)

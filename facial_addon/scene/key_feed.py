@@ -18,6 +18,7 @@ import numpy as np
 from bpy.types import ID, FCurve, Key, Scene
 
 from ...core.arrays import Bools, Floats, Ints
+from .bulk import read_floats
 
 _NAME = ".Facewright preview"
 _WORTHWHILE = 200_000  # points in all keys; fewer are copied in no time
@@ -25,9 +26,7 @@ _FEW = 128  # drivers that cost next to nothing
 
 
 def key_values(key: Key, attribute: str = "value") -> Floats:
-    values = np.empty(len(key.key_blocks), np.float32)
-    key.key_blocks.foreach_get(attribute, values)
-    return values
+    return read_floats(key.key_blocks, attribute)
 
 
 def set_values(key: Key, places: Ints, values: Floats) -> None:

@@ -9,6 +9,7 @@ from bpy.types import Object, ShapeKey
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
+from .bulk import float_array, group_weights
 from .face_parts import key_of
 from .key_feed import exists
 from .rig_builder import add_key, check_key_name
@@ -16,9 +17,7 @@ from .rig_builder import add_key, check_key_name
 
 def positions_of(points: Any) -> Floats:
     """Return the positions (V, 3) of a mesh's vertices or a shape key's points."""
-    positions = np.empty((len(points), 3), np.float32)
-    points.foreach_get("co", positions.ravel())
-    return positions.astype(np.float64)
+    return float_array(points, "co", 3)
 
 
 def set_positions(points: Any, positions: Floats) -> None:
@@ -39,12 +38,8 @@ def read_delta(part: Object, name: str, masked: bool = True) -> Floats:
     if block is None:
         return np.zeros((len(part.data.vertices), 3))
     delta = positions_of(block.points) - positions_of(block.relative_key.points)
-    if masked and (group := part.vertex_groups.get(block.vertex_group)):
-        mask = [
-            sum(member.weight for member in vertex.groups if member.group == group.index)
-            for vertex in part.data.vertices
-        ]
-        delta *= np.array(mask)[:, None]
+    if masked and block.vertex_group in part.vertex_groups:
+        delta *= group_weights(part, [block.vertex_group])[block.vertex_group][:, None]
     return delta
 
 

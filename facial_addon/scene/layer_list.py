@@ -16,6 +16,7 @@ from .layer_baking import settle, start_base
 from .layer_stack import Stack
 from .layer_takes import present_take
 from .layer_tracks import Track, layer_tracks
+from .names import clipped, numbered
 from .record import stored_record
 
 EDITS = "Edits"
@@ -74,9 +75,7 @@ def stored_name(name: str) -> str:
 
 def free_name(stack: Stack, name: str) -> str:
     taken = {tracks[0].track.name for tracks in layers_by_key(stack.owners).values()}
-    stem = name.encode()[:58].decode(errors="ignore")
-    names = [name, *(f"{stem} {number + 2}" for number in range(len(taken)))]
-    return next(each for each in names if each not in taken)
+    return numbered(name, taken, clipped(name, 58))
 
 
 def take_notes(stack: Stack) -> dict[str, Any]:

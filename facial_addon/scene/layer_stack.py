@@ -15,6 +15,7 @@ from .face_parts import scene_of
 from .fcurves import action_curves, key_frames, sample_curve
 from .layer_targets import Target, face_targets, first_targets
 from .layer_tracks import BASE, LIMITS, Track, others_properties, plays, tracks_of
+from .timing import frame_kept, go_to_frame
 
 
 class Playback:
@@ -171,16 +172,13 @@ class Stack:
         if not frames:
             return {}
         scene, every = scene_of(self.face), np.unique(np.concatenate([*frames.values()]))
-        now = scene.frame_current, scene.frame_subframe
         tables = {target: np.empty((len(every), len(target.indices))) for target in frames}
-        try:
+        with frame_kept(scene):
             for row, frame in enumerate(every.tolist()):
-                scene.frame_set(int(frame // 1), subframe=frame % 1)
+                go_to_frame(scene, frame)
                 graph = scene.view_layers[0].depsgraph
                 for target, table in tables.items():
                     table[row] = target.present(target.owner.evaluated_get(graph))
-        finally:
-            scene.frame_set(now[0], subframe=now[1])
         return {target: tables[target][np.searchsorted(every, at)] for target, at in frames.items()}
 
 

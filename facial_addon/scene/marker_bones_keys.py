@@ -12,6 +12,7 @@ from mathutils import Matrix
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.rig.curves import HeadMotion
+from .bulk import float_array
 from .deformer_rig_parts import (
     SKULL,
     USE_SIGNALS,
@@ -22,11 +23,11 @@ from .deformer_rig_parts import (
     rig_record,
     signal_properties,
 )
-from .export_sampling import float_array, go_to_frame, temporary
+from .export_sampling import temporary
 from .face_parts import scene_of
 from .fcurves import check_animatable, ensure_curve, set_keys, start_action
 from .head_motion import continuous_rotations
-from .timing import Timing
+from .timing import Timing, go_to_frame
 
 
 def key_markers(

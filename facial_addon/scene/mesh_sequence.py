@@ -14,8 +14,9 @@ from ...core.errors import FacewrightError
 from ...core.geometry.mesh import Mesh
 from ...core.solve.mesh_sequence import MOST_FRAMES, Frames, MeshSequence
 from ...formats.alembic_times import read_alembic_times
+from .bulk import read_floats, read_ints
 from .face_parts import transformed
-from .timing import Timing
+from .timing import Timing, frame_kept
 
 _IMPORTED = ("objects", "meshes", "curves", "hair_curves", "pointclouds", "cameras", "materials")
 
@@ -57,24 +58,16 @@ def read_animated_mesh(scene: Scene, source: Object, first: int, last: int) -> M
     if last < first:
         raise FacewrightError(f"The last frame, {last}, is before the first, {first}.")
 
-    @contextmanager
-    def same_frame() -> Iterator[None]:
-        frame, subframe = scene.frame_current, scene.frame_subframe
-        try:
-            yield
-        finally:
-            scene.frame_set(frame, subframe=subframe)
-
     def go_to(frame: int) -> Depsgraph:
         scene.frame_set(first + frame)
         return bpy.context.evaluated_depsgraph_get()
 
     def read(frames: Sequence[int]) -> Frames:
-        with same_frame():
+        with frame_kept(scene):
             for frame in frames:
                 yield _positions([source], go_to(frame))
 
-    with same_frame():
+    with frame_kept(scene):
         graph = go_to(0)
         if not source.evaluated_get(graph).is_evaluated:
             raise FacewrightError(
@@ -136,7 +129,7 @@ def _positions(objects: Sequence[Object], graph: Depsgraph) -> Floats:
     evaluated = [each.evaluated_get(graph) for each in objects]
     return np.concatenate(
         [
-            transformed(np.array(each.matrix_world), _bulk(each.data.vertices, "co", "f4", 3))
+            transformed(np.array(each.matrix_world), read_floats(each.data.vertices, "co", 3))
             for each in evaluated
         ]
     )
@@ -145,15 +138,9 @@ def _positions(objects: Sequence[Object], graph: Depsgraph) -> Floats:
 def _mesh(objects: Sequence[Object], graph: Depsgraph) -> Mesh:
     meshes: list[Any] = [each.evaluated_get(graph).data for each in objects]
     starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])])
-    sizes = [_bulk(mesh.polygons, "loop_total", "i4") for mesh in meshes]
+    sizes = [read_ints(mesh.polygons, "loop_total") for mesh in meshes]
     corners = [
-        start + _bulk(mesh.loops, "vertex_index", "i4")
+        start + read_ints(mesh.loops, "vertex_index")
         for mesh, start in zip(meshes, starts, strict=True)
     ]
-    return Mesh(_positions(objects, graph), np.concatenate(sizes)[:, 0], np.vstack(corners)[:, 0])
-
-
-def _bulk(items: Any, attribute: str, dtype: str, width: int = 1) -> Any:
-    values = np.empty(len(items) * width, dtype)
-    items.foreach_get(attribute, values)
-    return values.reshape(-1, width)
+    return Mesh(_positions(objects, graph), np.concatenate(sizes), np.concatenate(corners))

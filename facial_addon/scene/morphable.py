@@ -15,6 +15,7 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.geometry.mesh import Mesh
 from ...core.geometry.rigid import Similarity
+from .editable import check_local
 from .face_parts import key_of, meters_per_unit, rig_to_world, transformed
 from .key_shapes import clear_shape_keys, positions_of, read_delta, set_positions, write_delta
 from .morphable_parts import MEAN_KEY, mean_slider, sliders
@@ -52,7 +53,7 @@ def new_head(context: Context, model: "MorphableModel", name: str, turn: Floats)
 
 def add_sliders(head: Object, model: "MorphableModel") -> None:
     """Add a model that is in the head's rig space. The head looks the same until they move."""
-    check_editable(head)
+    check_local(head, data_only=True)
     own, key = read_head(head).positions, head.data.shape_keys
     deltas = {f"Identity {n + 1:02d}": delta for n, delta in enumerate(model.components)}
     if np.abs(model.mean.positions - own).max() > _SAME * np.ptp(own, axis=0).max():
@@ -112,7 +113,7 @@ def shown_identity(head: Object) -> Floats:
 def apply_as_neutral(head: Object) -> None:
     """Make the present identity the basis and remove its sliders. Other keys do what they did."""
     _record(head)
-    check_editable(head)
+    check_local(head, data_only=True)
     key, neutral = key_of(head), shown_identity(head)
     change = neutral - positions_of(key.reference_key.points)
     for block in key.key_blocks:
@@ -157,13 +158,6 @@ def lay_on(head: Object, scan: Object, placement: Similarity) -> None:
     matrix[:3, :3] = placement.scale * meters_per_unit(scan) * placement.rotation
     matrix[:3, 3] = placement.translation
     scan.matrix_world = Matrix((rig_to_world(head) @ matrix).tolist()) @ scan.matrix_world
-
-
-def check_editable(head: Object) -> None:
-    if head.data.library or head.data.override_library:
-        raise FacewrightError(f"The mesh of '{head.name}' is linked. Make it local first.")
-    if head.mode == "EDIT":
-        raise FacewrightError(f"'{head.name}' is in Edit Mode. Leave it first.")
 
 
 def _record(head: Object) -> Any:

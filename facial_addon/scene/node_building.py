@@ -11,6 +11,8 @@ import bpy
 import numpy as np
 from bpy.types import ID, Object
 
+from .drivers import add_variable
+
 _COLUMN, _ROW = 190, 170  # between nodes in the editor
 
 
@@ -125,9 +127,7 @@ class Graph:
         value.socket.default_value = owner.path_resolve(path)
         driver = value.socket.driver_add("default_value").driver
         driver.type = "SUM"
-        target = driver.variables.new().targets[0]
-        target.id_type = owner.id_type
-        target.id, target.data_path = owner, path
+        add_variable(driver, "var", owner, path)
         return value
 
     def other(self, other: Object, output: str) -> Value:

@@ -9,6 +9,8 @@ from bpy.types import ID, FCurve, Object, ShapeKey
 
 from ...core.errors import FacewrightError
 from .channel_search import skeleton_of
+from .drivers import add_variable
+from .editable import check_local
 from .face_parts import face_parts, has_shapes, key_of, scene_of, update_transforms
 from .finishing.installed import unanimate
 from .key_shapes import clear_shape_keys
@@ -51,10 +53,7 @@ def changeable_parts(face: Object) -> list[Object]:
     update_transforms(face)
     parts = face_parts(face)
     for part in parts:
-        if any(each.library or each.override_library for each in (part, part.data)):
-            raise FacewrightError(f"'{part.name}' is linked from another file. Make it local.")
-        if part.mode == "EDIT":
-            raise FacewrightError(f"'{part.name}' is in Edit Mode. Switch to Object Mode first.")
+        check_local(part)
         if part.data.shape_keys and part.show_only_shape_key:
             raise FacewrightError(f"'{part.name}' shows only its active shape key. Unpin it.")
         if part.data.shape_keys and not part.data.shape_keys.use_relative:
@@ -127,11 +126,7 @@ def drive_path(
     curve.keyframe_points.clear()
     curve.driver.type = "SCRIPTED"
     for name, (source, source_path) in sources.items():
-        variable = curve.driver.variables.new()
-        variable.name, target = name, variable.targets[0]
-        if source.id_type != "OBJECT":
-            target.id_type = source.id_type
-        target.id, target.data_path = source, source_path
+        add_variable(curve.driver, name, source, source_path)
     curve.driver.expression = expression
     return curve
 

@@ -8,7 +8,8 @@ from bpy.types import Object
 from scipy.sparse import csr_matrix
 
 from ...core.arrays import Floats, Ints
-from .export_sampling import float_array
+from .bulk import float_array, mesh_positions
+from .face_parts import transformed
 from .placement import placements
 
 _LEAST_WEIGHT = 1e-4  # Blender ignores a vertex whose bones weigh less in all
@@ -42,9 +43,8 @@ class Skinning:
                 continue
             shown = evaluated(part)
             placed = space @ np.array(shown.matrix_world)
-            local = np.empty((len(shown.data.vertices), 3), np.float32)
-            shown.data.attributes["position"].data.foreach_get("vector", local.ravel())
-            positions.append(local[vertices] @ placed[:3, :3].T + placed[:3, 3])
+            local = mesh_positions(shown.data)
+            positions.append(transformed(placed, local[vertices]))
             rigid = placed[:3, :3] @ from_rig
             if skin is None:
                 matrices.append(np.broadcast_to(rigid, (len(vertices), 3, 3)))

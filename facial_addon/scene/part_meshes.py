@@ -8,6 +8,7 @@ from bpy.types import Object, ShapeKey
 
 from ...core.arrays import Floats
 from ...core.geometry.mesh import Mesh
+from .bulk import group_weights, read_floats, read_ints
 from .face_parts import transformed
 
 
@@ -30,14 +31,14 @@ def read_deltas(
     """Return the deltas (S, V, 3) of shapes that are each made of some of the parts' keys."""
     starts = np.cumsum([0, *(len(part.data.vertices) for part in parts)])
     deltas = np.zeros((len(shapes), starts[-1], 3), np.float32)
-    masks = [_read_masks(part) if part.data.shape_keys else {} for part in parts]
+    masks = [_read_masks(part) for part in parts]
     bases = [_basis(part.data) for part in parts]
     for row, shares in zip(deltas, shapes, strict=True):
         for part, block, gain in shares:
             relative = block.relative_key
-            delta = _key_positions(block)
+            delta = read_floats(block.points, "co", 3)
             from_basis = relative == block.id_data.reference_key
-            delta -= bases[part] if from_basis else _key_positions(relative)
+            delta -= bases[part] if from_basis else read_floats(relative.points, "co", 3)
             if block.vertex_group in masks[part]:
                 delta *= masks[part][block.vertex_group][:, None]
             linear = np.ascontiguousarray(gain * to_rig[part][:3, :3].T, np.float32)
@@ -46,36 +47,22 @@ def read_deltas(
 
 
 def _read_masks(part: Object) -> dict[str, Floats]:
-    """Return the weights (V,) of the vertex groups that mask a shape key."""
-    wanted = {block.vertex_group for block in part.data.shape_keys.key_blocks}
-    groups = [group for group in part.vertex_groups if group.name in wanted]
-    masks = {group.index: np.zeros(len(part.data.vertices), np.float32) for group in groups}
-    if masks:
-        for vertex in part.data.vertices:  # Blender has no bulk access to these
-            for member in vertex.groups:
-                if member.group in masks:
-                    masks[member.group][vertex.index] = member.weight
-    return {group.name: masks[group.index] for group in groups}
-
-
-def _key_positions(block: ShapeKey) -> Floats:
-    positions: Floats = _bulk(block.points, "co", np.float32, 3).reshape(-1, 3)
-    return positions
+    key = part.data.shape_keys
+    return group_weights(part, {block.vertex_group for block in key.key_blocks} if key else ())
 
 
 def _basis(mesh: Any) -> Floats:
     points = mesh.shape_keys.reference_key.points if mesh.shape_keys else mesh.vertices
-    positions: Floats = _bulk(points, "co", np.float32, 3).reshape(-1, 3)
-    return positions
+    return read_floats(points, "co", 3)
 
 
 def _read_mesh(part: Object, to_rig: Floats) -> Mesh:
     mesh = part.data
-    sizes = _bulk(mesh.polygons, "loop_total", np.int32)
-    corners = _bulk(mesh.loops, "vertex_index", np.int32)
+    sizes = read_ints(mesh.polygons, "loop_total")
+    corners = read_ints(mesh.loops, "vertex_index")
     layer = mesh.uv_layers.active
     has_uvs = layer is not None and len(layer.uv) == len(corners)  # edit mode withholds them
-    uvs = _bulk(layer.uv, "vector", np.float32, 2).reshape(-1, 2) if has_uvs else None
+    uvs = read_floats(layer.uv, "vector", 2) if has_uvs else None
     if np.linalg.det(to_rig) < 0:  # a mirrored object would be inside out
         order = np.repeat(2 * np.cumsum(sizes) - sizes - 1, sizes) - np.arange(len(corners))
         corners, uvs = corners[order], None if uvs is None else uvs[order]
@@ -95,9 +82,3 @@ def _joined(meshes: Sequence[Mesh]) -> Mesh:
         np.concatenate([m.corner_vertices + s for m, s in zip(meshes, starts, strict=True)]),
         None if meshes[0].corner_uvs is None else np.concatenate(uvs),
     )
-
-
-def _bulk(items: Any, attribute: str, dtype: type, width: int = 1) -> Any:
-    values: Any = np.empty(len(items) * width, dtype)
-    items.foreach_get(attribute, values)
-    return values

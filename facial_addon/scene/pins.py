@@ -12,7 +12,8 @@ from bpy.types import Object
 from ...core.errors import FacewrightError
 from ...core.geometry.surface_points import SurfacePoints
 from ...core.settings import did_you_mean
-from .record import check_version, stored_record
+from .bulk import read_ints
+from .record import record_section, stored_record
 from .surface_parts import part_spans, part_vertex
 
 VERSION = 1
@@ -41,10 +42,9 @@ class Placed:
 
 
 def load_pins(face: Object) -> list[Pin]:
-    record = stored_record(face, create=False).get("pins")
+    record = record_section(face, "pins", VERSION)
     if record is None:
         return []
-    check_version(record, VERSION, face)
     return [Pin(**row) for row in json.loads(record["json"])]
 
 
@@ -79,8 +79,7 @@ def new_pin(face: Object, point: SurfacePoints, name: str = "", holds: bool = Tr
         name = next(free for number in count(1) if (free := f"Pin {number}") not in taken)
     part, first = part_vertex(face, int(point.triangles[0, 0]))
     vertices = (point.triangles[0] - point.triangles[0, 0] + first).tolist()
-    used = np.empty(len(part.data.loops), np.int32)
-    part.data.loops.foreach_get("vertex_index", used)
+    used = read_ints(part.data.loops, "vertex_index")
     corners = [int(next(iter(np.flatnonzero(used == vertex)), -1)) for vertex in vertices]
     label = "" if part == face else part.name
     return Pin(name, holds, label, vertices, point.weights[0].tolist(), _counts(part), corners)

@@ -23,6 +23,7 @@ from .correctives import (
 from .face_parts import has_shapes, key_drivers, key_of, update_transforms
 from .key_shapes import write_delta
 from .live_pose import set_pose
+from .names import clipped, suffixed
 from .overlay_hubs import (
     changeable_parts,
     delete_key,
@@ -239,12 +240,7 @@ def free_name(
     taken = {b.name for p in parts if p.data.shape_keys for b in key_of(p).key_blocks} | {"Basis"}
     others = (each for each in poses.examples if each is not owner)
     taken |= {name for each in others for name in (each.name, each.shape, each.slider)}
-    name = stem = wanted.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
-    number = 0
-    while name in taken:
-        number += 1
-        name = f"{stem}.{number:03}"
-    return name
+    return suffixed(clipped(wanted, _MAX_NAME_BYTES), taken)
 
 
 def _place_example(

@@ -12,7 +12,8 @@ from bpy.types import Object
 from ...core.errors import FacewrightError
 from ...core.rig.places import DIALS
 from ...core.settings import did_you_mean
-from .record import check_version, stored_record
+from .names import clipped, numbered
+from .record import record_section
 
 VERSION = 1
 PICTURE_SIZE = 160  # pixels; a picture is RGBA bytes, from the bottom row up
@@ -126,19 +127,9 @@ def free_name(face: Object, name: str) -> str:
     if not name.strip():
         raise FacewrightError("A pose needs a name. Give it one.")
     taken = {pose.name for pose in stored_poses(face)}
-    whole, stem = (
-        name.strip().encode()[:length].decode(errors="ignore")
-        for length in (_LONGEST_NAME, _LONGEST_NAME - 5)
-    )
-    names = [whole, *(f"{stem} {number + 2}" for number in range(len(taken)))]
-    return next(each for each in names if each not in taken)
+    name = clipped(name.strip(), _LONGEST_NAME)
+    return numbered(name, taken, clipped(name, _LONGEST_NAME - 5))
 
 
 def _library(face: Object, create: bool = False) -> Any:
-    record = stored_record(face, create)
-    if "poses" not in record:
-        if not create:
-            return {}
-        record["poses"] = {"version": VERSION, "items": {}}
-    check_version(record["poses"], VERSION, face)
-    return record["poses"]
+    return record_section(face, "poses", VERSION, {"items": {}} if create else None) or {}

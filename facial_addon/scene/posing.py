@@ -9,10 +9,18 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
+from .bulk import mesh_positions
 from .channel_search import skeleton_of
 from .channels import Channel
 from .deformer_rig_parts import in_marker_rig
-from .face_parts import free_keys, has_shapes, rig_to_world, scene_of, update_transforms
+from .face_parts import (
+    free_keys,
+    has_shapes,
+    rig_to_world,
+    scene_of,
+    transformed,
+    update_transforms,
+)
 from .fcurves import HAS_SLOTS
 
 # The modifiers that keep the vertices and need no time. The others are off while sampling.
@@ -124,11 +132,9 @@ class Poser:
 
     def _positions(self, part: Object) -> Floats:
         evaluated = part.evaluated_get(self._layer.depsgraph)
-        local = np.empty((len(part.data.vertices), 3), np.float32)
-        evaluated.data.attributes["position"].data.foreach_get("vector", local.ravel())
+        local = mesh_positions(evaluated.data)
         matrix = (self._to_rig @ np.array(evaluated.matrix_world)).astype(np.float32)
-        positions: Floats = local @ matrix[:3, :3].T + matrix[:3, 3]
-        return positions
+        return transformed(matrix, local)
 
 
 def _remember(undo: ExitStack, channel: Channel) -> None:

@@ -15,6 +15,7 @@ from bpy.types import Key
 from ...core.arrays import Floats
 from ...core.rig.compressed_rig import ShapeMap
 from ...core.rig.face_rig import FaceRig
+from .drivers import add_variable
 from .face_parts import value_path
 from .fcurves import set_keys
 from .rig_builder import MAX_EXPRESSION
@@ -96,12 +97,8 @@ def _drive(key: Key, path: str, index: int, formula: _Formula, source: Key) -> N
     driver = draft.driver
     driver.type = "SCRIPTED" if formula.expression else "SUM"
     for number, read in enumerate(formula.sources):
-        variable = driver.variables.new()
-        variable.name = _VARIABLES[number] if formula.expression else f"v{number}"
-        target = variable.targets[0]
-        target.id_type = "KEY"
-        target.id = source
-        target.data_path = read
+        name = _VARIABLES[number] if formula.expression else f"v{number}"
+        add_variable(driver, name, source, read)
     driver.expression = formula.expression
     if formula.knots:
         set_keys(draft, _STRETCH * np.array(formula.knots), np.array(formula.values))

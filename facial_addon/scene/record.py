@@ -22,6 +22,17 @@ def stored_record(owner: ID, create: bool = True) -> Any:
     return holder[_RECORD]
 
 
+def record_section(owner: ID, key: str, version: int, new: dict[str, Any] | None = None) -> Any:
+    """Return a part of the record that has its own version. If absent: None, or made of `new`."""
+    record = stored_record(owner, create=new is not None)
+    if key not in record:
+        if new is None:
+            return None
+        record[key] = {"version": version, **new}
+    check_version(record[key], version, owner)
+    return record[key]
+
+
 def check_version(record: Any, known: int, owner: ID) -> None:
     if record["version"] > known:
         raise FacewrightError(

@@ -14,6 +14,7 @@ from ...core.geometry.mesh import Mesh
 from ...core.rig.face_rig import Control, FaceRig
 from ...core.rig.rules import Ramp, ShapeRule
 from .driver_marks import mark_drivers
+from .drivers import add_variable
 from .face_parts import key_of, value_path
 from .fcurves import set_keys
 
@@ -178,11 +179,6 @@ def _add_driver(block: ShapeKey, expression: str, sources: Sequence[ShapeKey]) -
     curve.extrapolation = "CONSTANT"
     curve.driver.type = "SCRIPTED"
     for index, source in enumerate(sources):
-        variable = curve.driver.variables.new()
-        variable.name = f"v{index}"
-        target = variable.targets[0]
-        target.id_type = "KEY"
-        target.id = source.id_data
-        target.data_path = value_path(source.name)
+        add_variable(curve.driver, f"v{index}", source.id_data, value_path(source.name))
     curve.driver.expression = expression
     return curve

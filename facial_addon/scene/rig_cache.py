@@ -50,12 +50,6 @@ def derived(face: Object, key: Hashable, make: Callable[[], _Made]) -> _Made:
     return cast(_Made, made[key])
 
 
-def peek_rig(face: Object) -> FaceRig | None:
-    """Return the rig that was last read, if any, unchecked. Safe in draw code."""
-    entry = _entries.get(face.session_uid)
-    return entry.reading.rig if entry else None
-
-
 def forget_rig(face: Object) -> None:
     _entries.pop(face.session_uid, None)
 

@@ -9,6 +9,7 @@ from ...core.errors import FacewrightError
 from ...core.solve.mesh_sequence import MOST_FRAMES, Frames, MeshSequence
 from .posed_mesh import DEFORMERS, evaluated_positions, only_modifiers
 from .scans import local_to_rig, read_head
+from .timing import frame_kept
 
 # These usually keep the vertices too: caches, simulations, and our own deformer.
 _KEPT = DEFORMERS | {"MESH_CACHE", "MESH_SEQUENCE_CACHE", "NODES", "CLOTH", "SOFT_BODY"}
@@ -21,14 +22,10 @@ def animated_frames(scene: Scene, source: Object, first: int, last: int) -> Mesh
     rest, scale = read_head(source), np.diag(local_to_rig(source))[:3]
 
     def read(frames: Sequence[int]) -> Frames:
-        now, subframe = scene.frame_current, scene.frame_subframe
-        try:
-            with only_modifiers(source, _KEPT):
-                for frame in frames:
-                    scene.frame_set(first + frame)
-                    yield evaluated_positions(source) * scale
-        finally:
-            scene.frame_set(now, subframe=subframe)
+        with frame_kept(scene), only_modifiers(source, _KEPT):
+            for frame in frames:
+                scene.frame_set(first + frame)
+                yield evaluated_positions(source) * scale
 
     numbers = range(first, last + 1)
     names = [f"frame {number}" for number in numbers[:MOST_FRAMES]]

@@ -8,8 +8,9 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
+from .editable import link_beside
 from .face_parts import scene_of, transformed, update_transforms
-from .footage_record import camera_mount
+from .footage_record import video_objects
 from .transfer_marks import LANDMARK
 
 _COPY_NUMBER = re.compile(r"\.\d{3,}$")
@@ -17,8 +18,8 @@ _COPY_NUMBER = re.compile(r"\.\d{3,}$")
 
 def landmark_empties(owner: Object) -> dict[str, Object]:
     """Return the owner's empties by name, without the number that Blender adds to a namesake."""
-    mount = camera_mount(scene_of(owner))
-    empties = (child for child in owner.children if child.type == "EMPTY" and child != mount)
+    video = video_objects(scene_of(owner))
+    empties = (child for child in owner.children if child.type == "EMPTY" and child not in video)
     children = (child for child in empties if not child.get(LANDMARK))
     return {_COPY_NUMBER.sub("", child.name): child for child in children}
 
@@ -53,8 +54,7 @@ def place_landmark(owner: Object, name: str, in_world: Floats) -> Object:
         empty.parent = owner
         empty.empty_display_type, empty.show_name = "SPHERE", True
         empty.empty_display_size = 0.008 * float(np.ptp(np.array(owner.bound_box), axis=0).max())
-        editable = [each for each in owner.users_collection if not each.library]
-        (editable[0] if editable else bpy.context.scene.collection).objects.link(empty)
+        link_beside(owner, empty)
     parent = np.array(owner.matrix_world @ empty.matrix_parent_inverse)
     empty.location = transformed(np.linalg.pinv(parent), in_world).tolist()
     return empty

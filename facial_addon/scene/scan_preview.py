@@ -10,6 +10,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
+from .editable import link_beside
 from .part_meshes import read_neutral
 from .scans import local_to_rig, read_scan_set, scan_names
 from .still_mesh import still_mesh
@@ -33,10 +34,7 @@ def show_preview(head: Object, name: str) -> None:
     preview = bpy.data.objects.new("Scan Preview", mesh)
     preview.parent, preview.hide_render, preview.hide_select = head, True, True
     preview[_MARK] = name
-    editable = (
-        each for each in head.users_collection if not (each.library or each.override_library)
-    )
-    next(editable, bpy.context.scene.collection).objects.link(preview)
+    link_beside(head, preview)
     if not head.library:
         head[_HEAD_DISPLAY], head.display_type = head.display_type, "BOUNDS"
 

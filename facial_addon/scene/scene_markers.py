@@ -11,7 +11,7 @@ from ...core.progress import Progress, Steps
 from ...formats.raw_take import finish_take
 from ...formats.reading import check_take_size
 from .face_parts import has_shapes, scene_in
-from .timing import Timing
+from .timing import Timing, frame_kept
 
 _SOURCE = "Selection"
 
@@ -49,8 +49,7 @@ def sample_markers_steps(
     check_take_size(_SOURCE, len(frames), len(markers))
     positions = np.empty((len(frames), len(markers), 3), np.float32)
     hidden = np.zeros((len(frames), len(markers), 2), bool)
-    shown_frame = scene.frame_current, scene.frame_subframe
-    try:
+    with frame_kept(scene):
         for row, frame in enumerate(frames):
             scene.frame_set(frame)
             graph = context.evaluated_depsgraph_get()
@@ -61,8 +60,6 @@ def sample_markers_steps(
                 positions[row, column] = place[:]
                 hidden[row, column] = evaluated.hide_viewport, evaluated.hide_render
             yield Progress(row / len(frames), "Reading the markers")
-    finally:
-        scene.frame_set(shown_frame[0], subframe=shown_frame[1])
     if must_move and (positions == positions[0]).all():
         raise FacewrightError(
             f"Nothing selected moves from frame {frames[0]} to {frames[-1]}. Select the animated "

@@ -17,6 +17,7 @@ from ...core.deform.model import Model
 from ...core.errors import FacewrightError
 from ...core.progress import Steps, finish
 from .array_blocks import block_arrays, new_block, release_block
+from .bulk import float_array
 from .deformer_rig import check_editable, local_to_model, read_markers
 from .deformer_rig_parts import (
     CORRECTION,
@@ -38,12 +39,14 @@ from .deformer_storage_training import (
     rig_to_model,
     store_fix_pose,
 )
-from .export_sampling import float_array, go_to_frame, temporary
+from .export_sampling import temporary
 from .face_parts import scene_of, transformed
 from .object_mode import leave_mode
+from .posed_mesh import evaluated_positions
 from .record import check_version
 from .scan_preview import end_preview
 from .scans import add_scan, read_scan_set, scan_names, scans_token
+from .timing import go_to_frame
 
 EXACT = 1e-5  # meters
 _POLISHES = 3
@@ -191,7 +194,7 @@ def _sculpted(copy: Any, state: dict[str, Any]) -> Floats:
             f"modifier of '{copy.name}', and remove the modifier."
         )
     with _stand_in(copy, lambda _: False) as stand_in:
-        positions = _evaluated(stand_in)
+        positions = evaluated_positions(stand_in)
     if len(positions) != len(state["shown"]):
         raise FacewrightError(
             f"'{copy.name}' has {len(positions):,} vertices, but the head has "
@@ -206,7 +209,7 @@ def _shown(head: Object) -> Floats:
     with _stand_in(head, lambda each: in_marker_rig(each) or each.type == "ARMATURE") as stand_in:
         for each in filter(in_marker_rig, stand_in.modifiers):
             each.show_viewport = True
-        return _evaluated(stand_in)
+        return evaluated_positions(stand_in)
 
 
 def _skinning(head: Any) -> Floats:
@@ -219,7 +222,7 @@ def _skinning(head: Any) -> Floats:
         step, moved = np.ptp(rest, axis=0).max(), []
         for shift in (np.zeros(3), *(step * np.eye(3))):
             _set_positions(mesh, rest + shift)
-            moved.append(_evaluated(stand_in))
+            moved.append(evaluated_positions(stand_in))
     return np.asarray(np.stack([each - moved[0] for each in moved[1:]], axis=2) / step)
 
 
@@ -235,11 +238,6 @@ def _stand_in(original: Any, keep: Callable[[Any], bool]) -> Iterator[Any]:
         copy.hide_viewport = False
         bpy.context.scene.collection.objects.link(copy)
         yield copy
-
-
-def _evaluated(shown: Object) -> Floats:
-    mesh: Any = shown.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-    return float_array(mesh.vertices, "co", 3)
 
 
 def _plain_copy(head: Any, positions: Floats) -> Any:

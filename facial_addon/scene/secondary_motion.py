@@ -15,6 +15,7 @@ from ...core.geometry.sampling import connected_pieces
 from ...core.progress import Progress, Steps
 from ...core.rig.anatomy import find_anatomy
 from ...core.rig.skin import find_skin
+from .bulk import group_weights
 from .export_sampling import Sampler
 from .face_parts import scene_of
 from .overlay_keys import RESIDUAL, SECONDARY, muted, overlay_keys
@@ -100,8 +101,4 @@ def _moves_the_cage(modifier: Modifier) -> bool:
 
 
 def _group_weights(part: Object, name: str) -> Floats:
-    group = part.vertex_groups.get(name)
-    if group is None:
-        return np.zeros(len(part.data.vertices))
-    rows = (vertex.groups for vertex in part.data.vertices)
-    return np.array([sum(g.weight for g in row if g.group == group.index) for row in rows], float)
+    return group_weights(part, [name]).get(name, np.zeros(len(part.data.vertices)))

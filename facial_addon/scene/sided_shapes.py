@@ -13,6 +13,7 @@ from ...core.rig.face_rig import FaceRig
 from ...core.rig.sides import left_sign, side_names, split_delta, swap_sides
 from ...core.rig.symmetry import find_symmetry
 from ...core.rig.table import Combination, InBetween, RigTable, table_rules
+from .bulk import read_ints
 from .face_parts import key_of, rig_to_world, transformed
 from .key_shapes import check_new_shape, positions_of, read_delta, write_delta
 from .table_drivers import (
@@ -42,10 +43,8 @@ class _JoinedFace:
     def mesh(self) -> Mesh:
         pieces = []
         for part, matrix, start in zip(self.parts, self._matrices, self._starts, strict=False):
-            sizes = np.empty(len(part.data.polygons), np.int32)
-            corners = np.empty(len(part.data.loops), np.int32)
-            part.data.polygons.foreach_get("loop_total", sizes)
-            part.data.loops.foreach_get("vertex_index", corners)
+            sizes = read_ints(part.data.polygons, "loop_total")
+            corners = read_ints(part.data.loops, "vertex_index")
             step = -1 if np.linalg.det(matrix) < 0 else 1  # a mirrored object is inside out
             positions = transformed(matrix, positions_of(key_of(part).reference_key.points))
             pieces.append((positions, sizes[::step], corners[::step] + start))

@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import Any
 
 import bpy
-import numpy as np
 from bpy.types import ID, Object
 
 from ...core.rig.name_matching import name_key
 from ...core.rig.names import name_words
 from ...core.rig.places import GROUPS, Place, action_units, short_labels
+from .bulk import read_floats
 from .channel_search import skeleton_of
 from .channels import Channel, stored_channels
 from .controls import face_channels
@@ -72,12 +72,8 @@ class SliderList:
 
     def values(self) -> list[float]:
         """Return every slider's value, in bulk."""
-        by_part = []
-        for part in self.parts:
-            blocks: Any = key_of(_located(part)).key_blocks
-            values = np.empty(len(blocks), np.float32)
-            blocks.foreach_get("value", values)
-            by_part.append(values.tolist())
+        blocks = (key_of(_located(part)).key_blocks for part in self.parts)
+        by_part = [read_floats(each, "value").tolist() for each in blocks]
         keys, channels = self.keys, self.channels
         return [
             self.value(name) if name in channels else by_part[keys[name][0]][keys[name][1]]

@@ -29,7 +29,7 @@ from .speech_markers import (
     remove_markers,
 )
 from .speech_record import Line, forget_line, layer_name, store_line, stored_lines
-from .timing import Timing
+from .timing import Timing, refresh_frame
 
 _FADE = 0.25  # seconds on each side, in which the mouth is taken over and handed back
 _YIELD = 0.08  # seconds in which it is handed to a neighboring line
@@ -142,7 +142,7 @@ def apply_line(
         place_markers(scene, line)
     last = solved.frames[-1] - _FADE * Timing.of(scene).fps
     scene.frame_end = max(scene.frame_end, math.ceil(last))
-    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    refresh_frame(scene)
     return warnings
 
 

@@ -10,7 +10,7 @@ from ...core.errors import FacewrightError
 from ...core.settings import did_you_mean
 from ...core.speech.timings import Phone
 from ...core.speech.visemes import VisemeSet
-from .record import check_version, stored_record
+from .record import record_section
 
 VERSION = 1
 
@@ -33,13 +33,7 @@ def layer_name(line: str) -> str:
 
 
 def speech_record(face: Object, create: bool = True) -> Any:
-    record = stored_record(face, create)
-    if "speech" not in record:
-        if not create:
-            return {}
-        record["speech"] = {"version": VERSION, "lines": {}}
-    check_version(record["speech"], VERSION, face)
-    return record["speech"]
+    return record_section(face, "speech", VERSION, {"lines": {}} if create else None) or {}
 
 
 def line_entries(face: Object) -> list[Any]:

@@ -9,6 +9,7 @@ from bpy.types import Material, Object
 
 from ...core.arrays import Floats
 from ...core.geometry.mesh import Mesh
+from .bulk import read_ints
 
 
 def still_mesh(
@@ -31,8 +32,7 @@ def still_mesh(
     for part in parts:
         data = cast(bpy.types.Mesh, part.data)
         materials = [slot.material for slot in part.material_slots] or [None]
-        indices = np.empty(len(data.polygons), np.int32)
-        data.polygons.foreach_get("material_index", indices)
+        indices = read_ints(data.polygons, "material_index")
         slots.append(len(mesh.materials) + indices.clip(max=len(materials) - 1))
         for material in materials:
             mesh.materials.append(material or clay())

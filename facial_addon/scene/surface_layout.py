@@ -13,6 +13,7 @@ from bpy.types import Depsgraph, Object
 from ...core.arrays import Bools, Ints
 from ...core.errors import FacewrightError
 from ...core.geometry.subdivision import Scheme
+from .bulk import read_ints
 
 _REBUILDING = {
     *("BEVEL", "BOOLEAN", "BUILD", "DECIMATE", "EXPLODE", "FLUID", "OCEAN", "PARTICLE_INSTANCE"),
@@ -127,9 +128,7 @@ class Layout:
     @cached_property
     def starts(self) -> Ints:
         """Each cage polygon's first corner."""
-        starts = np.empty(len(self.cage.polygons), np.int32)
-        self.cage.polygons.foreach_get("loop_start", starts)
-        return starts
+        return read_ints(self.cage.polygons, "loop_start")
 
     @cached_property
     def sizes(self) -> Ints:

@@ -10,6 +10,7 @@ from mathutils.geometry import closest_point_on_tri, tessellate_polygon
 
 from ...core.arrays import Floats, Ints
 from ...core.geometry.surface_points import SurfacePoints
+from .bulk import mesh_positions
 from .surface_charts import Chart, chart_of
 from .surface_layout import Layout
 from .surface_parts import part_spans, part_vertex, rig_vertex
@@ -78,8 +79,7 @@ def _on_cage(layout: Layout, local: Vector, polygon: int) -> _Nearest | None:
 
 
 def _polygons_near(layout: Layout, local: Vector) -> list[int]:
-    positions = np.empty((len(layout.mesh.vertices), 3), np.float32)
-    layout.mesh.attributes["position"].data.foreach_get("vector", positions.ravel())
+    positions = mesh_positions(layout.mesh)
     shown = layout.shown(np.arange(len(layout.cage.vertices)))
     distances = np.where(shown < 0, np.inf, np.linalg.norm(positions[shown] - local[:], axis=1))
     return layout.polygons_at(np.argsort(distances)[:_NEIGHBORS])

@@ -13,6 +13,7 @@ from ...core.rig.table import RigTable, check_shapes_exist, check_sliders_used, 
 from ...core.rig.table_recovery import recover_rule, recover_table
 from .driver_expression import UnreadableDriverError
 from .driver_marks import mark_drivers, own_drivers
+from .editable import check_local
 from .face_parts import check_face, key_drivers, key_of, keyed_parts, update_transforms, value_path
 from .key_weights import KeyWeight, KeyWeights
 from .overlay_keys import rig_keys
@@ -40,12 +41,7 @@ def editable_parts(face: Object) -> list[Object]:
     update_transforms(face)
     parts = keyed_parts(face)
     for part in parts:
-        if part.data.library or part.data.override_library:
-            raise FacewrightError(
-                f"'{part.name}' is linked from another file. Make it local to change its shapes."
-            )
-        if part.mode == "EDIT":
-            raise FacewrightError(f"'{part.name}' is in Edit Mode. Switch to Object Mode first.")
+        check_local(part, "Make it local to change its shapes.", data_only=True)
     return parts
 
 

@@ -1,5 +1,8 @@
-"""Where a take's seconds fall on the scene's timeline."""
+"""Where a take's seconds fall on the scene's timeline, and moving along it."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -26,3 +29,27 @@ class Timing(NamedTuple):
 
     def seconds(self, frame: float) -> float:
         return (frame - self.start_frame) / self.fps
+
+
+def set_rate(scene: Scene, rate: float) -> None:
+    scene.render.fps = max(round(rate), 1)
+    scene.render.fps_base = scene.render.fps / rate
+
+
+def go_to_frame(scene: Scene, frame: float) -> None:
+    whole = math.floor(frame)
+    scene.frame_set(whole, subframe=frame - whole)
+
+
+def refresh_frame(scene: Scene) -> None:
+    """Play the animation over whatever was set by hand."""
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+
+
+@contextmanager
+def frame_kept(scene: Scene) -> Iterator[None]:
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    try:
+        yield
+    finally:
+        scene.frame_set(frame, subframe=subframe)

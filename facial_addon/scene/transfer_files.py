@@ -9,6 +9,7 @@ from bpy.types import Object
 
 from ...core.geometry.mesh import Mesh
 from ...core.rig.face_rig import FaceRig
+from .bulk import read_ints
 from .export_writers import write_fbx, write_gltf
 from .face_parts import scene_in
 from .files import new_scene
@@ -28,9 +29,9 @@ def build_from_file(path: Path, rig: FaceRig) -> Object:
         if imported and len(imported.polygons) == len(mesh.polygons):
             for material in imported.materials:
                 mesh.materials.append(material)
-            slots = np.empty(len(mesh.polygons), np.int32)
-            imported.polygons.foreach_get("material_index", slots)
-            mesh.polygons.foreach_set("material_index", slots)
+            mesh.polygons.foreach_set(
+                "material_index", read_ints(imported.polygons, "material_index")
+            )
     if imported and imported != mesh:
         bpy.data.meshes.remove(imported)
     set_positions(mesh.vertices, rig.neutral.positions)
@@ -74,8 +75,7 @@ def _imported(path: Path) -> Any:
 
 
 def _is_same(mesh: Any, wanted: Mesh) -> bool:
-    corners = np.empty(len(mesh.loops), np.int32)
-    mesh.loops.foreach_get("vertex_index", corners)
+    corners = read_ints(mesh.loops, "vertex_index")
     if len(mesh.vertices) != len(wanted.positions):
         return False
     own = positions_of(mesh.vertices)

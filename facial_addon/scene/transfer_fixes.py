@@ -19,6 +19,7 @@ from ...core.transfer.fixes import Fix, fixed_rig, make_fix
 from .array_blocks import block_arrays, new_block, replace_block
 from .correctives import open_copies
 from .face_parts import key_of
+from .names import clipped, numbered
 from .overlay_hubs import changeable_parts, whole_pose_kept
 from .pose_correctives import corrections
 from .record import stored_record
@@ -186,6 +187,4 @@ def _share(part: Object) -> dict[str, Any] | None:
 
 
 def _free_name(wanted: str, fixes: Sequence[Fix]) -> str:
-    stem = wanted.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
-    names = (stem if number == 1 else f"{stem} {number}" for number in range(1, len(fixes) + 2))
-    return next(name for name in names if all(fix.name != name for fix in fixes))
+    return numbered(clipped(wanted, _MAX_NAME_BYTES), {fix.name for fix in fixes})

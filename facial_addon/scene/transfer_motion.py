@@ -21,13 +21,14 @@ from ...core.solve.mesh_sequence import Frames, MeshSequence
 from ...core.transfer.workflow import Transfer
 from ...formats.pc2 import write_pc2
 from .animation import read_played_curves
+from .bulk import read_ints
 from .face_parts import face_parts, has_shapes, key_of, scene_of, transformed
 from .fcurves import action_curves, key_frames
 from .part_meshes import read_neutral
 from .placement import placements
 from .posed_mesh import DEFORMERS, evaluated_positions, only_modifiers
 from .rig_builder import build_mesh
-from .timing import Timing
+from .timing import Timing, frame_kept
 from .transfer_target import PERFORMANCE, Target
 
 _PLAYING = DEFORMERS | {"MESH_CACHE", "MESH_SEQUENCE_CACHE", "NODES"}
@@ -87,13 +88,10 @@ def played_sequence(scene: Scene, player: Object) -> MeshSequence:
     parts = face_parts(player)
 
     def read(frames: Sequence[int]) -> Frames:
-        frame, subframe = scene.frame_current, scene.frame_subframe
-        try:
+        with frame_kept(scene):
             for number in frames:
                 scene.frame_set(scene.frame_start + number)
                 yield np.concatenate([_played(part) for part in parts])
-        finally:
-            scene.frame_set(frame, subframe=subframe)
 
     (first,) = read([0])
     mesh = replace(read_neutral(parts, placements(player, parts)), positions=first)
@@ -122,8 +120,7 @@ def add_player(target: Target, path: Path, start_frame: float) -> Object:
     player = bpy.data.objects.new(f"{face.name} Performance", build_mesh(mesh, face.name))
     slots = []
     for part in [*target.parts, *target.mirrored]:
-        indices = np.empty(len(part.data.polygons), np.int32)
-        part.data.polygons.foreach_get("material_index", indices)
+        indices = read_ints(part.data.polygons, "material_index")
         slots.append(indices + len(player.data.materials))
         for material in [slot.material for slot in part.material_slots] or [None]:
             player.data.materials.append(material)

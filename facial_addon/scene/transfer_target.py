@@ -11,6 +11,7 @@ from bpy.types import Object, Scene
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.geometry.mesh import Mesh
+from .editable import check_local
 from .face_parts import has_shapes, keyed_parts, meshes_beside, transformed, update_transforms
 from .key_shapes import positions_of
 from .part_meshes import read_neutral
@@ -112,10 +113,7 @@ def find_bare_head(scene: Scene, source: str) -> Object:
 def _check(part: Object) -> None:
     if part.type != "MESH" or not len(part.data.polygons):
         raise FacewrightError(f"'{part.name}' is not a mesh with faces. Choose the head's mesh.")
-    if any(each.library or each.override_library for each in (part, part.data)):
-        raise FacewrightError(f"'{part.name}' is linked from another file. Make it local.")
-    if part.mode == "EDIT":
-        raise FacewrightError(f"'{part.name}' is in Edit Mode. Switch to Object Mode first.")
+    check_local(part)
     if part.data.shape_keys and not part.data.shape_keys.use_relative:
         raise FacewrightError(f"'{part.name}' has absolute shape keys. Turn on Relative.")
     if np.linalg.matrix_rank(np.array(part.matrix_world)[:3, :3]) < 3:

@@ -22,7 +22,7 @@ from ...core.errors import FacewrightError
 from ...core.geometry.mesh import Mesh
 from ...core.progress import Progress, Steps, portion
 from . import wrinkle_record as records
-from .export_sampling import float_array
+from .bulk import float_array
 from .face_parts import transformed, update_transforms
 from .posing import keep_evaluated
 from .scans import scan_names, source_object

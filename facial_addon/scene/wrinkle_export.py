@@ -20,7 +20,8 @@ from ...core.geometry.mesh import Mesh
 from ...core.progress import Progress, Steps
 from ...formats.output_set import whole_files
 from . import wrinkle_record as records
-from .export_sampling import Sampler, float_array
+from .bulk import float_array
+from .export_sampling import Sampler
 from .export_stage import unkeyed_changes_kept
 from .face_parts import scene_of
 from .scans import local_to_rig

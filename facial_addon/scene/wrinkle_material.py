@@ -9,7 +9,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.errors import FacewrightError
-from .export_sampling import float_array
+from .bulk import float_array, read_ints
 from .node_building import Graph, Value
 from .wrinkle_record import (
     ATTRIBUTE,
@@ -117,11 +117,8 @@ def _skin_slots(head: Object) -> list[int]:
     if not spread or len(spread.data.vertices) != len(mesh.vertices):
         raise FacewrightError(f"'{head.name}' has changed since its cage was bound. Press Rebind.")
     reached = float_array(spread.data.attributes["weights"].data, "vector", 3).any(axis=1)
-    slots, starts = (np.empty(len(mesh.polygons), np.int32) for _ in range(2))
-    corners = np.empty(len(mesh.loops), np.int32)
-    mesh.polygons.foreach_get("material_index", slots)
-    mesh.polygons.foreach_get("loop_start", starts)
-    mesh.loops.foreach_get("vertex_index", corners)
+    slots, starts = (read_ints(mesh.polygons, field) for field in ("material_index", "loop_start"))
+    corners = read_ints(mesh.loops, "vertex_index")
     last = max(len(head.material_slots) - 1, 0)
     return list(np.unique(slots[reached[corners[starts]]].clip(0, last)).tolist())
 

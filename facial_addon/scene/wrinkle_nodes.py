@@ -17,7 +17,7 @@ from ...core.deform.wrinkles.masks import strain_rows
 from ...core.deform.wrinkles.settings import MaskSettings
 from ...core.geometry.sampling import triangle_areas
 from ...core.geometry.surface_points import SurfacePoints
-from .export_sampling import float_array
+from .bulk import float_array
 from .node_building import Graph, Value
 from .wrinkle_record import ATTRIBUTE
 

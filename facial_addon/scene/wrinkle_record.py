@@ -8,6 +8,7 @@ from bpy.types import Object
 
 from ...core.deform.wrinkles.settings import MaskSettings
 from ...core.errors import FacewrightError
+from .editable import check_local
 from .record import check_version
 
 VERSION = 1
@@ -78,12 +79,7 @@ def read_settings(head: Object) -> MaskSettings:
 def check_editable(head: Object) -> None:
     if head.type != "MESH":
         raise FacewrightError(f"'{head.name}' is not a mesh. Choose the head's mesh object.")
-    if any(each.library or each.override_library for each in (head, head.data)):
-        raise FacewrightError(
-            f"'{head.name}' is linked from another file. Set up wrinkles there, or make it local."
-        )
-    if head.mode == "EDIT":
-        raise FacewrightError(f"'{head.name}' is in Edit Mode. Leave it first.")
+    check_local(head, "Set up wrinkles there, or make it local.")
 
 
 def remove_unused(blocks: Iterable[Any]) -> None:

@@ -1,13 +1,12 @@
 """The masks' place among a head's modifiers, and their preview in the viewport."""
 
-from collections.abc import Iterator
 from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import Object
 
 from ...core.errors import FacewrightError
+from .viewports import screen_shadings
 from .wrinkle_record import ATTRIBUTE, check_editable, is_wrinkle_masks
 
 _PREVIEW = "facewright_wrinkle_preview"
@@ -40,12 +39,12 @@ def show_masks(head: Any) -> None:
     if masks_shown(head):
         return
     colors = head.data.color_attributes
-    before = next((each.color_type for each in _shadings()), "MATERIAL")
+    before = next((each.color_type for each in screen_shadings()), "MATERIAL")
     head.data[_PREVIEW] = {"active": colors.active_color_name, "color_type": before}
     layer = colors.get(ATTRIBUTE) or colors.new(ATTRIBUTE, "FLOAT_COLOR", "POINT")
     layer.data.foreach_set("color", np.tile(np.array([0, 0, 0, 1], np.float32), len(layer.data)))
     colors.active_color_name = ATTRIBUTE
-    for shading in _shadings():
+    for shading in screen_shadings():
         shading.color_type = "VERTEX"
     head.data.update()
 
@@ -59,13 +58,8 @@ def hide_masks(head: Any) -> None:
         colors.remove(colors[ATTRIBUTE])
     if before["active"] in colors:
         colors.active_color_name = before["active"]
-    for shading in _shadings():
+    for shading in screen_shadings():
         if shading.color_type == "VERTEX":
             shading.color_type = before["color_type"]
     del head.data[_PREVIEW]
     head.data.update()
-
-
-def _shadings() -> Iterator[Any]:
-    for screen in filter(None, [bpy.context.screen]):
-        yield from (area.spaces.active.shading for area in screen.areas if area.type == "VIEW_3D")

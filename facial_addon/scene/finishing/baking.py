@@ -8,8 +8,10 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ....core.arrays import Floats
+from ..bulk import float_array
 from ..deformer_rig_parts import marker_armature
-from ..export_sampling import Sampler, float_array, go_to_frame, skeleton_of, world_positions
+from ..export_sampling import Sampler, skeleton_of, world_positions
+from ..timing import go_to_frame
 
 _NEW = 1e-5  # meters: what the directions so far cannot make becomes another
 _CLOSE = 4e-5

@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Modifier, Object
 
 from ....core.errors import FacewrightError
-from ..face_parts import scene_of
+from ..editable import check_local, link_beside
 from ..fcurves import HAS_SLOTS, action_curves
 from ..node_building import Graph
 from ..record import check_version
@@ -53,13 +53,7 @@ def control_object(face: Object, kind: str, role: str) -> Object | None:
 
 def check_editable(parts: Sequence[Object]) -> None:
     for part in parts:
-        if any(each.library or each.override_library for each in (part, part.data)):
-            raise FacewrightError(
-                f"'{part.name}' is linked from another file. Add finishing controls in that file, "
-                "or make it local."
-            )
-        if part.mode == "EDIT":
-            raise FacewrightError(f"'{part.name}' is in Edit Mode. Leave it first.")
+        check_local(part, "Add finishing controls in that file, or make it local.")
 
 
 def ensure_setting(face: Any, kind: str) -> None:
@@ -77,8 +71,7 @@ def ensure_object(face: Object, kind: str, role: str, name: str, data: Any = Non
     if found := control_object(face, kind, role):
         return found
     added = bpy.data.objects.new(f"{face.name} {name}", data)
-    homes = [each for each in face.users_collection if not (each.library or each.override_library)]
-    (homes[0] if homes else scene_of(face).collection).objects.link(added)
+    link_beside(face, added)
     added.show_in_front = True
     _entry(face, kind)["objects"][role] = added
     return added

@@ -14,6 +14,7 @@ from mathutils import Matrix, Vector
 from ....core.arrays import Floats
 from ....core.geometry.vectors import unit
 from ....core.rig.finishing.jaw import find_jaw
+from ..drivers import add_variable
 from ..face_parts import has_shapes, key_of, scene_of, transformed, value_path
 from ..node_building import Graph
 from .head import bone_weights, editing, surveyed
@@ -158,10 +159,7 @@ def _follow_keys(armature: Object, skin: Object, vertex: int) -> None:
 def _drive_sum(curve: Any, terms: Sequence[tuple[Key | Object, str, float]]) -> None:
     curve.keyframe_points.clear()
     for number, (owner, path, _) in enumerate(terms):
-        variable = curve.driver.variables.new()
-        variable.name, target = f"v{number}", variable.targets[0]
-        target.id_type = owner.id_type
-        target.id, target.data_path = owner, path
+        add_variable(curve.driver, f"v{number}", owner, path)
     if all(gain == 1 for *_, gain in terms):
         curve.driver.type = "SUM"
     else:

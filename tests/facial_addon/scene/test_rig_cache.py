@@ -6,7 +6,7 @@ from facewright.core.errors import FacewrightError
 from facewright.facial_addon.scene import rig_cache
 from facewright.facial_addon.scene.controls import pick_controls
 from facewright.facial_addon.scene.live_pose import key_pose, set_pose
-from facewright.facial_addon.scene.rig_cache import cached_rig, derived, peek_rig
+from facewright.facial_addon.scene.rig_cache import cached_rig, derived
 from facewright.facial_addon.scene.rig_reader import inspect_face, read_face, read_rig
 from facewright.tests.character_fixtures import add_skeleton, drive, hang, link, skin, toy_character
 
@@ -137,6 +137,11 @@ def test_undo_keeps_the_rig_unless_it_undoes_an_edit(face):
     assert cached_rig(bpy.data.objects["Face"]) is rig
     bpy.ops.ed.undo()
     assert not np.array_equal(cached_rig(bpy.data.objects["Face"]).deltas, rig.deltas)
+
+
+def peek_rig(face):
+    entry = rig_cache._entries.get(face.session_uid)
+    return entry and entry.reading.rig
 
 
 def test_another_file_is_another_rig(face, tmp_path):
