@@ -1,6 +1,5 @@
 """Compare dot tracks with a simulated shoot's truth. Neither tracker nor training sees it."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +11,6 @@ from ..core.geometry.rigid import fit_rigid_frames, fit_similarity, move_frames
 from ..core.vision.dots.model import DotModel
 from ..core.vision.dots.prior import pixels_per_meter
 from ..core.vision.dots.tracks import DotState, DotTracks
-from ..core.vision.frame import Image
-from ..core.vision.recording import Recording
 from .head_camera import Shoot
 from .head_camera_actor import DOT_COUNT, DOT_RADIUS
 
@@ -46,13 +43,6 @@ class Score:
         if len(self.visible) == 1:
             return labeled
         return f"{labeled}, {self.triangulated:.2%} in space, {1000 * self.error:.3f} mm mean"
-
-
-def recording_of(shoot: Shoot, cameras: Sequence[int] = (0, 1)) -> Recording:
-    def read(frames: range) -> Iterator[list[Image]]:
-        return ([shoot.image(camera, frame) for camera in cameras] for frame in frames)
-
-    return Recording(f"{shoot.head} {shoot.take}", shoot.frames, shoot.rate, read)
 
 
 def true_dots(model: DotModel, training: Shoot) -> Ints:

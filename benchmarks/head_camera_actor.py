@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from ..core.arrays import Floats, Ints
 from ..core.geometry.rigid import Similarity
 from ..core.geometry.surface_points import SurfacePoints
+from ..core.geometry.vectors import farthest_first
 from ..core.rig.anatomy import find_anatomy
 from ..core.rig.face_rig import FaceRig
 from ..core.rig.finishing.eyes import fit_sphere
@@ -78,11 +79,8 @@ def actor(head: str) -> Actor:
     paintable &= np.hypot(x / 31, y / 6) > 1
     paintable &= np.hypot((np.abs(x) - 32) / 27, (y - eye[1] - 17) / 6) > 1  # the brows' hair
     places_, points = skin.positions[paintable], skin.points[paintable]
-    distances, first = np.full(len(places_), np.inf), [0]
-    while len(first) < DOT_COUNT:
-        distances = np.minimum(distances, np.linalg.norm(places_ - places_[first[-1]], axis=1))
-        first.append(int(distances.argmax()))
-    chosen = np.array(first)[np.argsort(-places_[first] @ axes[1])]
+    first = farthest_first(places_, DOT_COUNT)
+    chosen = first[np.argsort(-places_[first] @ axes[1])]
     aimed = places_[chosen] + np.random.default_rng(2).normal(0, 0.0012, (DOT_COUNT, 3))
     second = np.linalg.norm(places_ - aimed[:, None], axis=2).argmin(axis=1)
     dots = points[chosen], points[second]

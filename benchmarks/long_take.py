@@ -3,8 +3,6 @@
 Pass the longest take's frames as an argument for another length.
 """
 
-import os
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -22,15 +20,10 @@ from ..formats.curves_csv import read_curves
 from ..formats.rig_file import write_rig
 from .reference_data import ict_rig
 from .simulated_stranger import simulate_stranger
-from .timing import at_most
+from .timing import at_most, peak_bytes
 
 _MARKERS, _RATE = 150, 60.0
 _LAP, _SHORT, _LONG = 9_000, 50_000, 200_000  # frames
-# The parent's own peak would be inherited by a forked child, so a small launcher measures it.
-_LAUNCHER = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def lengthened(take: MarkerTake, frames: int) -> MarkerTake:
@@ -43,16 +36,7 @@ def lengthened(take: MarkerTake, frames: int) -> MarkerTake:
 def peak_megabytes(folder: Path, take: MarkerTake) -> float:
     name = f"take{take.frame_count}"
     write_c3d(folder / f"{name}.c3d", take)
-    batch = ["-m", "facewright", "batch", f"{name}.c3d", "--rig", "rig.npz", "--out", name]
-    printed = subprocess.run(
-        [sys.executable, "-c", _LAUNCHER, sys.executable, *batch],
-        cwd=folder,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-    ).stdout
-    peak = int(printed.split()[-1]) * (1 if sys.platform == "darwin" else 1024) / 1e6
+    peak = peak_bytes(folder, "batch", f"{name}.c3d", "--rig", "rig.npz", "--out", name) / 1e6
     print(f"  {take.frame_count:,} frames of {len(take.names)} markers: {peak:.0f} MB at the peak")
     return peak
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Floats, Ints
+from ..core.geometry.vectors import farthest_first
 from ..core.rig.face_rig import FaceRig
 from ..core.rig.rules import Ramp, ShapeRule, shape_weights
 from .reference_data import ICT_FRONT_VERTICES, ict_rig, range_of_motion
@@ -106,9 +107,4 @@ def _problem(shapes: Floats, rules: tuple[ShapeRule, ...], curves: Floats) -> Ma
 def spread_vertices(rig: FaceRig, count: int) -> Ints:
     """Return vertices spread evenly over the front of the face, from the nose tip on."""
     positions = rig.neutral.positions[:ICT_FRONT_VERTICES]
-    chosen = [int(positions[:, 2].argmax())]
-    distance = np.full(len(positions), np.inf)
-    while len(chosen) < count:
-        distance = np.minimum(distance, np.linalg.norm(positions - positions[chosen[-1]], axis=1))
-        chosen.append(int(distance.argmax()))
-    return np.array(chosen)
+    return farthest_first(positions, count, int(positions[:, 2].argmax()))

@@ -18,6 +18,7 @@ from ..core.geometry.mesh import Mesh
 from ..core.geometry.rigid import fit_rigid_frames, move_frames, rotation_matrices
 from ..core.geometry.sampling import connected_pieces, triangle_areas
 from ..core.geometry.surface_points import SurfacePoints
+from ..core.geometry.vectors import farthest_first
 from ..core.markers.take import MarkerTake
 from ..core.rig.anatomy import find_anatomy
 from ..core.rig.face_rig import FaceRig
@@ -198,12 +199,7 @@ def marker_places(actor: Actor, count: int = 150, seed: int = 0) -> SurfacePoint
     x, y, z = find_anatomy(skin).to_face.apply(skin.positions).T
     face = (skin.normals @ skin.front > 0.1) & (np.hypot(x / 70, (y - 38) / 88) < 1) & (z > -60)
     pool = random.permutation(np.flatnonzero(face))[: 10 * count]
-    chosen, gaps = [], np.full(len(pool), np.inf)
-    for _ in range(count):
-        chosen.append(pool[gaps.argmax()])
-        gaps = np.minimum(
-            gaps, np.linalg.norm(skin.positions[pool] - skin.positions[chosen[-1]], axis=1)
-        )
+    chosen = pool[farthest_first(skin.positions[pool], count)]
     # Not the skin's own samples, among which the automatic binding chooses.
     triangles = skin.points.triangles[random.permutation(chosen)]
     return SurfacePoints(triangles, random.dirichlet(np.ones(3), count))

@@ -8,6 +8,7 @@ from ..core.arrays import Floats
 from ..core.geometry.rigid import move_frames, rotation_matrices
 from ..core.geometry.sampling import sample_evenly
 from ..core.geometry.surface_points import SurfacePoints
+from ..core.geometry.vectors import farthest_first
 from ..core.markers.take import MarkerTake
 from ..core.rig.face_rig import FaceRig
 from .reference_data import ICT_FRONT_VERTICES, ict_arrays, range_of_motion
@@ -79,11 +80,7 @@ def marker_layout(rig: FaceRig, count: int, random: np.random.Generator) -> Surf
     front = mesh.triangles[(mesh.triangles < ICT_FRONT_VERTICES).all(axis=1)]
     pool = sample_evenly(mesh.positions, front, 20_000)[random.permutation(20_000)[: 8 * count]]
     pool = pool[pool.sample(mesh.vertex_normals)[:, 2] > 0.1]
-    positions = pool.sample(mesh.positions)
-    chosen, gaps = [], np.full(len(pool), np.inf)
-    for _ in range(count):
-        chosen.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, np.linalg.norm(positions - positions[chosen[-1]], axis=1))
+    chosen = farthest_first(pool.sample(mesh.positions), count)
     return pool[random.permutation(chosen)]
 
 

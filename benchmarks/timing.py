@@ -1,12 +1,22 @@
 """Timing solvers side by side, and judging the figures against their targets."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from ..core.arrays import Floats
+
+# The parent's own peak would be inherited by a forked child, so a small launcher measures it.
+_LAUNCHER = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,17 @@ def time_solvers(solvers: Mapping[str, Callable[[], Floats]], repeats: int) -> d
     for name, timed in best.items():
         print(f"  {name:<44}{timed.rate:>12,.0f} frames/s")
     return best
+
+
+def peak_bytes(folder: Path, *arguments: object) -> int:
+    """Run a command of ours in the folder, on one thread, and return its peak memory."""
+    command = [sys.executable, "-m", "facewright", *map(str, arguments)]
+    printed = subprocess.check_output(
+        [sys.executable, "-c", _LAUNCHER, *command],
+        cwd=folder,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+    )
+    return int(printed.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
 
 
 def at_least(label: str, figure: float, target: float) -> bool:

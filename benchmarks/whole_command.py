@@ -4,8 +4,6 @@ The command is a new process that reads the rig and a C3D, binds, cleans, solves
 BVLS gets clean, stabilized markers at their true places. Both run on one thread.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -22,14 +20,9 @@ from .linear_solve import solve_with_bvls
 from .marker_problems import linear_problem
 from .reference_data import ict_rig
 from .simulated_stranger import simulate_stranger, surface_error
-from .timing import at_least, at_most
+from .timing import at_least, at_most, peak_bytes
 
 _FRAMES, _MARKERS, _RATE = 20_000, 150, 60.0
-# The parent's own peak would be inherited by a forked child, so a small launcher measures it.
-_LAUNCHER = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def run_command(rig: FaceRig, frames: int, folder: Path, repeats: int) -> tuple[float, float]:
@@ -38,19 +31,11 @@ def run_command(rig: FaceRig, frames: int, folder: Path, repeats: int) -> tuple[
     take, rig_file, curves = folder / "take.c3d", folder / "rig.npz", folder / "curves.csv"
     write_c3d(take, stranger.take)
     write_rig(rig_file, rig)
-    command = [sys.executable, "-m", "facewright", "solve", take, "--rig", rig_file, "-o", curves]
     seconds = []
     for _ in range(repeats):
         began = time.perf_counter()
-        printed = subprocess.run(
-            [sys.executable, "-c", _LAUNCHER, *map(str, command)],
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            capture_output=True,
-            text=True,
-            check=True,
-        ).stdout
+        gigabytes = peak_bytes(folder, "solve", take, "--rig", rig_file, "-o", curves) / 1e9
         seconds.append(time.perf_counter() - began)
-    gigabytes = int(printed.split()[-1]) * (1 if sys.platform == "darwin" else 1024) / 1e9
     error = surface_error(rig, read_curves(curves).values, stranger.controls)
     print(
         f"  {frames:,} frames: {min(seconds):.1f} s, {gigabytes:.2f} GB, "

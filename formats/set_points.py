@@ -10,7 +10,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from .output import whole_file
-from .pixel_track import numbers_in, table_rows
+from .small_table import numbers_in, table_rows
 from .spreadsheet_text import as_text, from_text
 
 _MAX_BYTES = 2_000_000

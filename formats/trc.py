@@ -13,6 +13,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
+from .marker_table import lines_of, number_in
 from .number_table import format_rows
 from .output import whole_file
 from .raw_take import (
@@ -25,12 +26,11 @@ from .raw_take import (
     is_rate,
     with_dropped_frames,
 )
-from .reading import MAX_FRAMES, check_take_size, checked_file, cut_off, open_text
+from .reading import MAX_FRAMES, check_take_size, checked_file, cut_off
 from .spreadsheet_text import as_text, from_text
 
 _LEADING = 2  # the Frame# and Time columns
 _MAX_HEADER_ROWS = 50
-_MAX_LINE = 1_000_000
 _TAIL_BYTES = 65_536
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?\d')
 _AXIS_LABELS = re.compile(r'[\s"]*X', re.IGNORECASE)
@@ -46,11 +46,7 @@ class _Header:
 
     def number(self, name: str) -> float:
         """Return a field's value, or zero if it is absent or not a number."""
-        try:
-            value = float(self.fields.get(name, "").replace(",", "."))
-        except ValueError:
-            return 0.0
-        return value if math.isfinite(value) else 0.0
+        return number_in(self.fields.get(name, ""))
 
 
 def read_trc(path: Path | str, subject: str | None = None) -> MarkerTake:
@@ -93,15 +89,7 @@ def read_trc_header(path: Path) -> TakeHeader:
 
 
 def _rows(path: Path, after: int = 0) -> Iterator[Row]:
-    with open_text(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), ""), 1):
-            if len(line) == _MAX_LINE:
-                raise FacewrightError(
-                    f"'{path.name}' is not a TRC file: line {number} is over {_MAX_LINE:,} "
-                    "characters long."
-                )
-            if number > after and line.lstrip(' \t\n"'):
-                yield number, line
+    return (row for row in lines_of(path, after) if row[1].lstrip(' \t\n"'))
 
 
 def _cells(line: str) -> list[str]:

@@ -13,10 +13,11 @@ from ..core.errors import FacewrightError
 from ..core.motion.flight import BallPhysics, bridge_gaps
 from ..core.progress import Progress, Steps, portion
 from ..core.vision.camera import Camera
+from ..core.vision.drawing import tiled
 from ..core.vision.frame import Image
 from ..core.vision.props.choosing import Pick
 from ..core.vision.props.color import MAX_BLOBS, find_blobs
-from ..core.vision.props.overlay import tiled, track_tile
+from ..core.vision.props.overlay import track_tile
 from ..core.vision.props.settings import ColorRange, PropSettings
 from ..core.vision.props.sightings import Sightings
 from ..core.vision.props.track import PropTrack

@@ -17,7 +17,7 @@ The base weights and corrections of such a part are the same at all its vertices
 is not rigid in the scans themselves.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -118,19 +118,6 @@ class Deformer:
         return Evaluator(
             self.base_weights, self.vertex_regions, self.region_masks, self.corrections
         )
-
-    def with_base(self, weights: Floats) -> "Deformer":
-        """Return the deformer on other base weights (V, M), still exact at every scan.
-
-        A rigid part stays rigid if all its vertices have the same weights.
-        """
-        weights = np.asarray(weights, np.float32)
-        if weights.shape != self.base_weights.shape or not np.isfinite(weights).all():
-            raise FacewrightError("Base weights need a number for each vertex and marker.")
-        # Vertices that no scan moves need no correction only while the base leaves them alone.
-        masks = self.region_masks.copy()
-        masks[weights.any(axis=1) & ~masks.any(axis=1), 0] = 1
-        return replace(self, base_weights=weights, region_masks=masks)
 
     def weights(
         self, marker_positions: Floats, signals: Floats | None = None, reach: float | Floats = 1.0

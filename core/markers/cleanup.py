@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..errors import FacewrightError
 from ..geometry.rigid import nearest_rotations
-from ..progress import Progress, Steps, finish
+from ..progress import Progress, Steps
 from .frame_repair import FEWEST_MARKERS, repair_frames
 from .prior import Inference, ShapePrior
 from .settings import CleanSettings
@@ -41,20 +41,14 @@ class CleanTake:
         return CleanTake(take, *pose, self.swapped, self.spikes, self.tracked[rows])
 
 
-def clean_take(
-    take: MarkerTake, prior: ShapePrior, settings: CleanSettings = CleanSettings()
-) -> CleanTake:
-    """Return the take stabilized to the prior's mean, with every sample present.
-
-    Each inferred sample is the prior's mean, conditioned on its frame's measured samples.
-    """
-    return finish(clean_take_steps(take, prior, settings))
-
-
 def clean_take_steps(
     take: MarkerTake, prior: ShapePrior, settings: CleanSettings, frames: Ints | None = None
 ) -> Steps[CleanTake]:
-    """Do `clean_take` in short steps. `frames` (F,) number the rows if they skip any."""
+    """Return the take stabilized to the prior's mean, with every sample present.
+
+    Each inferred sample is the prior's mean, conditioned on its frame's measured samples.
+    `frames` (F,) number the rows if they skip any.
+    """
     frames = np.arange(take.frame_count) if frames is None else frames
     inference = Inference(prior)
     frame_count, marker_count = take.status.shape

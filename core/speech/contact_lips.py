@@ -37,7 +37,6 @@ class Lips:
     deltas: Floats  # (S, rest.size), of the shapes that move them
     plain: Ints  # the control of each of the first shapes, which simply follow one
     rules: tuple[ShapeRule, ...]  # of the others
-    has_teeth: bool
 
     def measure(self, controls: Floats) -> Measures:
         """Measure poses (..., C)."""
@@ -104,7 +103,6 @@ def find_lips(survey: Survey) -> Lips:
         deltas[plain + others].reshape(len(moving), -1).astype(np.float32),
         np.array([rig.rules[shape].ramps[0].control for shape in plain], int),
         tuple(rig.rules[shape] for shape in others),
-        edge is not None,
     )
 
 

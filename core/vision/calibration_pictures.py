@@ -1,6 +1,5 @@
 """Pictures by which to judge a calibration: its coverage, and each view with its fit."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,13 +10,14 @@ from ..arrays import Floats
 from .calibration import Calibration
 from .calibration_bundle import rms
 from .calibration_coverage import coverage_counts
+from .drawing import RED, WHITE, text_width, tiled, write
 from .frame import Image
 
 _TILE = 800  # pixels along a camera's long side
 _CAPTION = 30
 _WELL_COVERED = 5  # views
 _MAGNIFIED = 30  # times that an error is drawn
-_WHITE, _RED, _GREEN, _YELLOW = (255, 255, 255), (70, 70, 255), (90, 230, 90), (40, 220, 255)
+_GREEN, _YELLOW = (90, 230, 90), (40, 220, 255)
 _FRACTION_BITS = 4
 
 
@@ -32,13 +32,13 @@ def coverage_picture(found: Calibration) -> Image:
         stops, colors = (0, 1, _WELL_COVERED), ((30, 110, 70), (25, 65, 140), (25, 35, 40))
         tile = np.dstack([np.interp(counts, stops, each) for each in colors]).astype(np.uint8)
         for view in range(found.used.shape[1]):
-            _draw_view(tile, found, number, view, _WHITE, 1.2)
+            _draw_view(tile, found, number, view, WHITE, 1.2)
         caption = (
             f"{camera.name}: {found.used[number].sum()} views, {found.coverage[number]:.0%} "
             f"covered, {rms(found.misses[number]):.2f} px RMS (errors x{_MAGNIFIED})"
         )
         tiles.append(_captioned(tile, caption))
-    return _sheet(tiles)
+    return tiled(tiles)
 
 
 def view_picture(found: Calibration, view: int, grays: Sequence[Image | None]) -> Image:
@@ -53,7 +53,7 @@ def view_picture(found: Calibration, view: int, grays: Sequence[Image | None]) -
         _draw_view(tile, found, number, view, _GREEN, 3)
         verdict = reasons.get((camera.name, label)) or f"{rms(found.misses[number, view]):.2f} px"
         tiles.append(_captioned(tile, f"{camera.name}, {label}: {verdict}" if label else ""))
-    return _sheet(tiles)
+    return tiled(tiles)
 
 
 def _draw_view(
@@ -74,23 +74,11 @@ def _draw_view(
         for center in fixed(pixels).tolist():
             cv2.circle(tile, center, round(radius * 2**_FRACTION_BITS), color, cv2.FILLED, **style)
     elif seen.any():
-        cv2.polylines(tile, [cv2.convexHull(fixed(pixels))], True, _RED, 2, **style)
+        cv2.polylines(tile, [cv2.convexHull(fixed(pixels))], True, RED, 2, **style)
 
 
 def _captioned(tile: Image, text: str) -> Image:
     tile = np.pad(tile, ((_CAPTION, 4), (4, 4), (0, 0)))
-    plain = text.encode("ascii", "replace").decode()  # all that OpenCV's fonts have
-    font = cv2.FONT_HERSHEY_SIMPLEX
-    size = min(0.6, (tile.shape[1] - 16) / max(cv2.getTextSize(plain, font, 1, 1)[0][0], 1))
-    cv2.putText(tile, plain, (8, _CAPTION - 10), font, size, _WHITE, 1, cv2.LINE_AA)
+    size = min(0.6, (tile.shape[1] - 16) / max(text_width(text), 1))
+    write(tile, text, (8, _CAPTION - 10), size, WHITE)
     return tile
-
-
-def _sheet(tiles: Sequence[Image]) -> Image:
-    height, width, _ = np.max([tile.shape for tile in tiles], axis=0)
-    columns = math.ceil(math.sqrt(len(tiles)))
-    sheet = np.zeros((height * math.ceil(len(tiles) / columns), width * columns, 3), np.uint8)
-    for number, tile in enumerate(tiles):
-        top, left = height * (number // columns), width * (number % columns)
-        sheet[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
-    return sheet

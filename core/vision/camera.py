@@ -120,11 +120,6 @@ class Camera:
         """Return the pixels (..., 2) as a perfect lens with the same matrix would place them."""
         return self.normalize(pixels) * self.focal + self.principal
 
-    def distort(self, pixels: Floats) -> Floats:
-        """Undo `undistort`."""
-        plane = (np.asarray(pixels, float) - self.principal) / self.focal
-        return self._bend(plane) * self.focal + self.principal
-
     def rays(self, pixels: Floats) -> Floats:
         """Return the unit world directions (..., 3) from `center` through the pixels."""
         plane = self.normalize(pixels)

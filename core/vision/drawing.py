@@ -1,6 +1,6 @@
 """Colors and marks for the overlay films. Places are in pixels, and keep their fractions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ GREEN, YELLOW, ORANGE, RED = (80, 240, 70), (40, 230, 255), (0, 150, 255), (70, 
 BLUE, WHITE, BLACK = (255, 200, 60), (255, 255, 255), (0, 0, 0)
 FILLED = cv2.FILLED
 _FRACTION_BITS = 4
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def circle(canvas: Image, center: ArrayLike, radius: float, color: Color, width: int = 1) -> None:
@@ -28,10 +29,29 @@ def lines(canvas: Image, paths: Iterable[ArrayLike], color: Color, closed: bool 
 def write(
     canvas: Image, text: str, at: ArrayLike, size: float, color: Color, width: int = 1
 ) -> None:
-    plain = text.encode("ascii", "replace").decode()  # all that OpenCV's fonts have
     place = np.asarray(at).astype(int).tolist()
-    cv2.putText(canvas, plain, place, cv2.FONT_HERSHEY_SIMPLEX, size, color, width, cv2.LINE_AA)
+    cv2.putText(canvas, _plain(text), place, _FONT, size, color, width, cv2.LINE_AA)
+
+
+def text_width(text: str) -> int:
+    """Return the pixels that `write` takes at size 1."""
+    return cv2.getTextSize(_plain(text), _FONT, 1, 1)[0][0]
+
+
+def tiled(tiles: Sequence[Image]) -> Image:
+    """Lay the pictures out in a grid."""
+    columns = int(np.ceil(np.sqrt(len(tiles))))
+    height, width = np.max([tile.shape[:2] for tile in tiles], axis=0)
+    grid = np.zeros((height * -(-len(tiles) // columns), width * columns, 3), np.uint8)
+    for at, tile in enumerate(tiles):
+        top, left = height * (at // columns), width * (at % columns)
+        grid[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
+    return grid
 
 
 def _fixed(pixels: ArrayLike) -> np.ndarray:
     return np.rint(np.multiply(pixels, 2**_FRACTION_BITS)).astype(np.int32)
+
+
+def _plain(text: str) -> str:
+    return text.encode("ascii", "replace").decode()  # all that OpenCV's fonts have

@@ -55,3 +55,14 @@ def count_refusals():
         return refused
 
     return count
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Write text, with its line ends as they are, or bytes, and return the file's path."""
+
+    def save(content, name="take.txt"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save

@@ -66,12 +66,8 @@ def c3d_bytes(points=POINTS, cpu=INTEL, scale=-1.0, last=None, analog=0, hidden=
 
 
 @pytest.fixture
-def read(tmp_path):
-    def from_bytes(data, subject=None):
-        (tmp_path / "take.c3d").write_bytes(data)
-        return read_c3d(tmp_path / "take.c3d", subject)
-
-    return from_bytes
+def read(saved):
+    return lambda data, subject=None: read_c3d(saved(data, "take.c3d"), subject)
 
 
 @pytest.mark.parametrize("cpu", [INTEL, DEC, MIPS])

@@ -48,15 +48,6 @@ SAVED_AS = {
 }
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text):
-        (tmp_path / "take.txt").write_bytes(text.encode())
-        return tmp_path / "take.txt"
-
-    return save
-
-
 def check(capture):
     assert [name.lower() for name in capture.curves.names] == ["jawopen", "mouthleft"]
     np.testing.assert_allclose(capture.curves.times, [0, 0.1])

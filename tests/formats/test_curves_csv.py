@@ -27,12 +27,8 @@ VARIANTS = {
 
 
 @pytest.fixture
-def read(tmp_path):
-    def from_text(text):
-        (tmp_path / "curves.csv").write_bytes(text.encode())
-        return read_curves(tmp_path / "curves.csv")
-
-    return from_text
+def read(saved):
+    return lambda text: read_curves(saved(text, "curves.csv"))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -19,12 +19,8 @@ VARIANTS = {
 
 
 @pytest.fixture
-def read(tmp_path):
-    def from_text(text):
-        (tmp_path / "mesh.obj").write_bytes(text.encode())
-        return read_obj(tmp_path / "mesh.obj")
-
-    return from_text
+def read(saved):
+    return lambda text: read_obj(saved(text, "mesh.obj"))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

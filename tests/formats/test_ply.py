@@ -39,12 +39,8 @@ def plain(faces=MIXED, points=POINTS):
 
 
 @pytest.fixture
-def read(tmp_path):
-    def saved_and_read(data):
-        (tmp_path / "Scan.PLY").write_bytes(data)
-        return read_mesh_file(tmp_path / "Scan.PLY")
-
-    return saved_and_read
+def read(saved):
+    return lambda data: read_mesh_file(saved(data, "Scan.PLY"))
 
 
 def polygons(mesh):

@@ -32,12 +32,8 @@ def each_line(change):
 
 
 @pytest.fixture
-def read(tmp_path):
-    def from_text(text):
-        (tmp_path / "take.trc").write_bytes(text.encode())
-        return read_trc(tmp_path / "take.trc")
-
-    return from_text
+def read(saved):
+    return lambda text: read_trc(saved(text, "take.trc"))
 
 
 VARIANTS = {

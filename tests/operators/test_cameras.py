@@ -128,7 +128,9 @@ def test_the_render_shows_the_footage_undistorted_without_the_add_on(operators, 
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"))
     facewright.unregister()
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "saved.blend"), use_scripts=False)
-    shown, expected = render(tmp_path, 1)[..., :2] / 2, camera.distort(grid)
+    rays = np.dstack([(grid - camera.principal) / camera.focal, np.ones(grid.shape[:2])])
+    expected = camera.project(camera.center + rays @ camera.rotation)
+    shown = render(tmp_path, 1)[..., :2] / 2
     inside = (np.abs(expected / SIZE - 0.5) < [0.44, 0.39]).all(axis=-1)
     assert np.abs(expected - grid)[inside].max() > 5
     assert np.abs(shown - expected)[inside].max() < 1.1

@@ -80,6 +80,8 @@ def test_constraints_read_as_a_spreadsheet_saves_them(tmp_path):
         "\ufeffMarker,Frame,Camera,X,Y,Note\r\n7,3,left,1.5,2,lip\r\n,,,,,\r\n".encode()
     )
     assert read_constraints(path) == [(3, "7", "left", 1.5, 2.0)]
+    path.write_text("frame;marker;camera;x;y\n3;7 ;left;1,5;2\n")
+    assert read_constraints(path) == [(3, "7", "left", 1.5, 2.0)]
     path.write_text("frame,marker,camera,x,y\n1,7,left,2\n")
     with pytest.raises(FacewrightError, match="Line 2"):
         read_constraints(path)

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from ...arrays import Bools, Floats
 from ...geometry.vectors import farthest_first
 from ..camera import Camera
+from ..flow import follow_points
 from ..frame import Image
 from .constraints import MARKER_COUNT, Pins
 from .patches import Matches, Patches, in_view
@@ -22,7 +23,7 @@ from .stereo import DepthMap, depth_map, skin_detail
 _POINTS = 420
 # Noises are in pixels.
 _FLOW_NOISE, _LANDMARK_NOISE, _PIN_NOISE = 1.0, 5.0, 0.02
-_FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
+_FLOW_STOP = (8, 0.05)
 _FALLBACK = 0.3  # the say of flow or landmarks where a patch fails
 _ENOUGH_COMPANY = 0.3
 _DEPTH_NOISE = 0.0004
@@ -107,13 +108,11 @@ class SkinTracker:
             self._patches, last.seen, before.for_flow, now.for_flow, strict=True
         ):
             camera = patches.camera
-            starts = np.nan_to_num(camera.project(state.positions)).astype(np.float32)
-            ends, found, _ = cv2.calcOpticalFlowPyrLK(
-                old, new, starts, starts.copy(), winSize=(16, 16), maxLevel=3, criteria=_FLOW_STOP
-            )
+            starts = np.nan_to_num(camera.project(state.positions))
+            ends, found = follow_points(old, new, starts, window=16, levels=3, stop=_FLOW_STOP)
             # Where no skin was recognized, the flow is that of whatever covers it.
-            trust = patches.usable * found[:, 0] * _recognized(patches, seen)
-            flows.append(_plain(np.asarray(ends), trust, _FLOW_NOISE))
+            trust = patches.usable * found * _recognized(patches, seen)
+            flows.append(_plain(ends, trust, _FLOW_NOISE))
         guess, _ = self._fit(state, flows, (None, 3.0), pins)
         return self._settle(guess, now, pins, flows, wary=True)
 

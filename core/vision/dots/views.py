@@ -1,20 +1,15 @@
 """One camera's picture as the tracker needs it: reduced, with the dots that it may hold."""
 
-import cv2
 import numpy as np
 
 from ...arrays import Floats, Ints
 from ...errors import FacewrightError
 from ..camera import Camera
+from ..flow import follow_points
 from .detection import DotLook, Spots, find_peaks, measure_spots, reduce
 from .prior import pixels_per_meter
 
 _MARGIN = 0.03  # meters around the dots at rest, for the jaw and a helmet put on anew
-_FLOW = {
-    "winSize": (9, 9),
-    "maxLevel": 2,
-    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.1),
-}
 Box = tuple[int, int, int, int]
 
 
@@ -59,7 +54,6 @@ class View:
     def flow_from(self, earlier: "View", places: Floats) -> Floats:
         """Return where the earlier picture's places (N, 2) have moved to; NaN if unknown."""
         starts = self.picture.from_full(places * self.scale)
-        ends, found, _ = cv2.calcOpticalFlowPyrLK(
-            earlier.picture.paint, self.picture.paint, starts, None, **_FLOW
-        )  # type: ignore[call-overload]
-        return np.where(found > 0, self.picture.to_full(ends) / self.scale, np.nan)
+        before, after = earlier.picture.paint, self.picture.paint
+        ends, found = follow_points(before, after, starts, window=9, levels=2, stop=(6, 0.1))
+        return np.where(found[:, None], self.picture.to_full(ends) / self.scale, np.nan)

@@ -17,6 +17,7 @@ from ...geometry.rigid import Similarity, rotation_matrices
 from ...progress import Progress, Steps
 from ..camera import Camera
 from ..face_landmarks import EYE_CONTOURS, INNER_CORNER, OUTER_CORNER, FaceLandmarks
+from ..flow import follow_points
 from ..frame import Image
 from ..triangulation import triangulate
 from .likeness import CORNERS, Likeness
@@ -26,7 +27,7 @@ _STEADY = np.array([168, 6, 197, 195, 5, 122, 351, 133, 362, 33, 263, 143, 372, 
 # Tendons tie the eyes' inner corners to the skull, so they keep their height when the skin rises.
 _TIED = np.array([133, 362, 243, 463])
 _OUTER_CORNERS_APART = 0.09
-_PATCHES, _WINDOW = 130, (17, 17)
+_PATCHES, _WINDOW = 130, 17
 _LANDMARK_NOISE, _PATCH_NOISE = 0.002, 0.00012
 
 
@@ -67,12 +68,10 @@ def skin_in_space(cameras: Sequence[Camera], sights: Sequence[Sight], landmarks:
     starts = cv2.goodFeaturesToTrack(flat, 600, 0.001, 8, mask=inside, blockSize=7)
     if starts is None:
         return np.zeros((0, 3))
-    ends, found, _ = cv2.calcOpticalFlowPyrLK(
-        flat, bent, starts, starts.copy(), winSize=(21, 21), maxLevel=1
-    )
+    ends, found = follow_points(flat, bent, np.asarray(starts), window=21, levels=1)
     others = cv2.remap(bend, ends[..., 0], ends[..., 1], cv2.INTER_LINEAR)
     points, errors = triangulate(cameras[:2], np.array([starts[:, 0], others[:, 0]]))
-    return points[(found[:, 0] > 0) & (errors < 0.3)]
+    return points[found & (errors < 0.3)]
 
 
 class HeadTracker:
@@ -192,8 +191,5 @@ def _follow(reference: Image, gray: Image, marks: Floats, now: Floats, patches: 
     matrix = np.array([[gain.real, -gain.imag, offset.real], [gain.imag, gain.real, offset.imag]])
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
     aligned = _flattened(np.asarray(cv2.warpAffine(gray, matrix, gray.shape[::-1], flags=flags)))
-    starts = patches.astype(np.float32)
-    ends, found, _ = cv2.calcOpticalFlowPyrLK(
-        reference, aligned, starts, starts.copy(), winSize=_WINDOW, maxLevel=2
-    )
-    return np.where(found > 0, ends @ matrix[:, :2].T + matrix[:, 2], np.nan)
+    ends, found = follow_points(reference, aligned, patches, _WINDOW, levels=2)
+    return np.where(found[:, None], ends @ matrix[:, :2].T + matrix[:, 2], np.nan)

@@ -70,17 +70,6 @@ def track_tile(
     return tile
 
 
-def tiled(tiles: Sequence[Image]) -> Image:
-    """Lay the pictures out in a grid."""
-    columns = int(np.ceil(np.sqrt(len(tiles))))
-    height, width = np.max([tile.shape[:2] for tile in tiles], axis=0)
-    grid = np.zeros((height * -(-len(tiles) // columns), width * columns, 3), np.uint8)
-    for at, tile in enumerate(tiles):
-        top, left = height * (at // columns), width * (at % columns)
-        grid[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
-    return grid
-
-
 def _ring(picture: Image, center: Floats, radius: float, color: Color) -> None:
     if (np.abs(center) < 1e5).all():
         circle(picture, center, radius, color, max(picture.shape[1] // 900, 1))

@@ -194,11 +194,6 @@ def test_an_added_fix_is_met_and_the_scans_are_kept():
         add_example(deformer, "fix", fix)
 
 
-def test_other_base_weights_are_still_exact():
-    deformer = trained().with_base(np.maximum(trained().base_weights, 0) + 0.001)
-    assert misses(deformer, deformer.scans.positions).max() < EXACT
-
-
 def test_bad_input_is_named():
     scans, frames = trained().scans, trained().example_markers.copy()
     with pytest.raises(FacewrightError, match="no scans"):

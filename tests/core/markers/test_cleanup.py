@@ -5,13 +5,18 @@ import pytest
 
 from facewright.core.errors import FacewrightError
 from facewright.core.geometry.rigid import fit_rigid_frames, move_frames
-from facewright.core.markers.cleanup import clean_take
+from facewright.core.markers.cleanup import clean_take_steps
 from facewright.core.markers.frame_repair import learn_prior
 from facewright.core.markers.prior import ShapePrior
 from facewright.core.markers.settings import CleanSettings
 from facewright.core.markers.take import MarkerTake, Sample
+from facewright.core.progress import finish
 from facewright.core.rig.skin import stroke_controls
 from facewright.sample_scenes.performance import sample_performance
+
+
+def clean_take(take, prior, settings=CleanSettings()):
+    return finish(clean_take_steps(take, prior, settings))
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,6 @@ def test_rays_and_undistortion_undo_the_projection():
     pixels, toward = WIDE.project(POINTS), POINTS - WIDE.center
     assert WIDE.rays(pixels) == pytest.approx(toward / np.linalg.norm(toward, axis=1)[:, None])
     assert WIDE.undistort(pixels) == pytest.approx(replace(WIDE, distortion=[]).project(POINTS))
-    assert WIDE.distort(WIDE.undistort(pixels)) == pytest.approx(pixels)
     assert WIDE.resized((320, 240)).project(POINTS) == pytest.approx((pixels + 0.5) / 2 - 0.5)
 
 

@@ -151,7 +151,7 @@ def test_scans_that_are_nearly_alike_survive_single_precision(head, deformer):
 
 
 def test_a_pull_takes_the_surface_onto_its_marker_alone(head, deformer):
-    model = deformer.with_base(0.8 * deformer.base_weights)
+    model = replace(deformer, base_weights=0.8 * deformer.base_weights)
     armature = build_rig(head, model)
     key(head, pose := blended_markers(model, 1))
     before = model.markers.sample(shown(head, 1))
