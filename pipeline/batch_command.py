@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -12,6 +13,7 @@ from typing import Any
 from ..core.errors import FacewrightError
 from ..formats.scratch_arrays import spilling_to
 from ..formats.settings_file import read_settings_tables
+from .batch.allocator import keep_freed_memory
 from .batch.plan import Draft, folded, plan_from_files, with_stages, with_takes
 from .batch.plan_text import counted, listed, plan_figures, plan_lines
 from .batch.preflight import grouped, preflight
@@ -29,7 +31,7 @@ _MOST_SHOWN = 40  # of preflight's findings; the report and --json have them all
 
 
 def run(arguments: Namespace) -> Report:
-    whole = _plan(arguments)
+    began, whole = time.perf_counter(), _plan(arguments)
     plan = with_takes(whole, {kind: getattr(arguments, kind) for kind in ("actor", "day", "take")})
     if arguments.prune:
         return _prune(plan)
@@ -51,6 +53,7 @@ def run(arguments: Namespace) -> Report:
     from .batch.run import run_plan
     from .batch.run_past import with_earlier_takes
 
+    keep_freed_memory()
     with ProgressLine() as line:
         record = run_plan(
             plan, problems, arguments.scheduler, arguments.workers, on_progress=line.show
@@ -61,7 +64,7 @@ def run(arguments: Namespace) -> Report:
             worst = write_report(with_earlier_takes(record, whole.takes), arguments.pictures)
     failures = ((take.take.name, each) for take in record.takes for each in take.failures)
     _show([Problem(name, each.message) for name, each in failures if each.kind != "refused"])
-    return summary(record, worst)
+    return summary(record, worst, time.perf_counter() - began)
 
 
 def _plan(arguments: Namespace) -> Draft:
@@ -100,7 +103,7 @@ def _show(problems: Sequence[Problem]) -> None:
     """Say it at once, so that nobody finds out in the morning."""
     groups = sorted(grouped(problems), key=lambda group: (not group[0].fatal, bool(group[0].take)))
     for group in groups[:_MOST_SHOWN]:
-        takes = listed([problem.take for problem in group if problem.take], 3)
+        takes = listed(list(dict.fromkeys(problem.take for problem in group if problem.take)), 3)
         level = "error" if group[0].fatal else "warning"
         print(f"facewright: {level}: {takes and f'{takes}: '}{group[0]}", file=sys.stderr)
     if len(groups) > _MOST_SHOWN:

@@ -57,20 +57,22 @@ class ProgressLine:
             print(f"facewright: {text}", file=sys.stderr, flush=True)
 
 
-def summary(record: RunRecord, worst: Sequence[str]) -> Report:
-    """`worst` has a line on each take to look at first."""
+def summary(record: RunRecord, worst: Sequence[str], seconds: float) -> Report:
+    """`worst` has a line on each take to look at first. `seconds` includes the report."""
     counts = Counter[str](take.status for take in record.takes)
     words = {"done": "done", "reused": "up to date", "failed": "failed"}
     tally = ", ".join(
         f"{counts[status]:,} {word}" for status, word in words.items() if counts[status]
     )
-    line = f"{counted(len(record.takes), 'take')}: {tally}, in {_span(record.seconds)}"
+    line = f"{counted(len(record.takes), 'take')}: {tally}, in {_span(seconds)}"
     if capture := sum(take.duration for take in record.takes if take.status == "done"):
         line += f" ({_span(capture)} of capture, {counted(record.workers, 'worker')})"
     lines = [line, *(["Look first at:", *worst] if worst else [])]
     failures = [failure for take in record.takes for failure in take.failures]
     if folder := next((f.folder for f in failures if f.folder and f.kind != "refused"), None):
         lines.append(f"To see a failure again: facewright replay {shlex.quote(str(folder))}")
+    if failures:
+        lines.append("Mend what failed and run the same command again; finished takes are reused.")
     page = record.plan.out / PAGE
     lines.append(f"Report: {page}")
     figures = {

@@ -19,6 +19,7 @@ from ...core.markers.take import MarkerTake
 from ...core.rig.capture import Capture
 from ...core.rig.curves import ControlCurves, HeadMotion
 from ...core.rig.face_rig import FaceRig
+from ...core.rig.skin import keep_skin
 from ...core.solve.binding import MarkerBinding
 from ...core.solve.examples import Example, Wanted
 from ...core.solve.mesh_sequence import MeshSequence
@@ -39,6 +40,7 @@ from .stages import Kind
 PRODUCT, RIG, SCENE, MODEL = "product.npz", "rig.npz", "rig.blend", "model.npz"
 _DESCRIPTION = "facewright_product"
 _USUAL_RATE = 24.0
+_MOST_KEPT_CONTROLS = 100  # the skins of larger rigs would fill a worker's memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +136,10 @@ def load_rig(folder: Path) -> FaceRig:
 
 @lru_cache(maxsize=4)
 def _read_once(stored: _StoredRig) -> FaceRig:
-    return replace(read_rig(stored.file), name=stored.name)
+    rig = replace(read_rig(stored.file), name=stored.name)
+    if len(rig.controls) <= _MOST_KEPT_CONTROLS:
+        keep_skin(rig)
+    return rig
 
 
 def read_source(path: Path, options: Mapping[str, Any]) -> Product:

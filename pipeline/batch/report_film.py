@@ -16,7 +16,9 @@ from ...core.solve.diagnostics_stages import MarkerStages
 from ..reports.parts import Film
 from ..reports.portrait import BACKDROP, HEIGHT, WIDTH, Portrait, jpeg
 from .products import input_of, rig_of
+from .report_film_cache import FILM_CACHE, Pictures, film_key, read_films, write_films
 from .run_record import RunRecord, TakeRecord
+from .tasks import STATE_FOLDER
 
 Color = tuple[int, int, int]
 
@@ -39,18 +41,25 @@ _LEGEND = (
 
 def worst_films(
     record: RunRecord, ranked: Sequence[Mapping[str, Any]], count: int
-) -> tuple[dict[str, tuple[Film, bytes]], list[str]]:
+) -> tuple[dict[str, Pictures], list[str]]:
     """Return a film and a thumbnail for each of the worst solved takes, and why any is missing."""
     records = {take.take.name: take for take in record.takes}
-    films, troubles = {}, []
+    cache = record.plan.out / STATE_FOLDER / FILM_CACHE
+    earlier, films, by_key, troubles = read_films(cache), {}, {}, []
     for take in [take for take in ranked if take["solves"]][:count]:
         name, solve = take["name"], take["solves"][0]
         faults = [fault for fault in take["faults"] if fault["node"] == solve["node"]]
+        # A forced stage keeps its key, but not its time.
+        key = film_key(solve["key"], records[name].nodes[solve["node"]].seconds, faults)
         try:
-            films[name] = take_film(*_evidence(records[name], solve["node"]), faults)
+            films[name] = by_key[key] = earlier.get(key) or take_film(
+                *_evidence(records[name], solve["node"]), faults
+            )
         # A source may have changed or gone since its solve; the figures are still worth having.
         except (FacewrightError, OSError, ValueError, MemoryError) as error:
             troubles.append(f"Some pictures are missing. {error}")
+    if by_key.keys() != earlier.keys():
+        write_films(cache, by_key)
     return films, list(dict.fromkeys(troubles))
 
 
@@ -78,7 +87,7 @@ def take_film(
     curves: ControlCurves,
     stages: MarkerStages | None,
     faults: Sequence[Mapping[str, Any]],
-) -> tuple[Film, bytes]:
+) -> Pictures:
     """Return the film and a thumbnail. Without `stages` it shows the solved face alone."""
     to_face = face_gauge(rig).to_face
     if to_face is None:

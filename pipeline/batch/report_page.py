@@ -20,7 +20,7 @@ from ..reports.parts import (
     Remark,
     Table,
 )
-from .report_rules import RULES
+from .report_rules import RULES, distinct_faults
 
 Json = Mapping[str, Any]
 
@@ -92,7 +92,10 @@ def run_page(report: Json, films: Mapping[str, tuple[Film, bytes]]) -> Page:
 def _entry(take: Json, pictures: tuple[Film, bytes] | None) -> Entry:
     solves, several = take["solves"], len(take["solves"]) > 1
     remarks = [_failure_remark(failure) for failure in take["failures"]]
-    remarks += [_fault_remark(fault, several) for fault in take["faults"]]
+    remarks += [
+        _fault_remark(fault, nodes if several else ())
+        for fault, nodes in distinct_faults(take["faults"])
+    ]
     if take["status"] == "ok":
         remarks.append(_nearest_limit(take["figures"]))
     remarks += [Remark("Warning", warning) for warning in take["warnings"]]
@@ -120,8 +123,9 @@ def _entry(take: Json, pictures: tuple[Film, bytes] | None) -> Entry:
 
 def _failure_remark(failure: Json) -> Remark:
     heading = f"Failed in {failure['node']}" if failure["node"] else "Refused"
-    folder = failure["folder"]
-    advice = f"To repeat it: facewright replay {shlex.quote(folder)}" if folder else ""
+    advice = "Mend it and run the batch again. Until then, any deliveries are an earlier run's."
+    if failure["folder"] and failure["kind"] != "refused":
+        advice += f"\nTo repeat it: facewright replay {shlex.quote(failure['folder'])}"
     return Remark(heading, failure["message"], "failed", advice)
 
 
@@ -130,8 +134,9 @@ def solve_name(node: str) -> str:
     return node.removeprefix("report@")
 
 
-def _fault_remark(fault: Json, with_node: bool = False) -> Remark:
-    heading = fault["kind"].capitalize() + f" ({solve_name(fault['node'])})" * with_node
+def _fault_remark(fault: Json, nodes: Sequence[str]) -> Remark:
+    where = ", ".join(map(solve_name, nodes))
+    heading = fault["kind"].capitalize() + (where and f" ({where})")
     return Remark(heading, fault["text"], "bad", f"Source: {fault['stage']}. {fault['advice']}")
 
 

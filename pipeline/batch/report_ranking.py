@@ -106,7 +106,6 @@ def _entry(take: TakeRecord, usual: Mapping[Hashable, Mapping[str, float]]) -> J
         for f in take.failures
     ]
     status = "failed" if failures else "faulty" if faults else "ok" if solves else "not measured"
-    warnings = (warning for node in take.nodes.values() for warning in node.warnings)
     tasks = {task.node: task.to_json() for task in take.take.tasks}
     return {
         "name": take.take.name,
@@ -115,7 +114,7 @@ def _entry(take: TakeRecord, usual: Mapping[Hashable, Mapping[str, float]]) -> J
         "failures": failures,
         "faults": faults,
         "figures": solves[0]["figures"] if solves else {},
-        "warnings": list(dict.fromkeys(warnings)),
+        "warnings": _warnings(take),
         "labels": dict(take.take.labels),
         "duration": take.duration,
         "sources": list(map(str, take.take.sources)),
@@ -126,6 +125,19 @@ def _entry(take: TakeRecord, usual: Mapping[Hashable, Mapping[str, float]]) -> J
         ],
         "solves": solves,
     }
+
+
+def _warnings(take: TakeRecord) -> list[str]:
+    """Return each once, and name its characters unless it is about them all."""
+    every = {name.partition("@")[2] for name in take.nodes} - {""}
+    characters: dict[str, set[str]] = defaultdict(set)
+    for name, node in take.nodes.items():
+        for warning in node.warnings:
+            characters[warning].add(name.partition("@")[2])
+    return [
+        f"On {', '.join(sorted(some))}: {warning}" if some < every else warning
+        for warning, some in characters.items()
+    ]
 
 
 def _listed(place: Mapping[str, Any]) -> str:

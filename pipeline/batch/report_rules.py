@@ -1,6 +1,8 @@
 """Each figure of a take: its name, the value from which it is a fault, and the words for that."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -234,3 +236,16 @@ RULES = {
         advice="Check the pictures, and give three landmarks or a saved binding.",
     ),
 }
+
+
+def distinct_faults(
+    faults: Sequence[Mapping[str, Any]],
+) -> list[tuple[Mapping[str, Any], list[str]]]:
+    """Return the first of a take's faults under each rule, and the nodes that found one.
+
+    A fault of the capture shows on every character, and is worth saying once.
+    """
+    groups: dict[str, tuple[Mapping[str, Any], list[str]]] = {}
+    for fault in faults:
+        groups.setdefault(fault["figure"], (fault, []))[1].append(fault["node"])
+    return list(groups.values())
