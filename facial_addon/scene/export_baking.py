@@ -60,7 +60,8 @@ def bake_rig(
     """
     skeletons = {mesh: skeleton_of(mesh) for mesh in sampler.meshes}
     armatures = [armature for armature in dict.fromkeys(skeletons.values()) if armature]
-    worlds, poses, weights = _record(sampler, armatures, times)
+    with sampler.unmixed():
+        worlds, poses, weights = _record(sampler, armatures, times)
     loose = {m: _loose_vertices(m, a) if a and strict else [] for m, a in skeletons.items()}
     rigs, stand_ins = {}, []
     for mesh, armature in skeletons.items():

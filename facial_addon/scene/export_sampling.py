@@ -1,8 +1,8 @@
 """Evaluate a face at any time, in a scene of its own, so that the user's scene is never played."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import bpy
@@ -105,6 +105,17 @@ class Sampler:
 
     def go_to(self, time: float) -> None:
         go_to_frame(self._scene, float(self._timing.frames(np.array(time))))
+
+    @contextmanager
+    def unmixed(self) -> Iterator[None]:
+        """Play weights and matrices alone: mixing the shapes is most of a frame's cost."""
+        for copy in self._copies.values():
+            copy.show_only_shape_key = True
+        try:
+            yield
+        finally:
+            for copy in self._copies.values():
+                copy.show_only_shape_key = False
 
     def evaluated(self, original: Object) -> Any:
         """Return a mesh, or an object that one depends on, as it is at the present time."""
