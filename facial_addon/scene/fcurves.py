@@ -12,6 +12,7 @@ from ...core.errors import FacewrightError
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
 _LINEAR = 1  # the number behind "LINEAR", as `foreach_set` takes it
+_KEYS_PER_EVALUATION = 200  # past this, Blender finds a value sooner than we read all the keys
 _KEY_FIELDS = {
     **dict.fromkeys(("co", "handle_left", "handle_right"), (np.float32, 2)),
     **dict.fromkeys(("amplitude", "back", "period"), (np.float32, 1)),
@@ -129,11 +130,12 @@ def set_keys(curve: FCurve, frames: Floats, values: Floats) -> None:
 
 def sample_curve(curve: FCurve, frames: Floats) -> Floats:
     """Return the curve's values at the frames."""
-    fields = read_fields(curve.keyframe_points, ("co", "interpolation"))
-    straight = (fields["interpolation"] == _LINEAR).all() and curve.extrapolation == "CONSTANT"
-    if len(fields["co"]) and straight and not len(curve.modifiers):
-        values: Floats = np.interp(frames.astype(np.float32), *fields["co"].T)
-        return values
+    if len(curve.keyframe_points) < _KEYS_PER_EVALUATION * len(frames):
+        fields = read_fields(curve.keyframe_points, ("co", "interpolation"))
+        straight = (fields["interpolation"] == _LINEAR).all() and curve.extrapolation == "CONSTANT"
+        if len(fields["co"]) and straight and not len(curve.modifiers):
+            values: Floats = np.interp(frames.astype(np.float32), *fields["co"].T)
+            return values
     return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
 
 
