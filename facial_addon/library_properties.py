@@ -16,6 +16,7 @@ from bpy.types import Context, PropertyGroup
 
 from ..core.errors import FacewrightError
 from ..core.motion.clips import MAX_FRAME, MAX_RATE, USUAL_RATE, Clip, parse_tags
+from .settings_properties import as_typed
 
 VERSION = 1
 REGIONS = [
@@ -110,7 +111,7 @@ def library_of(context: Context) -> Any:
 
 def clip_of(row: Any) -> Clip:
     first, last = sorted((row.first, row.last))
-    rate = float(f"{row.rate:.7g}")  # without the noise of single precision
+    rate = as_typed(row.rate)
     return Clip(row.source, first, last, parse_tags(row.tags), row.note, rate, row.automatic)
 
 

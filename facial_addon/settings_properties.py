@@ -44,6 +44,11 @@ def setting_values(group: Any) -> dict[str, Any]:
     return values
 
 
+def as_typed(value: float) -> float:
+    """Return a float property without the noise of single precision: 59.94, not 59.939999."""
+    return float(f"{value:.7g}")
+
+
 def _property(name: str, default: Any, metadata: Any) -> Any:
     common = {
         "name": name.replace("_", " ").title(),

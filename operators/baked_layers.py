@@ -11,13 +11,12 @@ from ..core.deform.residual import OffsetLayer
 from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps, portion
 from ..facial_addon.overlay_face import overlay_face
-from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.overlay_hubs import changeable_parts
 from ..facial_addon.scene.overlay_keys import RESIDUAL, SECONDARY, overlay_record
 from ..facial_addon.scene.overlay_layers import check_mask, install_layer, remove_layer
 from ..facial_addon.scene.rig_cache import cached_rig
 from ..facial_addon.scene.scans import scan_head
-from .base import FacewrightOperator, PromptedOperator, need_face, search_meshes
+from .base import FacewrightOperator, PromptedOperator, need_face, need_object, search_meshes
 from .pose_correctives import need_mesh
 
 _SOURCES = [
@@ -143,9 +142,7 @@ class FACEWRIGHT_OT_bake_residual(_BakeOperator):
             if not self.filepath:
                 raise FacewrightError("No file was chosen. Give a PC2, Alembic or OBJ file.")
             return sources.file_capture(parts, Path(bpy.path.abspath(self.filepath)))
-        if (source := scene_in(context).objects.get(self.mesh)) is None:
-            raise FacewrightError(f"The scene has no object '{self.mesh}'. Choose a mesh.")
-        return sources.object_capture(parts, source)
+        return sources.object_capture(parts, need_object(context, self.mesh))
 
 
 class FACEWRIGHT_OT_remove_residual(FacewrightOperator):

@@ -5,15 +5,17 @@ Operators import the solvers when they run, so that enabling the add-on does not
 
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event, Object
 
 from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from ..core.progress import Steps, finish
+from ..core.settings import did_you_mean
 from ..core.solve.binding import MarkerBinding
 from ..facial_addon import properties
 from ..facial_addon.scene import storage
@@ -63,6 +65,18 @@ def loaded_take(context: Context) -> MarkerTake:
     return storage.load_takes(scene_in(context))[0]
 
 
+def need_object(context: Context, name: str) -> Object:
+    objects = scene_in(context).objects
+    if name not in objects:
+        hint = did_you_mean(name, objects.keys()) or " Choose one of its objects."
+        raise FacewrightError(f"The scene has no object '{name}'.{hint}")
+    return objects[name]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def search_meshes(_: Any, context: Context, __: str) -> list[str]:
     return [each.name for each in scene_in(context).objects if each.type == "MESH"]
 
@@ -72,18 +86,6 @@ def given_frames(operator: bpy.types.Operator, context: Context) -> list[int]:
     given = operator.properties.is_property_set
     names = ("frame_start", "frame_end")
     return [getattr(operator if given(name) else context.scene, name) for name in names]
-
-
-def choose_frames(operator: bpy.types.Operator, context: Context) -> None:
-    """Default a range to the preview range, or else to half a second around the playhead."""
-    scene = scene_in(context)
-    reach = max(round(scene.render.fps / scene.render.fps_base / 4), 1)
-    frames = scene.frame_current - reach, scene.frame_current + reach
-    if scene.use_preview_range:
-        frames = scene.frame_preview_start, scene.frame_preview_end
-    for name, frame in zip(("frame_start", "frame_end"), frames, strict=True):
-        if not operator.properties.is_property_set(name):
-            setattr(operator, name, frame)
 
 
 def select_only(context: Context, chosen: Object) -> None:
@@ -98,6 +100,22 @@ def redraw(context: Context) -> None:
     for window in context.window_manager.windows:
         for area in window.screen.areas:
             area.tag_redraw()
+
+
+def _redraw_sidebars(context: Context) -> None:
+    """Show progress without drawing the scene, which can cost more than the work."""
+    for window in context.window_manager.windows:
+        for region in (region for area in window.screen.areas for region in area.regions):
+            if region.type == "UI":
+                region.tag_redraw()
+
+
+def _fit_timelines(context: Context) -> None:
+    for area in context.window.screen.areas:
+        if area.ui_type == "TIMELINE":
+            region = next(region for region in area.regions if region.type == "WINDOW")
+            with context.temp_override(area=area, region=region):
+                bpy.ops.anim.scene_range_frame()
 
 
 class FacewrightOperator(bpy.types.Operator):
@@ -141,24 +159,86 @@ class FacewrightOperator(bpy.types.Operator):
         for warning in warnings:
             self.report({"WARNING"}, warning)
 
+    def given(self, *names: str) -> dict[str, Any]:
+        """Return those of the arguments that the caller gave."""
+        return {
+            name: getattr(self, name) for name in filter(self.properties.is_property_set, names)
+        }
+
+
+class DialogOperator(FacewrightOperator):
+    """Asks for its arguments when invoked, unless one of those in `sufficient` has a value."""
+
+    sufficient: tuple[str, ...] = ()
+    confirm_text = ""
+
+    def invoke(self, context: Context, event: Event) -> Any:
+        if bpy.app.background or any(getattr(self, name) for name in self.sufficient):
+            return self.execute(context)
+        return context.window_manager.invoke_props_dialog(self, confirm_text=self.confirm_text)
+
+
+class PickingOperator(FacewrightOperator):
+    """Waits for a click, with a crosshair and a prompt in the status bar."""
+
+    def wait_for_click(self, context: Context, prompt: str) -> set[str]:
+        context.window.cursor_modal_set("CROSSHAIR")
+        context.workspace.status_text_set(prompt)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Context) -> None:
+        context.window.cursor_modal_restore()
+        context.workspace.status_text_set(None)
+
 
 class FileOperator(FacewrightOperator):
     """Asks for `filepath` when invoked."""
 
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
+    wanted = "a file path"
+
+    def has_input(self, context: Context) -> bool:
+        return bool(self.filepath)
 
     def suggested_name(self, context: Context) -> str:
         return ""
 
     def path(self) -> str:
         if not self.filepath:
-            raise FacewrightError("No file was chosen. Give a file path.")
+            raise FacewrightError(f"No file was chosen. Give {self.wanted}.")
         return bpy.path.abspath(self.filepath)
 
     def invoke(self, context: Context, event: Event) -> Any:
-        if self.filepath:
+        if self.has_input(context):
             return self.execute(context)
         self.filepath = self.suggested_name(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+
+class SaveOperator(FileOperator):
+    """Writes a file. The browser warns of an overwrite, and there is nothing to undo."""
+
+    bl_options: set[Any] = set()
+
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+
+
+class FolderOperator(FacewrightOperator):
+    """Asks for `directory` when invoked."""
+
+    directory: StringProperty(name="Folder", subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"})
+    wanted = "a directory"
+
+    def folder(self) -> Path:
+        if not self.directory:
+            raise FacewrightError(f"No folder was chosen. Give {self.wanted}.")
+        return Path(bpy.path.abspath(self.directory))
+
+    def invoke(self, context: Context, event: Event) -> Any:
+        if self.directory:
+            return self.execute(context)
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
@@ -179,7 +259,7 @@ class LongOperator(FacewrightOperator):
     def invoke(self, context: Context, event: Event) -> Any:
         if bpy.app.background:
             return self.execute(context)
-        self._steps = self.steps(bpy.context)
+        self._steps, self._frame_end = self.steps(bpy.context), context.scene.frame_end
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
         context.window_manager.modal_handler_add(self)
         self._show(context, 0.0, "Starting")
@@ -200,6 +280,8 @@ class LongOperator(FacewrightOperator):
         except Exception as ending:
             self.cancel(context)
             if isinstance(ending, StopIteration):
+                if context.scene.frame_end != self._frame_end:
+                    _fit_timelines(context)
                 return self.succeed(context, ending.value)
             if isinstance(ending, FacewrightError):
                 return self.fail(context, ending)
@@ -218,7 +300,7 @@ class LongOperator(FacewrightOperator):
         if context.workspace:
             status = f"{label} ({fraction:.0%}). Esc cancels." if label else None
             context.workspace.status_text_set(status)
-        redraw(context)
+        (_redraw_sidebars if label else redraw)(context)
 
 
 class PromptedOperator(LongOperator):
@@ -230,14 +312,5 @@ class PromptedOperator(LongOperator):
         return super().execute(context)
 
 
-class BrowsingOperator(PromptedOperator):
-    """Long work on a path that is asked for first."""
-
-    def has_input(self, context: Context) -> bool:
-        raise NotImplementedError
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        if self.has_input(context):
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+class BrowsingOperator(FileOperator, PromptedOperator):
+    """Long work on a file that is asked for first."""

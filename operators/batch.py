@@ -2,11 +2,10 @@
 
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, StringProperty
-from bpy.types import Context, Event, OperatorFileListElement
+from bpy.types import Context, OperatorFileListElement
 
 from ..core.errors import FacewrightError
 from ..facial_addon import batch_session
@@ -24,7 +23,7 @@ from ..facial_addon.scene.results import apply_curves
 from ..facial_addon.scene.rig_reader import read_rough_rig
 from ..facial_addon.solve_setup import read_key_options
 from ..formats.curves_csv import read_curves
-from .base import FacewrightOperator, need_face
+from .base import FacewrightOperator, FolderOperator, need_face
 
 
 def _need_takes(context: Context) -> None:
@@ -55,21 +54,14 @@ def _need_report(context: Context) -> Path:
     raise FacewrightError("The output folder has no report yet. Run the batch first.")
 
 
-class FACEWRIGHT_OT_add_batch_takes(FacewrightOperator):
+class FACEWRIGHT_OT_add_batch_takes(FolderOperator):
     """Add marker takes or captured curves. With no file selected, add all those in the folder"""
 
     bl_idname = "facewright.add_batch_takes"
     bl_label = "Add Takes"
 
-    directory: StringProperty(name="Folder", subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"})
     files: CollectionProperty(type=OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
     filter_glob: StringProperty(default="*.c3d;*.trc;*.csv;*.tsv;*.txt;*.json", options={"HIDDEN"})
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        if self.directory:
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
     def run(self, context: Context) -> str:
         takes = batch_options(context).takes

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
+from bpy.props import StringProperty
 from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
@@ -18,7 +18,15 @@ from ..facial_addon.scene.rig_reader import read_face, read_rough_rig
 from ..facial_addon.solve_setup import read_guide, read_settings
 from ..formats.binding_file import read_binding, write_binding
 from ..formats.examples_file import read_examples
-from .base import FileOperator, LongOperator, loaded_take, need_binding, need_face, need_take
+from .base import (
+    FileOperator,
+    LongOperator,
+    SaveOperator,
+    loaded_take,
+    need_binding,
+    need_face,
+    need_take,
+)
 
 
 def bind_steps(
@@ -77,16 +85,14 @@ class FACEWRIGHT_OT_refit(_Bind):
         return need_binding(context)
 
 
-class FACEWRIGHT_OT_save_binding(FileOperator):
+class FACEWRIGHT_OT_save_binding(SaveOperator):
     """Write the binding and the taught examples to a file, for other scenes and the command line"""
 
     bl_idname = "facewright.save_binding"
     bl_label = "Save Binding"
-    bl_options = set()
     needs = (need_face, need_binding)
 
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return f"{bpy.path.clean_name(need_face(context).name)}_binding.json"

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
-from bpy.types import Context, Event, Object
+from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
 from ..core.motion.body.settings import MAX_DURATION, PATHS, BodyTransitionSettings
 from ..core.motion.harness.scenarios import draw_scenarios
-from ..core.motion.harness.settings import HarnessSettings
 from ..core.motion.harness.trial import numbered
 from ..core.motion.transitions.settings import DEFAULT_DURATION
 from ..core.progress import Steps, portion
@@ -19,16 +18,18 @@ from ..facial_addon import body_properties
 from ..facial_addon.body_properties import body_options, current_body, model_summary
 from ..facial_addon.scene import transition_record
 from ..facial_addon.settings_properties import setting_values
-from ..facial_addon.transition_properties import scenario_property, transitions_of
+from ..facial_addon.transition_properties import scenario_property
 from ..formats.trial_file import layout_of
 from .base import (
-    BrowsingOperator,
+    DialogOperator,
     FacewrightOperator,
     FileOperator,
     LongOperator,
     PromptedOperator,
-    choose_frames,
+    SaveOperator,
 )
+from .transition_trial import TrialOperator
+from .transitions import BridgedFrames, RangeOperator
 
 if TYPE_CHECKING:
     from ..core.motion.body.model import BodyModel
@@ -135,29 +136,18 @@ class _Transition(FacewrightOperator):
         return f"{made.summary()}, in the action '{armature.animation_data.action.name}'"
 
 
-class FACEWRIGHT_OT_bridge_body_frames(_Transition):
+class FACEWRIGHT_OT_bridge_body_frames(BridgedFrames, RangeOperator, _Transition):
     """Replace a range of frames, such as a cut or a glitch, by a transition, in a new action"""
 
     bl_idname = "facewright.bridge_body_frames"
     bl_label = "Bridge Frames"
 
-    frame_start: IntProperty(
-        name="From Frame", description="The frame that the transition leaves from", options=_ONCE
-    )
-    frame_end: IntProperty(
-        name="To Frame", description="The frame that it arrives at", options=_ONCE
-    )
     root_path: _path_property("KEEP")
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        choose_frames(self, context)
-        return context.window_manager.invoke_props_dialog(self)
 
     def make(self, armature: Object, model: "BodyModel | None") -> "Bridged":
         from ..facial_addon.scene.body_actions import bridge_frames
 
-        choose_frames(self, bpy.context)
-        frames = self.frame_start, self.frame_end
+        frames = self.frames(bpy.context)
         return bridge_frames(armature, model, *frames, self.root_path.lower())
 
 
@@ -175,7 +165,7 @@ class FACEWRIGHT_OT_fill_body_keys(_Transition):
         return fill_keys(armature, model, self.root_path.lower())
 
 
-class FACEWRIGHT_OT_append_body_action(_Transition):
+class FACEWRIGHT_OT_append_body_action(DialogOperator, _Transition):
     """Go on from the end of the body's action into another, in a new action"""
 
     bl_idname = "facewright.append_body_action"
@@ -194,9 +184,6 @@ class FACEWRIGHT_OT_append_body_action(_Transition):
         max=MAX_DURATION,
     )
 
-    def invoke(self, context: Context, event: Event) -> Any:
-        return context.window_manager.invoke_props_dialog(self)
-
     def make(self, armature: Object, model: "BodyModel | None") -> "Bridged":
         from ..facial_addon.scene.body_actions import append_action
 
@@ -206,7 +193,7 @@ class FACEWRIGHT_OT_append_body_action(_Transition):
         return append_action(armature, model, bpy.data.actions[self.action], self.duration)
 
 
-class FACEWRIGHT_OT_search_body_takes(PromptedOperator):
+class FACEWRIGHT_OT_search_body_takes(RangeOperator, PromptedOperator):
     """Find the moments of the takes that move most like these frames, and make an action of each"""
 
     bl_idname = "facewright.search_body_takes"
@@ -223,55 +210,36 @@ class FACEWRIGHT_OT_search_body_takes(PromptedOperator):
         name="Results", description="The most actions to make", default=3, min=1, max=50
     )
 
-    def invoke(self, context: Context, event: Event) -> Any:
-        choose_frames(self, context)
-        return context.window_manager.invoke_props_dialog(self)
-
     def steps(self, context: Context) -> Steps[str]:
         from ..facial_addon.scene.body_actions import similar_steps
 
-        choose_frames(self, context)
-        takes, frames = (yield from _takes(self, context)), (self.frame_start, self.frame_end)
+        frames = self.frames(context)
+        takes = yield from _takes(self, context)
         names = yield from similar_steps(need_body(context), takes, *frames, self.count)
         if not names:
             raise FacewrightError("No other stretch is that long. Add takes, or give fewer frames.")
         return f"New actions, best first: {', '.join(names)}"
 
 
-class FACEWRIGHT_OT_test_body_transitions(BrowsingOperator):
+class FACEWRIGHT_OT_test_body_transitions(TrialOperator):
     """Try thousands of transitions, and write a page of the worst"""
 
     bl_idname = "facewright.test_body_transitions"
     bl_label = "Test"
     needs = (need_body,)
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=_ONCE)
-    filter_glob: StringProperty(default="*.html", options={"HIDDEN"})
-
-    def has_input(self, context: Context) -> bool:
-        given, self.filepath = bool(self.filepath), self.filepath or "body_transitions.html"
-        return given
+    def suggested_name(self, context: Context) -> str:
+        return "body_transitions.html"
 
     def steps(self, context: Context) -> Steps[str]:
         from ..core.motion.body.body_trial import body_trial_steps
-        from ..pipeline.paths import check_output
-        from ..pipeline.reports.page import write_page
-        from ..pipeline.transition_page import SEEN_CLIPS, trial_page
 
-        armature, page = need_body(context), Path(bpy.path.abspath(self.filepath))
-        check_output(page, "a page", [".html"], [])
-        settings = HarnessSettings.from_mapping(setting_values(transitions_of(context).testing))
+        armature, settings = need_body(context), self.prepare(context)
         models = {"model": model} if (model := _model(context)) else {}
         recordings = yield from _recordings(self, context, model)
         trial = yield from body_trial_steps(recordings, models, settings)
-        remarks = [SEEN_CLIPS] * bool(models)
-        write_page(page, trial_page(trial, recordings.names, armature.name, remarks))
-        faulty = ", ".join(f"{name} {row['Faulty']}" for name, row in trial.summary().items())
-        summary = f"Faulty of {len(trial.scenarios)}: {faulty}"
-        transition_record.store_trial(armature, settings, layout_of(recordings), summary)
+        summary = self.publish(armature, trial, recordings, settings, bool(models))
         body_options(context).scenario = trial.scenarios[trial.worst_first()[0]].number
-        if self.options.is_invoke and not bpy.app.background:
-            bpy.ops.wm.path_open(filepath=str(page))
         return summary
 
 
@@ -296,16 +264,14 @@ class FACEWRIGHT_OT_replay_body_transition(LongOperator):
         return f"Scenario {scenario.number} plays from the first frame"
 
 
-class FACEWRIGHT_OT_save_body_model(FileOperator):
+class FACEWRIGHT_OT_save_body_model(SaveOperator):
     """Write the body's transition model as .npz, or as .onnx for an engine"""
 
     bl_idname = "facewright.save_body_model"
     bl_label = "Save Model"
-    bl_options = set()
     needs = (need_model,)
 
     filter_glob: StringProperty(default="*.npz;*.onnx", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return "body_transitions.npz"

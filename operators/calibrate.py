@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import BoolProperty, FloatProperty, StringProperty
+from bpy.props import FloatProperty, StringProperty
 from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
@@ -19,7 +19,7 @@ from ..facial_addon.scene import cameras, cameras_marks
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import scene_cameras
 from ..facial_addon.scene.timing import Timing
-from .base import FacewrightOperator, FileOperator, PromptedOperator
+from .base import FacewrightOperator, PromptedOperator, SaveOperator
 
 
 def _need_cameras(context: Context) -> list[Object]:
@@ -43,14 +43,14 @@ def _need_coverage(context: Context) -> None:
         raise FacewrightError("There is no coverage picture. Calibrate first.")
 
 
-class FACEWRIGHT_OT_calibrate_cameras(FootageChoices, BoardChoices, FileOperator, PromptedOperator):
+class FACEWRIGHT_OT_calibrate_cameras(FootageChoices, BoardChoices, SaveOperator, PromptedOperator):
     """Calibrate the cameras from footage of a board, save them, and add them to the scene"""
 
     bl_idname = "facewright.calibrate_cameras"
     bl_label = "Calibrate"
+    bl_options = {"UNDO"}
 
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def draw(self, context: Context) -> None:
         """The choices are made in the sidebar, where footage can be browsed for."""

@@ -5,8 +5,8 @@ from pathlib import PurePath
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, StringProperty
-from bpy.types import Context, Event, Menu, TOPBAR_MT_file_export, TOPBAR_MT_file_import
+from bpy.props import FloatProperty, StringProperty
+from bpy.types import Context, Menu, TOPBAR_MT_file_export, TOPBAR_MT_file_import
 
 from ..core.errors import FacewrightError
 from ..core.rig.name_matching import NameMap, label_controls, match_names
@@ -17,7 +17,7 @@ from ..facial_addon.scene.face_parts import face_parts, scene_in
 from ..formats.captured import CAPTURE_EXTENSIONS, read_capture
 from ..formats.live_link import write_live_link
 from ..formats.name_map import read_name_map, write_name_map
-from .base import FacewrightOperator, FileOperator, need_face
+from .base import DialogOperator, FileOperator, SaveOperator, need_face
 
 
 def _name_map(context: Context) -> NameMap | None:
@@ -91,11 +91,12 @@ def _search_channels(_: Any, context: Context, __: str) -> list[str]:
     return [*known, "headYaw", "headPitch", "headRoll"]
 
 
-class FACEWRIGHT_OT_set_capture_gain(FacewrightOperator):
+class FACEWRIGHT_OT_set_capture_gain(DialogOperator):
     """Scale one channel of the captures that you import. A gain of 1 removes it from the list"""
 
     bl_idname = "facewright.set_capture_gain"
     bl_label = "Set Channel Gain"
+    sufficient = ("channel",)
 
     channel: StringProperty(
         name="Channel",
@@ -112,11 +113,6 @@ class FACEWRIGHT_OT_set_capture_gain(FacewrightOperator):
         options={"SKIP_SAVE"},
     )
 
-    def invoke(self, context: Context, event: Event) -> Any:
-        if self.channel:
-            return self.execute(context)
-        return context.window_manager.invoke_props_dialog(self)
-
     def run(self, context: Context) -> str:
         gains = capture_options(context).gains
         if not self.channel:
@@ -129,15 +125,15 @@ class FACEWRIGHT_OT_set_capture_gain(FacewrightOperator):
         return f"The next import will scale '{self.channel}' by {self.gain:g}"
 
 
-class FACEWRIGHT_OT_save_name_map(FileOperator):
+class FACEWRIGHT_OT_save_name_map(SaveOperator):
     """Write how channels now match the face's controls, as a name map to edit, and use it"""
 
     bl_idname = "facewright.save_name_map"
     bl_label = "Save Name Map"
     needs = (need_face,)
+    bl_options = {"UNDO"}
 
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return f"{bpy.path.clean_name(need_face(context).name)}_names.json"
@@ -154,16 +150,14 @@ class FACEWRIGHT_OT_save_name_map(FileOperator):
         return f"Saved the name map to '{self.path()}'"
 
 
-class FACEWRIGHT_OT_export_live_link(FileOperator):
+class FACEWRIGHT_OT_export_live_link(SaveOperator):
     """Write the face's animation and head rotation under ARKit's names, as Live Link Face CSV"""
 
     bl_idname = "facewright.export_live_link"
     bl_label = "Export Live Link CSV"
-    bl_options = set()
     needs = (need_face,)
 
     filter_glob: StringProperty(default="*.csv", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return f"{bpy.path.clean_name(need_face(context).name)}.csv"

@@ -15,7 +15,7 @@ from ..facial_addon.scene.control_specs import Spec, parse_spec
 from ..facial_addon.scene.controls import add_controls, face_channels, unpicked_drivers
 from ..facial_addon.scene.face_parts import face_parts, scene_in
 from ..facial_addon.scene.rig_reader import inspect_face
-from .base import FacewrightOperator, need_face
+from .base import DialogOperator, FacewrightOperator, need_face
 
 
 def _channel(face: Object, name: str) -> Channel:
@@ -41,22 +41,18 @@ class _ChangeControls(FacewrightOperator):
         return f"'{face.name}' has {len(face_channels(face))} bone and property controls"
 
 
-class FACEWRIGHT_OT_add_control(_ChangeControls):
+class FACEWRIGHT_OT_add_control(DialogOperator, _ChangeControls):
     """Solve a bone's channel or a custom property too, given by name"""
 
     bl_idname = "facewright.add_control"
     bl_label = "Add Control"
+    sufficient = ("spec",)
 
     spec: StringProperty(
         name="Control",
         description="A bone or object, with a channel and limits if you like: jaw:rx=-5..30",
         options={"SKIP_SAVE"},
     )
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        if self.spec:
-            return self.execute(context)
-        return context.window_manager.invoke_props_dialog(self)
 
     def change(self, context: Context, face: Object) -> None:
         add_controls(face, [parse_spec(face, self.spec)])

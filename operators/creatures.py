@@ -18,7 +18,7 @@ from ..facial_addon.scene.names import numbered
 from ..facial_addon.scene.timing import Timing
 from ..formats.captured import read_capture
 from ..formats.creature_pairs import read_pairs, write_pairs
-from .base import FacewrightOperator, FileOperator
+from .base import FacewrightOperator, FileOperator, SaveOperator
 
 
 def _need_creature(context: Context) -> Object:
@@ -167,7 +167,7 @@ class FACEWRIGHT_OT_map_creature_take(FacewrightOperator):
         return f"Mapped {len(frames):,} frames onto '{creature.name}'"
 
 
-class FACEWRIGHT_OT_export_creature_pairs(FileOperator):
+class FACEWRIGHT_OT_export_creature_pairs(SaveOperator):
     """Save the pairs as JSON, for the command line or another file"""
 
     bl_idname = "facewright.export_creature_pairs"

@@ -1,27 +1,27 @@
 """Turn the face and its take into bones."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context
 
 from ..core.progress import Steps
 from ..core.transfer.realtime.residual_stream import StreamSettings
 from ..core.transfer.realtime.skin_settings import SkinSettings
 from ..facial_addon.settings_properties import property_groups
-from .base import PromptedOperator, need_face
+from .base import DialogOperator, PromptedOperator, need_face
 
 _BONES, _INFLUENCES, _WEIGHT_BITS = property_groups(SkinSettings())[-1].__annotations__.values()
 
 
-class FACEWRIGHT_OT_decompose_skin(PromptedOperator):
+class FACEWRIGHT_OT_decompose_skin(DialogOperator, PromptedOperator):
     """Add a copy of the face that plays its take with bones alone, for an engine"""
 
     bl_idname = "facewright.decompose_skin"
     bl_label = "Decompose to Bones"
     needs = (need_face,)
+    confirm_text = "Decompose"
 
     bones: _BONES
     influences: _INFLUENCES
@@ -44,11 +44,6 @@ class FACEWRIGHT_OT_decompose_skin(PromptedOperator):
         max=100,
         precision=3,
     )
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        if bpy.app.background:
-            return self.execute(context)
-        return context.window_manager.invoke_props_dialog(self, confirm_text="Decompose")
 
     def steps(self, context: Context) -> Steps[str]:
         from ..facial_addon.scene.decomposed_take import decompose_face_steps

@@ -26,7 +26,7 @@ from ..facial_addon.scene.face_parts import has_shapes, scene_in
 from ..facial_addon.scene.scans import scan_names
 from ..facial_addon.scene.storage import is_same_marker_set
 from ..facial_addon.scene.timing import Timing
-from .base import FileOperator, LongOperator, PromptedOperator, loaded_take, need_take
+from .base import FileOperator, LongOperator, PromptedOperator, SaveOperator, loaded_take, need_take
 
 
 def need_scanned(context: Context) -> Object:
@@ -186,7 +186,7 @@ class FACEWRIGHT_OT_import_deformer(FileOperator, PromptedOperator):
         return f"Imported {_described(head)}"
 
 
-class FACEWRIGHT_OT_export_deformer(FileOperator):
+class FACEWRIGHT_OT_export_deformer(SaveOperator):
     """Write the deformer as a model file, for 'facewright upres' or another scene"""
 
     bl_idname = "facewright.export_deformer"
@@ -194,7 +194,6 @@ class FACEWRIGHT_OT_export_deformer(FileOperator):
     needs = (need_trained,)
 
     filter_glob: StringProperty(default="*.npz", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return f"{bpy.path.clean_name(need_trained(context).name)}.npz"

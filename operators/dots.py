@@ -16,8 +16,8 @@ from ..facial_addon.scene import dots_record
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import remember_footage
 from ..facial_addon.scene.rig_cache import cached_rig
-from ..facial_addon.settings_properties import setting_values
-from .base import FileOperator, LongOperator, need_face
+from ..facial_addon.settings_properties import as_typed, setting_values
+from .base import FileOperator, LongOperator, SaveOperator, need_face
 from .takes import keep_take
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def _opened(context: Context) -> "Steps[SyncedShoot]":
     from ..pipeline.shoot import open_shoot
 
     yield Progress(0, "Opening the footage")
-    return open_shoot(footage_of(context), float(f"{dots_of(context).rate:.7g}"))
+    return open_shoot(footage_of(context), as_typed(dots_of(context).rate))
 
 
 def _calibration(context: Context) -> str:
@@ -142,16 +142,14 @@ class FACEWRIGHT_OT_load_dot_model(FileOperator):
         return f"Loaded a model of {len(model.names)} dots"
 
 
-class FACEWRIGHT_OT_save_dot_model(FileOperator):
+class FACEWRIGHT_OT_save_dot_model(SaveOperator):
     """Write the dot model, for the day's other takes and for the command line"""
 
     bl_idname = "facewright.save_dot_model"
     bl_label = "Save Dot Model"
-    bl_options = set()
     needs = (need_model,)
 
     filter_glob: StringProperty(default="*.npz", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return "dots.npz"

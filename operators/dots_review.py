@@ -18,7 +18,13 @@ from ..facial_addon.review_image import bring_up, on_the_image, set_picture
 from ..facial_addon.scene import dots_record, storage
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import remember_footage, tracked_footage
-from .base import NAVIGATION, BrowsingOperator, FacewrightOperator, PromptedOperator
+from .base import (
+    NAVIGATION,
+    FacewrightOperator,
+    PickingOperator,
+    PromptedOperator,
+    SaveOperator,
+)
 from .dots import actor_rig, scene_model
 
 if TYPE_CHECKING:
@@ -152,7 +158,7 @@ class FACEWRIGHT_OT_fix_dot(PromptedOperator):
         return f"Fixed {self.marker}: {changed.sum()} frames changed"
 
 
-class FACEWRIGHT_OT_pick_dot(FacewrightOperator):
+class FACEWRIGHT_OT_pick_dot(PickingOperator):
     """Click the marker's dot in the Image Editor, to fix it in this frame and track on"""
 
     bl_idname = "facewright.pick_dot"
@@ -171,10 +177,7 @@ class FACEWRIGHT_OT_pick_dot(FacewrightOperator):
         except FacewrightError as error:
             return self.fail(context, error)
         bring_up(context, IMAGE_NAME)
-        context.window.cursor_modal_set("CROSSHAIR")
-        context.workspace.status_text_set(f"Click {dots_of(context).marker}'s dot. Esc cancels.")
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
+        return self.wait_for_click(context, f"Click {dots_of(context).marker}'s dot. Esc cancels.")
 
     def modal(self, context: Context, event: Event) -> Any:
         from ..core.vision.dots.overlay import footage_pixel
@@ -198,33 +201,25 @@ class FACEWRIGHT_OT_pick_dot(FacewrightOperator):
         )
         return {"FINISHED"}
 
-    def cancel(self, context: Context) -> None:
-        context.window.cursor_modal_restore()
-        context.workspace.status_text_set(None)
 
-
-class FACEWRIGHT_OT_export_dot_film(BrowsingOperator):
+class FACEWRIGHT_OT_export_dot_film(SaveOperator, PromptedOperator):
     """Write the footage with the tracked dots drawn on it"""
 
     bl_idname = "facewright.export_dot_film"
     bl_label = "Write Overlay Film"
-    bl_options = set()
     needs = (need_tracks,)
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
     filter_glob: StringProperty(default="*.mp4;*.mov;*.mkv;*.avi", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
-    def has_input(self, context: Context) -> bool:
-        given, self.filepath = bool(self.filepath), self.filepath or "dots_overlay.mp4"
-        return given
+    def suggested_name(self, context: Context) -> str:
+        return "dots_overlay.mp4"
 
     def steps(self, context: Context) -> Steps[str]:
         from ..formats.film import FILM_EXTENSIONS
         from ..pipeline.paths import check_output
         from ..pipeline.track_dots_shoot import film_steps
 
-        review, path = _review(context), Path(bpy.path.abspath(self.filepath))
+        review, path = _review(context), Path(self.path())
         check_output(path, "a film", FILM_EXTENSIONS, [clip.path for clip in review.shoot.clips])
         yield from film_steps(*review, path)
         return f"Wrote '{path}'"

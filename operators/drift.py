@@ -10,7 +10,7 @@ from ..core.errors import FacewrightError
 from ..core.progress import Steps
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.start_marks import mark_of
-from .base import BrowsingOperator, FacewrightOperator
+from .base import BrowsingOperator, FacewrightOperator, need_object
 
 
 def _need_performer(context: Context) -> Object:
@@ -52,7 +52,6 @@ class FACEWRIGHT_OT_correct_drift(BrowsingOperator):
     bl_label = "Correct Drift"
     needs = (_need_performer,)
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
     filter_glob: StringProperty(default="*.csv;*.tsv;*.txt", options={"HIDDEN"})
     track: StringProperty(
         name="Track Object",
@@ -90,9 +89,7 @@ class FACEWRIGHT_OT_correct_drift(BrowsingOperator):
 
         scene, armature = scene_in(context), _need_performer(context)
         if self.track:
-            if self.track not in scene.objects:
-                raise FacewrightError(f"There is no object '{self.track}'. Choose a keyed one.")
-            track = flight_paths.keyed_track(scene, scene.objects[self.track])
+            track = flight_paths.keyed_track(scene, need_object(context, self.track))
         elif self.filepath:
             track = read_position_table(bpy.path.abspath(self.filepath))
         else:

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 from bpy.props import BoolProperty, FloatProperty, StringProperty
-from bpy.types import Context, Object
+from bpy.types import Context
 
 from ..core.errors import FacewrightError
 from ..core.progress import Progress, Steps
@@ -16,24 +16,18 @@ from ..facial_addon.properties import options_of
 from ..facial_addon.scene.controls import face_channels
 from ..facial_addon.scene.example_guesses import store_guess, stored_guesses
 from ..facial_addon.scene.face_parts import control_keys, keyed_parts
-from ..facial_addon.scene.scans import scan_head, scan_names
+from ..facial_addon.scene.scans import scan_names
 from ..facial_addon.scene.transfer_target import head_parts, read_target
 from ..facial_addon.settings_properties import setting_values
 from ..facial_addon.transfer_properties import chosen_source, transfer_options
 from ..formats.json_fields import within
 from .base import FacewrightOperator, LongOperator
-
-
-def _need_scans(context: Context) -> Object:
-    head = scan_head(context)
-    if head is None or not scan_names(head):
-        raise FacewrightError("The head has no scans to serve as examples. Load some first.")
-    return head
+from .scans import need_scans
 
 
 def _present_sliders(context: Context) -> dict[str, float]:
     """Return the pose of the template or, if that is at rest, of the head."""
-    for face in filter(None, (chosen_source(context), _need_scans(context))):
+    for face in filter(None, (chosen_source(context), need_scans(context))):
         values = {name: key.value for name, key in control_keys(keyed_parts(face)).items()}
         values |= {each.name: each.to_control(each.address.get()) for each in face_channels(face)}
         if posed := {name: value for name, value in values.items() if abs(value) > AT_REST}:
@@ -58,7 +52,7 @@ class FACEWRIGHT_OT_guess_example(FacewrightOperator):
 
     bl_idname = "facewright.guess_example"
     bl_label = "Guess from Sliders"
-    needs = (_need_scans,)
+    needs = (need_scans,)
 
     name: StringProperty(name="Scan", options={"SKIP_SAVE"})
     values: StringProperty(description="JSON, in place of the sliders", options={"SKIP_SAVE"})
@@ -69,7 +63,7 @@ class FACEWRIGHT_OT_guess_example(FacewrightOperator):
         return "Forget this scan's guess" if getattr(properties, "clear", False) else ""
 
     def run(self, context: Context) -> str:
-        head = _need_scans(context)
+        head = need_scans(context)
         if self.name not in (names := scan_names(head)):
             hint = did_you_mean(self.name, names)
             raise FacewrightError(f"'{head.name}' has no scan '{self.name}'.{hint}")
@@ -86,7 +80,7 @@ class FACEWRIGHT_OT_rig_from_examples(LongOperator):
 
     bl_idname = "facewright.rig_from_examples"
     bl_label = "Rig from Examples"
-    needs = (_need_scans,)
+    needs = (need_scans,)
 
     guess_error: FloatProperty(
         name="Guess Error",
@@ -102,7 +96,7 @@ class FACEWRIGHT_OT_rig_from_examples(LongOperator):
         from ..facial_addon.scene.transfer import Job, Source
         from ..sample_scenes.head import sample_rig
 
-        head, options = _need_scans(context), transfer_options(context)
+        head, options = need_scans(context), transfer_options(context)
         template = chosen_source(context)
         source = Source.read(template) if template else Source(sample_rig())
         job = Job(

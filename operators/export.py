@@ -3,13 +3,13 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context, Menu, Object, TOPBAR_MT_file_export
 
 from ..facial_addon.properties import current_face
 from ..facial_addon.scene.deformer_rig_parts import has_rig, rigged_head
 from ..facial_addon.scene.face_parts import scene_in
-from .base import FileOperator, need_face
+from .base import SaveOperator, need_face
 
 _FORMATS = (
     ("GLB", "glTF Binary (.glb)", "Shapes and bones, in one file"),
@@ -29,12 +29,11 @@ def _exported_face(context: Context) -> Object:
     return active or current_face(context) or rigged or need_face(context)
 
 
-class FACEWRIGHT_OT_export_animation(FileOperator):
+class FACEWRIGHT_OT_export_animation(SaveOperator):
     """Export the face with its armature and present animation, with driven shapes baked"""
 
     bl_idname = "facewright.export_animation"
     bl_label = "Export Face Animation"
-    bl_options = set()
     needs = (_exported_face,)
 
     file_format: EnumProperty(
@@ -43,7 +42,6 @@ class FACEWRIGHT_OT_export_animation(FileOperator):
     filter_glob: StringProperty(
         default=";".join(f"*{extension}" for extension in _EXTENSIONS), options={"HIDDEN"}
     )
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         self._shown_format = self.file_format

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import IntProperty, StringProperty
+from bpy.props import IntProperty
 from bpy.types import Context
 
 from ..core.errors import FacewrightError
@@ -14,7 +14,13 @@ from ..facial_addon.scene import dots_record, gaze_record, storage
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import remember_footage
 from ..facial_addon.scene.rig_cache import cached_rig
-from .base import BrowsingOperator, FacewrightOperator, LongOperator, need_face
+from .base import (
+    FacewrightOperator,
+    LongOperator,
+    PromptedOperator,
+    SaveOperator,
+    need_face,
+)
 
 
 def _need_gaze(context: Context) -> None:
@@ -92,19 +98,14 @@ class FACEWRIGHT_OT_forget_gaze(FacewrightOperator):
         return "Forgot the gaze"
 
 
-class FACEWRIGHT_OT_remove_dots(BrowsingOperator):
+class FACEWRIGHT_OT_remove_dots(SaveOperator, PromptedOperator):
     """Write a camera's footage with its make-up dots painted out"""
 
     bl_idname = "facewright.remove_dots"
     bl_label = "Save Without Dots"
-    bl_options = set()
     needs = (eye_footage,)
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
     camera: IntProperty(name="Camera", description="Counted from 1", default=1, min=1)
-
-    def has_input(self, context: Context) -> bool:
-        return bool(self.filepath)
 
     def steps(self, context: Context) -> Steps[str]:
         from ..formats.footage import open_footage
@@ -113,9 +114,7 @@ class FACEWRIGHT_OT_remove_dots(BrowsingOperator):
         sources, takes = eye_footage(context)[0], storage.take_infos(scene_in(context))
         if self.camera > len(sources):
             raise FacewrightError(f"There is no camera {self.camera}. Choose 1 to {len(sources)}.")
-        if not self.filepath:
-            raise FacewrightError("No file was chosen. Give a file path.")
-        film = Path(bpy.path.abspath(self.filepath))
+        film = Path(self.path())
         film = film if film.suffix or film.is_dir() else film.with_suffix(".mp4")
         footage = open_footage(sources[self.camera - 1], takes[0].rate if takes else None)
         yield from undot_steps(footage, film)

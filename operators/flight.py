@@ -57,7 +57,6 @@ class FACEWRIGHT_OT_fit_flights(BrowsingOperator):
     bl_idname = "facewright.fit_flights"
     bl_label = "Fit Flights"
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
     directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})
     files: CollectionProperty(type=OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
     filter_glob: StringProperty(default="*.csv;*.tsv;*.txt", options={"HIDDEN"})

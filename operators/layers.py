@@ -12,7 +12,7 @@ from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.layer_list import EDITS, named_layer
 from ..facial_addon.scene.layer_stack import Stack
 from ..facial_addon.scene.timing import go_to_frame
-from .base import FacewrightOperator, need_face
+from .base import FacewrightOperator, counted, need_face
 
 
 def need_layer(context: Context) -> layers.Layer:
@@ -79,8 +79,7 @@ class FACEWRIGHT_OT_set_layer(_LayerOperator):
     strength: FloatProperty(name="Strength", min=0, max=1, default=1, options={"SKIP_SAVE"})
 
     def run(self, context: Context) -> str:
-        given = filter(self.properties.is_property_set, ("new_name", "mute", "strength"))
-        changes = {field: getattr(self, field) for field in given}
+        changes = self.given("new_name", "mute", "strength")
         layers.change_layer(need_face(context), name := self.chosen(context), **changes)
         return f"Changed the layer '{name}'"
 
@@ -162,7 +161,7 @@ class FACEWRIGHT_OT_flatten_layers(FacewrightOperator):
 
     def run(self, context: Context) -> str:
         count = layers.flatten_layers(need_face(context))
-        return f"Flattened {count} layer{'s' * (count > 1)} into a new action"
+        return f"Flattened {counted(count, 'layer')} into a new action"
 
 
 POINTERS = layer_properties.POINTERS

@@ -1,4 +1,4 @@
-"""Marking clips while a take plays, and keeping the list of them."""
+"""The list of clips: add to it, show a clip, and keep it in a file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context
 
 from ..core.errors import FacewrightError
 from ..core.motion.clips import Clip, parse_tags
@@ -19,17 +19,15 @@ from ..facial_addon.library_properties import (
     clip_of,
     library_of,
     listed_clips,
-    marking,
 )
 from ..facial_addon.library_session import folder_library, scene_library
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.library_takes import Playing, playing_take
 from ..facial_addon.scene.timing import Timing
+from ..facial_addon.settings_properties import as_typed
 from ..formats.clip_list import ClipList, read_clip_list, write_clip_list
 from ..formats.library_files import FOLDER_LIST
-from .base import FacewrightOperator, FileOperator, need_face, redraw
-
-_KEYS = "I: mark in.  O: mark out.  Space: pause or play.  Esc: done."
+from .base import FacewrightOperator, FileOperator, SaveOperator, need_face
 
 
 def need_playing(context: Context) -> Playing:
@@ -66,101 +64,14 @@ def clip_between(context: Context, first: float, last: float) -> Clip:
         )
     timing = Timing.of(scene_in(context), take.start)
     start, end = (timing.seconds(min(max(each, take.start), take.end)) for each in (first, last))
-    return Clip.between(take.name, start, end, float(f"{timing.fps:.7g}"))
+    return Clip.between(take.name, start, end, as_typed(timing.fps))
 
 
-def _add(context: Context, clip: Clip) -> str:
+def append_clip(context: Context, clip: Clip) -> str:
     options = library_of(context)
     add_rows(context, options.clips, [clip])
     options.active_clip = len(options.clips) - 1
     return f"Added {clip.name}"
-
-
-class FACEWRIGHT_OT_mark_clip_in(FacewrightOperator):
-    """Start a clip at the present frame. This works while the take plays"""
-
-    bl_idname = "facewright.mark_clip_in"
-    bl_label = "Mark In"
-    needs = (library_of, need_face)
-
-    def run(self, context: Context) -> str:
-        options = library_of(context)
-        options.in_take = need_playing(context).name
-        options.in_frame = scene_in(context).frame_current
-        return f"The clip starts at frame {options.in_frame}"
-
-
-class FACEWRIGHT_OT_mark_clip_out(FacewrightOperator):
-    """End the clip at the present frame, and add it to the list"""
-
-    bl_idname = "facewright.mark_clip_out"
-    bl_label = "Mark Out"
-    needs = (library_of, need_face)
-
-    def run(self, context: Context) -> str:
-        options, scene = library_of(context), scene_in(context)
-        if options.in_take != need_playing(context).name:
-            raise FacewrightError("No clip is started on this take. Mark its first frame with In.")
-        last = scene.frame_current
-        if last < options.in_frame and context.screen and context.screen.is_animation_playing:
-            # Playback has looped, so the clip ran to the end.
-            last = scene.frame_preview_end if scene.use_preview_range else scene.frame_end
-        clip = clip_between(context, options.in_frame, last)
-        options.in_take = ""
-        return _add(context, replace(clip, tags=parse_tags(options.tags)))
-
-
-class FACEWRIGHT_OT_mark_clips(FacewrightOperator):
-    """Play the take, and mark clips with the I and O keys until Esc"""
-
-    bl_idname = "facewright.mark_clips"
-    bl_label = "Play and Mark"
-    bl_options = set()  # each mark is its own undo step
-    needs = (library_of, need_face)
-
-    def run(self, context: Context) -> str:
-        raise FacewrightError("Play and Mark needs a window. In a script, use add_clip.")
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        if bpy.app.background:
-            return self.execute(context)
-        if marking:  # pressed again: the running one sees this and ends
-            marking.clear()
-            return {"CANCELLED"}
-        try:
-            need_playing(context)
-        except FacewrightError as error:
-            return self.fail(context, error)
-        marking.append(id(self))
-        if not context.screen.is_animation_playing:
-            bpy.ops.screen.animation_play()
-        context.window_manager.modal_handler_add(self)
-        context.workspace.status_text_set(_KEYS)
-        redraw(context)
-        return {"RUNNING_MODAL"}
-
-    def modal(self, context: Context, event: Event) -> Any:
-        if id(self) not in marking or (event.type, event.value) == ("ESC", "PRESS"):
-            self.cancel(context)
-            if context.screen.is_animation_playing:
-                bpy.ops.screen.animation_cancel(restore_frame=False)
-            return {"FINISHED"}
-        if event.type not in ("I", "O") or event.ctrl or event.alt or event.oskey:
-            return {"PASS_THROUGH"}
-        if event.value == "PRESS" and not event.is_repeat:
-            mark = "mark_clip_in" if event.type == "I" else "mark_clip_out"
-            try:
-                getattr(bpy.ops.facewright, mark)("EXEC_DEFAULT", True)  # type: ignore[attr-defined]
-            except RuntimeError as error:  # as a warning, since an error's popup takes the keys
-                self.warn([str(error).removeprefix("Error: ").strip()])
-        return {"RUNNING_MODAL"}
-
-    def cancel(self, context: Context) -> None:
-        if id(self) in marking:
-            marking.clear()
-        if context.workspace:
-            context.workspace.status_text_set(None)
-        redraw(context)
 
 
 class FACEWRIGHT_OT_add_clip(FacewrightOperator):
@@ -198,7 +109,7 @@ class FACEWRIGHT_OT_add_clip(FacewrightOperator):
             if not self.properties.is_property_set(name):
                 setattr(self, name, value)
         clip = clip_between(context, self.frame_start, self.frame_end)
-        return _add(context, replace(clip, tags=parse_tags(self.tags), note=self.note))
+        return append_clip(context, replace(clip, tags=parse_tags(self.tags), note=self.note))
 
 
 class FACEWRIGHT_OT_keep_clip(FacewrightOperator):
@@ -211,7 +122,7 @@ class FACEWRIGHT_OT_keep_clip(FacewrightOperator):
         clip = replace(need_clip(context, result=True), automatic=False)
         if clip in listed_clips(context):
             return f"{clip.name} is in the list already"
-        return _add(context, clip)
+        return append_clip(context, clip)
 
 
 class FACEWRIGHT_OT_remove_clip(FacewrightOperator):
@@ -257,19 +168,14 @@ class FACEWRIGHT_OT_show_clip(FacewrightOperator):
         return f"Frames {frames[0]} to {frames[1]}"
 
 
-class _ListOperator(FileOperator):
-    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
-
-
-class FACEWRIGHT_OT_save_clip_list(_ListOperator):
+class FACEWRIGHT_OT_save_clip_list(SaveOperator):
     """Save the clips' ranges, tags and notes as a file, which holds for any solve of the takes"""
 
     bl_idname = "facewright.save_clip_list"
     bl_label = "Save List"
-    bl_options = set()
     needs = (need_clips,)
 
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return str(Path(bpy.path.abspath(library_of(context).folder), FOLDER_LIST))
@@ -286,12 +192,14 @@ class FACEWRIGHT_OT_save_clip_list(_ListOperator):
         return f"Saved {len(clips)} clips in '{path.name}'"
 
 
-class FACEWRIGHT_OT_load_clip_list(_ListOperator):
+class FACEWRIGHT_OT_load_clip_list(FileOperator):
     """Add the clips of a saved list to this one"""
 
     bl_idname = "facewright.load_clip_list"
     bl_label = "Load List"
     needs = (library_of,)
+
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def run(self, context: Context) -> str:
         options, found = library_of(context), read_clip_list(self.path())
@@ -311,9 +219,6 @@ class FACEWRIGHT_OT_load_clip_list(_ListOperator):
 CLASSES = (
     FACEWRIGHT_PG_clip,
     FACEWRIGHT_PG_library,
-    FACEWRIGHT_OT_mark_clip_in,
-    FACEWRIGHT_OT_mark_clip_out,
-    FACEWRIGHT_OT_mark_clips,
     FACEWRIGHT_OT_add_clip,
     FACEWRIGHT_OT_keep_clip,
     FACEWRIGHT_OT_remove_clip,

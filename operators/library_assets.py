@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context
 
 from ..core.errors import FacewrightError
 from ..core.motion.clips import Clip, Library
@@ -16,7 +16,7 @@ from ..facial_addon.library_session import scene_library
 from ..facial_addon.pose_properties import MODES
 from ..facial_addon.scene.face_parts import scene_in
 from ..formats.library_files import clip_names, export_clips
-from .base import FacewrightOperator, LongOperator, need_face
+from .base import FacewrightOperator, FolderOperator, LongOperator, need_face
 from .library import need_clip, result_flag
 
 
@@ -42,7 +42,7 @@ class _OnClips:
         return present
 
 
-class FACEWRIGHT_OT_export_clips(_OnClips, FacewrightOperator):
+class FACEWRIGHT_OT_export_clips(_OnClips, FolderOperator):
     """Write each clip's curves to a folder, named after its take and frames"""
 
     bl_idname = "facewright.export_clips"
@@ -50,18 +50,8 @@ class FACEWRIGHT_OT_export_clips(_OnClips, FacewrightOperator):
     bl_options = set()
     needs = (library_of,)
 
-    directory: StringProperty(name="Folder", subtype="DIR_PATH", options={"SKIP_SAVE"})
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        if self.directory:
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
     def run(self, context: Context) -> str:
-        if not self.directory:
-            raise FacewrightError("No folder was chosen. Give a directory.")
-        library, folder = scene_library(context), bpy.path.abspath(self.directory)
+        folder, library = self.folder(), scene_library(context)
         written = export_clips(library, self.clips(context, library), folder)
         return f"Wrote {listed([path.name for path in written], 3)}"
 

@@ -76,7 +76,7 @@ class SpeechOperator(BrowsingOperator):
     """Reads a sound or a file of timings."""
 
     needs = (need_face, need_no_editing)
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
+    wanted = "a sound or a file of timings"
     filter_glob: StringProperty(
         default=";".join(f"*{extension}" for extension in _EXTENSIONS), options={"HIDDEN"}
     )
@@ -101,13 +101,8 @@ class SpeechOperator(BrowsingOperator):
     sound: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"})
     frame: IntProperty(options={"SKIP_SAVE", "HIDDEN"}, **_FRAMES)
 
-    def has_input(self, context: Context) -> bool:
-        return bool(self.filepath)
-
-    def path(self) -> Path:
-        if not self.filepath:
-            raise FacewrightError("No file was chosen. Give a sound or a file of timings.")
-        return Path(bpy.path.abspath(self.filepath)).absolute()
+    def file(self) -> Path:
+        return Path(self.path()).absolute()
 
     def given_frame(self) -> int | None:
         return self.frame if self.properties.is_property_set("frame") else None
@@ -116,10 +111,10 @@ class SpeechOperator(BrowsingOperator):
         from ..facial_addon.scene.speech_input import read_speech
 
         sound = Path(bpy.path.abspath(self.sound)).absolute() if self.sound else None
-        reading = read_speech(self.path(), sound, self.text, self.speaker, self.fps)
+        reading = read_speech(self.file(), sound, self.text, self.speaker, self.fps)
         speech = yield from portion(reading, 0, 0.9)
         if all(phone.name == SILENCE for phone in speech.timings.phones):
-            raise FacewrightError(f"There is no speech in '{self.path().name}'. Choose another.")
+            raise FacewrightError(f"There is no speech in '{self.file().name}'. Choose another.")
         return speech
 
 
@@ -140,7 +135,7 @@ class FACEWRIGHT_OT_lip_sync(SpeechOperator):
         visemes, settings = speech_record.stored_visemes(face), lip_sync_settings(context)
         speech = yield from self.speech()
         yield Progress(0.9, "Shaping the mouth")
-        line = speech_lines.new_line(scene, face, self.path().stem, speech, self.given_frame())
+        line = speech_lines.new_line(scene, face, self.file().stem, speech, self.given_frame())
         solved = speech_lines.solve_line(scene, face, line, visemes, settings, speech.sound)
         self.warn(speech.timings.warnings)
         self.warn(speech_lines.apply_line(scene, face, solved, self.markers))

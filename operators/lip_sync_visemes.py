@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
@@ -22,7 +22,7 @@ from ..facial_addon.scene.layer_targets import face_owners
 from ..facial_addon.scene.speech_record import edited_viseme, store_visemes, stored_visemes
 from ..facial_addon.scene.timing import Timing, refresh_frame
 from ..formats.viseme_file import read_visemes, write_visemes
-from .base import FacewrightOperator, FileOperator, need_face
+from .base import FacewrightOperator, FileOperator, SaveOperator, need_face
 from .lip_sync import SpeechOperator, applied, need_no_editing, solved_again, speaking_face
 from .sliders import face_sliders
 
@@ -188,14 +188,13 @@ class FACEWRIGHT_OT_import_visemes(FileOperator):
         return f"Imported {len(carried.values)} visemes."
 
 
-class FACEWRIGHT_OT_export_visemes(FileOperator):
+class FACEWRIGHT_OT_export_visemes(SaveOperator):
     """Save the visemes, for another character or the command line"""
 
     bl_idname = "facewright.export_visemes"
     bl_label = "Export Visemes"
     needs = (need_face,)
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return "visemes.json"

@@ -14,6 +14,7 @@ from ..facial_addon.markerless_properties import (
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import remember_footage
 from ..facial_addon.scene.rig_cache import cached_rig
+from ..facial_addon.settings_properties import as_typed
 from .base import LongOperator, need_face
 from .takes import keep_take
 
@@ -39,7 +40,7 @@ class FACEWRIGHT_OT_track_markerless(LongOperator):
         film = Path(bpy.path.abspath(choices.overlay)) if choices.overlay else None
         if film:
             check_output(film, "a film", FILM_EXTENSIONS, map(Path, sources))
-        table, rate = bpy.path.abspath(choices.constraints), float(f"{choices.rate:.7g}")
+        table, rate = bpy.path.abspath(choices.constraints), as_typed(choices.rate)
         constraints = read_constraints(table) if choices.constraints else []
         shoot = open_shoot(sources, rate)
         for index, start in enumerate(shoot.starts):

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import bpy
 from bpy.props import FloatProperty, IntProperty, StringProperty
 from bpy.types import Context, Event, Menu, TOPBAR_MT_file_import
 
@@ -20,7 +19,14 @@ from ..facial_addon.scene.rig_reader import read_face
 from ..facial_addon.scene.timing import Timing
 from ..facial_addon.solve_setup import read_key_options, read_settings
 from ..formats.obj_sequence import read_obj_sequence
-from .base import PromptedOperator, given_frames, need_face, search_meshes
+from .base import (
+    FileOperator,
+    PromptedOperator,
+    given_frames,
+    need_face,
+    need_object,
+    search_meshes,
+)
 
 
 class _MeshSolveOperator(PromptedOperator):
@@ -61,28 +67,20 @@ class _MeshSolveOperator(PromptedOperator):
         return result.summary()
 
 
-class FACEWRIGHT_OT_solve_mesh_sequence(_MeshSolveOperator):
+class FACEWRIGHT_OT_solve_mesh_sequence(FileOperator, _MeshSolveOperator):
     """Fit the head's sliders to an Alembic file or to numbered OBJs, and key them"""
 
     bl_idname = "facewright.solve_mesh_sequence"
     bl_label = "Solve Mesh Sequence"
+    wanted = "an Alembic file or a numbered OBJ"
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
     filter_glob: StringProperty(default="*.abc;*.obj", options={"HIDDEN"})
     rate: FloatProperty(
         name="OBJ Rate", description="Frames a second of numbered OBJs; 0 for the scene's", min=0
     )
 
-    def invoke(self, context: Context, event: Event) -> Any:
-        if self.filepath:
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
     def sequence(self, context: Context) -> tuple[MeshSequence, int | None]:
-        if not self.filepath:
-            raise FacewrightError("No file was chosen. Give an Alembic file or a numbered OBJ.")
-        path = Path(bpy.path.abspath(self.filepath))
+        path = Path(self.path())
         if path.suffix.lower() == ".abc":
             return read_alembic(path), None
         return read_obj_sequence(path, self.rate or Timing.of(scene_in(context)).fps), None
@@ -115,9 +113,7 @@ class FACEWRIGHT_OT_solve_animated_mesh(_MeshSolveOperator):
 
     def sequence(self, context: Context) -> tuple[MeshSequence, int | None]:
         scene, face = scene_in(context), need_face(context)
-        source = scene.objects.get(self.source)
-        if source is None:
-            raise FacewrightError(f"The scene has no object '{self.source}'. Choose a mesh.")
+        source = need_object(context, self.source)
         if source == face:
             raise FacewrightError(
                 f"'{face.name}' is the head being solved onto. Choose the rig as the Head."

@@ -18,7 +18,14 @@ from ..facial_addon.scene.morphable_parts import model_head, sliders
 from ..facial_addon.scene.scans import read_head
 from ..facial_addon.settings_properties import setting_values
 from ..formats.mesh_file import TO_Z_UP, meters_per_unit
-from .base import BrowsingOperator, FacewrightOperator, FileOperator, LongOperator
+from .base import (
+    FacewrightOperator,
+    FileOperator,
+    FolderOperator,
+    LongOperator,
+    PromptedOperator,
+    SaveOperator,
+)
 
 _UP_AXES = [(axis, axis, "") for axis in TO_Z_UP]
 
@@ -42,28 +49,23 @@ def _settings(context: Context) -> MorphableSettings:
     return MorphableSettings.from_mapping(setting_values(options.build))
 
 
-class FACEWRIGHT_OT_build_morphable(BrowsingOperator):
+class FACEWRIGHT_OT_build_morphable(FolderOperator, PromptedOperator):
     """Make a head with identity sliders from a folder of OBJ or PLY heads in one topology"""
 
     bl_idname = "facewright.build_morphable"
     bl_label = "Build Morphable Model"
+    wanted = "the folder with the heads"
 
-    directory: StringProperty(name="Folder", subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"})
     filter_glob: StringProperty(default="*.obj;*.ply", options={"HIDDEN"})
     up: EnumProperty(
         name="Up", description="The axis that points up in the files", items=_UP_AXES, default="Y"
     )
 
-    def has_input(self, context: Context) -> bool:
-        return bool(self.directory)
-
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Reading the heads")
         from ..formats.morphable_file import build_from_folder_steps
 
-        if not self.directory:
-            raise FacewrightError("No folder was chosen. Give the folder with the heads.")
-        folder = Path(bpy.path.abspath(self.directory))
+        folder = self.folder()
         model = yield from build_from_folder_steps(folder, _settings(context))
         morphable.new_head(context, model, "Morphable Head", TO_Z_UP[self.up])
         return f"{model.summary()}."
@@ -118,16 +120,14 @@ class FACEWRIGHT_OT_load_morphable(FileOperator):
         return f"'{head.name}' has {len(model.components)} identity sliders."
 
 
-class FACEWRIGHT_OT_save_morphable(FileOperator):
+class FACEWRIGHT_OT_save_morphable(SaveOperator):
     """Save the head's morphable model, for other scenes and the command line"""
 
     bl_idname = "facewright.save_morphable"
     bl_label = "Save Morphable Model"
-    bl_options = set()
     needs = (need_model,)
 
     filter_glob: StringProperty(default="*.npz", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return "morphable.npz"

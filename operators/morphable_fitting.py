@@ -43,7 +43,6 @@ class FACEWRIGHT_OT_fit_morphable_scan(BrowsingOperator):
     bl_label = "Fit to Scan"
     needs = (need_model,)
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
     filter_glob: StringProperty(default="*.obj;*.ply", options={"HIDDEN"})
     move_scan: BoolProperty(
         description="Lay the selected scan on the fitted head", default=True, options={"HIDDEN"}
@@ -108,14 +107,11 @@ class FACEWRIGHT_OT_load_morphable_picture(BrowsingOperator):
     bl_idname = "facewright.load_morphable_picture"
     bl_label = "Load Picture"
     needs = (need_model,)
+    wanted = "a picture, or a file of landmarks"
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
     filter_glob: StringProperty(
         default="*.json;*.png;*.jpg;*.jpeg;*.tif;*.tiff;*.webp;*.exr;*.bmp", options={"HIDDEN"}
     )
-
-    def has_input(self, context: Context) -> bool:
-        return bool(self.filepath)
 
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Finding the features")
@@ -126,10 +122,8 @@ class FACEWRIGHT_OT_load_morphable_picture(BrowsingOperator):
         from ..sample_scenes.features import sample_features
         from ..sample_scenes.head import sample_rig
 
-        if not self.filepath:
-            raise FacewrightError("No file was chosen. Give a picture, or a file of landmarks.")
         head = need_model(context)
-        with checked_file(bpy.path.abspath(self.filepath)) as path:
+        with checked_file(self.path()) as path:
             file = read_picture_landmarks(path) if path.suffix.lower() == ".json" else None
         model = morphable.read_model(head)
         named: dict[str, int] = {}

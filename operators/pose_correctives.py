@@ -11,12 +11,20 @@ from ..facial_addon.overlay_face import overlay_face
 from ..facial_addon.properties import options_of
 from ..facial_addon.scene import pose_correctives
 from ..facial_addon.scene.correctives import sculpt_copies
-from ..facial_addon.scene.face_parts import face_parts, scene_in
+from ..facial_addon.scene.face_parts import face_parts
 from ..facial_addon.scene.object_mode import leave_mesh_mode, leave_mode
 from ..facial_addon.scene.overlay_keys import POSES, overlay_record
 from ..facial_addon.scene.pose_corrective_inputs import input_name, sliders_of
 from ..facial_addon.scene.scans import scan_head, scan_names
-from .base import FacewrightOperator, LongOperator, search_meshes, select_only
+from .base import (
+    DialogOperator,
+    FacewrightOperator,
+    LongOperator,
+    need_object,
+    search_meshes,
+    select_only,
+)
+from .scans import need_scans
 
 
 def need_mesh(context: Context) -> Object:
@@ -28,13 +36,6 @@ def need_mesh(context: Context) -> Object:
 def _need_examples(context: Context) -> None:
     if overlay_record(need_mesh(context), POSES) is None:
         raise FacewrightError("The face has no pose correctives. Add an example first.")
-
-
-def _need_scans(context: Context) -> Object:
-    head = scan_head(context)
-    if head is None or not scan_names(head):
-        raise FacewrightError("There are no scans. Load some first.")
-    return head
 
 
 def _search_scans(_: Any, context: Context, __: str) -> list[str]:
@@ -95,17 +96,14 @@ class FACEWRIGHT_OT_add_pose_example(_ExampleOperator):
 
     def run(self, context: Context) -> str:
         leave_mesh_mode()
-        face, sculpt = need_mesh(context), scene_in(context).objects.get(self.sculpt)
-        if self.sculpt and (self.scan or sculpt is None):
-            raise FacewrightError(
-                "Give an object or a scan, not both."
-                if self.scan
-                else f"The scene has no object '{self.sculpt}'. Choose a sculpted mesh."
-            )
+        if self.sculpt and self.scan:
+            raise FacewrightError("Give an object or a scan, not both.")
+        face = need_mesh(context)
+        sculpt = need_object(context, self.sculpt) if self.sculpt else None
         if self.scan:
             from ..facial_addon.scene.pose_corrective_scans import scan_target
 
-            targets = scan_target(face, _need_scans(context), self.scan)
+            targets = scan_target(face, need_scans(context), self.scan)
         else:
             targets = pose_correctives.sculpted_targets(face, sculpt)
         added = pose_correctives.add_example(face, targets, self.name)
@@ -113,7 +111,7 @@ class FACEWRIGHT_OT_add_pose_example(_ExampleOperator):
         return self.told(added)
 
 
-class FACEWRIGHT_OT_add_pose_key(_ExampleOperator):
+class FACEWRIGHT_OT_add_pose_key(DialogOperator, _ExampleOperator):
     """Give one of the face's shape keys a value in this pose. With no key, turn correctives off"""
 
     bl_idname = "facewright.add_pose_key"
@@ -129,9 +127,6 @@ class FACEWRIGHT_OT_add_pose_key(_ExampleOperator):
         options={"SKIP_SAVE"},
     )
     name: _text("Name", "By default it is named for its inputs")
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        return context.window_manager.invoke_props_dialog(self)
 
     def run(self, context: Context) -> str:
         values = {self.shape: self.value} if self.shape else {}
@@ -215,8 +210,7 @@ class FACEWRIGHT_OT_set_pose_options(FacewrightOperator):
     auto_scale: BoolProperty(name="Scale Inputs", default=True, options={"SKIP_SAVE"})
 
     def run(self, context: Context) -> str:
-        given = filter(self.properties.is_property_set, ("normalize", "auto_scale"))
-        options = {name: getattr(self, name) for name in given}
+        options = self.given("normalize", "auto_scale")
         self.warn(pose_correctives.change_options(need_mesh(context), **options))
         return "Changed how examples blend."
 
@@ -226,12 +220,12 @@ class FACEWRIGHT_OT_train_pose_correctives(LongOperator):
 
     bl_idname = "facewright.train_pose_correctives"
     bl_label = "Train from Scans"
-    needs = (need_mesh, _need_scans)
+    needs = (need_mesh, need_scans)
 
     def steps(self, context: Context) -> Steps[str]:
         from ..facial_addon.scene.pose_corrective_scans import train_from_scans_steps
 
-        trained = yield from train_from_scans_steps(need_mesh(context), _need_scans(context))
+        trained = yield from train_from_scans_steps(need_mesh(context), need_scans(context))
         self.warn(trained.warnings)
         return f"Added {trained.scans} correctives, of up to {1000 * trained.largest:.1f} mm."
 

@@ -23,7 +23,7 @@ from ..facial_addon.settings_properties import setting_values
 from ..facial_addon.witness_properties import witness_of
 from ..facial_addon.witness_session import IMAGE_NAME, need_calibration, need_camera
 from .base import FacewrightOperator, LongOperator, need_face, select_only
-from .witness import ClickingOperator
+from .witness_points import ClickingOperator
 
 if TYPE_CHECKING:
     from ..core.vision.props.choosing import Pick

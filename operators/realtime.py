@@ -14,7 +14,7 @@ from ..facial_addon.realtime_properties import FACEWRIGHT_PG_CompressSettings
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.settings_properties import setting_values
 from ..formats.output import check_destination
-from .base import FileOperator, LongOperator, need_face
+from .base import FileOperator, LongOperator, SaveOperator, need_face
 
 if TYPE_CHECKING:
     from ..core.transfer.realtime.compression import Compression
@@ -68,17 +68,15 @@ class FACEWRIGHT_OT_compress_rig(LongOperator):
         return f"'{parts[0].name}' is in a new scene, with {result.summary()}"
 
 
-class FACEWRIGHT_OT_export_compressed(FileOperator):
+class FACEWRIGHT_OT_export_compressed(SaveOperator):
     """Compress the face and write it as glTF or FBX, with the map from its sliders as JSON"""
 
     bl_idname = "facewright.export_compressed"
     bl_label = "Export for Engine"
-    bl_options = set()
     needs = (need_face, _need_object_mode)
 
     animation: BoolProperty(name="Animation", description="Include what plays now", default=True)
     filter_glob: StringProperty(default="*.glb;*.gltf;*.fbx", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return f"{bpy.path.clean_name(need_face(context).name)}.glb"

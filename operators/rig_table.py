@@ -4,14 +4,14 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context
 
 from ..core.errors import FacewrightError
 from ..core.rig.table import MAX_INPUTS, RigTable
 from ..core.rig.table_proposal import propose_table
 from ..facial_addon import rigging_properties as rigging
 from ..facial_addon.scene.face_parts import check_face, keyed_parts
-from .base import FacewrightOperator, FileOperator, need_face
+from .base import DialogOperator, FacewrightOperator, FileOperator, SaveOperator, need_face
 
 
 def _need_rows(context: Context) -> None:
@@ -67,23 +67,19 @@ class FACEWRIGHT_OT_read_rig_table(FacewrightOperator):
         return f"Read {table.summary()}."
 
 
-class FACEWRIGHT_OT_compile_rig_table(FacewrightOperator):
+class FACEWRIGHT_OT_compile_rig_table(DialogOperator):
     """Give all the face's objects the table's slider ranges and drivers"""
 
     bl_idname = "facewright.compile_rig_table"
     bl_label = "Compile to Drivers"
     needs = (_need_rows,)
+    confirm_text = "Compile"
 
     overwrite: BoolProperty(
         name="Replace Drivers",
         description="Also replace drivers that Facewright did not make",
         options={"SKIP_SAVE"},
     )
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        if bpy.app.background:
-            return self.execute(context)
-        return context.window_manager.invoke_props_dialog(self, confirm_text="Compile")
 
     def run(self, context: Context) -> str:
         from ..facial_addon.scene.table_drivers import compile_table
@@ -94,16 +90,14 @@ class FACEWRIGHT_OT_compile_rig_table(FacewrightOperator):
         return f"Compiled {table.summary()}."
 
 
-class FACEWRIGHT_OT_save_rig_table(FileOperator):
+class FACEWRIGHT_OT_save_rig_table(SaveOperator):
     """Save the table as JSON"""
 
     bl_idname = "facewright.save_rig_table"
     bl_label = "Save Rig Table"
-    bl_options = set()
     needs = (_need_rows,)
 
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return f"{bpy.path.clean_name(need_face(context).name)}_table.json"

@@ -16,7 +16,14 @@ from ..facial_addon.scan_properties import scan_options
 from ..facial_addon.scene import scan_landmarks
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.settings_properties import setting_values
-from .base import BrowsingOperator, FacewrightOperator, LongOperator, loaded_take, need_binding
+from .base import (
+    FacewrightOperator,
+    FolderOperator,
+    LongOperator,
+    PromptedOperator,
+    loaded_take,
+    need_binding,
+)
 from .scans import need_head
 
 
@@ -62,25 +69,20 @@ class FACEWRIGHT_OT_register_scans(_RegisterOperator):
         return (yield from self.register_all(context, [*sorted(chosen, key=lambda o: o.name)]))
 
 
-class FACEWRIGHT_OT_register_scan_files(_RegisterOperator, BrowsingOperator):
+class FACEWRIGHT_OT_register_scan_files(_RegisterOperator, FolderOperator, PromptedOperator):
     """Fit the neutral to OBJ or PLY scans in other topologies, and add them to the scans"""
 
     bl_idname = "facewright.register_scan_files"
     bl_label = "Register Files"
+    wanted = "the folder with the scans"
 
-    directory: StringProperty(name="Folder", subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"})
     files: CollectionProperty(type=OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
     filter_glob: StringProperty(default="*.obj;*.ply", options={"HIDDEN"})
-
-    def has_input(self, context: Context) -> bool:
-        return bool(self.directory)
 
     def steps(self, context: Context) -> Steps[str]:
         from ..formats.scan_folder import scan_files
 
-        if not self.directory:
-            raise FacewrightError("No files were chosen. Give the folder with the scans.")
-        folder = Path(bpy.path.abspath(self.directory))
+        folder = self.folder()
         paths = [folder / file.name for file in self.files if file.name] or scan_files(folder)
         return (yield from self.register_all(context, [*paths]))
 

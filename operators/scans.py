@@ -17,11 +17,12 @@ from ..facial_addon.scene.scan_frames import animated_frames
 from ..formats.mesh_file import INCH, MESH_EXTENSIONS, TO_Z_UP
 from ..formats.scan_folder import read_sequence
 from .base import (
-    BrowsingOperator,
     FacewrightOperator,
+    FolderOperator,
     LongOperator,
     PromptedOperator,
     given_frames,
+    need_object,
     search_meshes,
 )
 
@@ -66,13 +67,13 @@ class _LoadOperator(PromptedOperator):
         return text
 
 
-class FACEWRIGHT_OT_load_scans(_LoadOperator, BrowsingOperator):
+class FACEWRIGHT_OT_load_scans(FolderOperator, _LoadOperator):
     """Load a folder of OBJ or PLY scans and stabilize them to the neutral's skull"""
 
     bl_idname = "facewright.load_scans"
     bl_label = "Load Scans"
+    wanted = "the folder with the scans"
 
-    directory: StringProperty(name="Folder", subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"})
     filter_glob: StringProperty(default="*.obj;*.ply", options={"HIDDEN"})
     neutral: StringProperty(
         name="Neutral",
@@ -92,16 +93,11 @@ class FACEWRIGHT_OT_load_scans(_LoadOperator, BrowsingOperator):
         items=[(*pair, "") for pair in zip(_UNITS, _UNIT_LABELS, strict=True)],
     )
 
-    def has_input(self, context: Context) -> bool:
-        return bool(self.directory)
-
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Reading the scans")
         from ..facial_addon.scene.scan_loading import FolderChoice, load_folder_steps
 
-        if not self.directory:
-            raise FacewrightError("No folder was chosen. Give the folder with the scans.")
-        folder, head = Path(bpy.path.abspath(self.directory)), scans.scan_head(context)
+        folder, head = self.folder(), scans.scan_head(context)
         neutral = folder / bpy.path.abspath(self.neutral) if self.neutral else None
         choice = FolderChoice(folder, neutral, TO_Z_UP[self.up], _UNITS[self.unit])
         mask = _skull_mask(context, head)
@@ -182,9 +178,7 @@ class FACEWRIGHT_OT_pick_scans(_LoadOperator):
         scene, head = scene_in(context), need_head(context)
         path = Path(bpy.path.abspath(self.filepath))
         if not self.filepath:
-            source = scene.objects.get(self.source) if self.source else head
-            if source is None:
-                raise FacewrightError(f"The scene has no object '{self.source}'. Choose a mesh.")
+            source = need_object(context, self.source) if self.source else head
             sequence = animated_frames(scene, source, *given_frames(self, context))
         elif path.suffix.lower() == ".abc":
             sequence = read_alembic(path)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from bpy.types import Context, Event, Object
 
@@ -13,7 +12,14 @@ from ..facial_addon.scene import correctives
 from ..facial_addon.scene.face_parts import has_shapes, key_of, keyed_parts, scene_in
 from ..facial_addon.scene.object_mode import leave_mesh_mode, leave_mode
 from ..facial_addon.scene.table_drivers import slider_keys, slider_of
-from .base import FacewrightOperator, need_face, search_meshes, select_only
+from .base import (
+    DialogOperator,
+    FacewrightOperator,
+    need_face,
+    need_object,
+    search_meshes,
+    select_only,
+)
 
 
 def _need_sculpt(context: Context) -> None:
@@ -33,17 +39,6 @@ def _original_of(context: Context, duplicate: Object) -> Object:
             "the panel, and a separate mesh as the sculpt."
         )
     return alike[0]
-
-
-class _DialogOperator(FacewrightOperator):
-    """Asks for its options when invoked."""
-
-    needs = (need_face,)
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        if bpy.app.background:
-            return self.execute(context)
-        return context.window_manager.invoke_props_dialog(self)
 
 
 class FACEWRIGHT_OT_start_sculpt(FacewrightOperator):
@@ -77,11 +72,12 @@ class FACEWRIGHT_OT_discard_sculpt(FacewrightOperator):
         return "Discarded the sculpt."
 
 
-class FACEWRIGHT_OT_make_corrective(_DialogOperator):
+class FACEWRIGHT_OT_make_corrective(DialogOperator):
     """Add a shape that takes this pose to the sculpt, driven by the sliders that are on"""
 
     bl_idname = "facewright.make_corrective"
     bl_label = "Make Corrective"
+    needs = (need_face,)
 
     sculpt: StringProperty(
         name="Sculpt",
@@ -96,9 +92,7 @@ class FACEWRIGHT_OT_make_corrective(_DialogOperator):
 
     def run(self, context: Context) -> str:
         face = need_face(context)
-        sculpt = scene_in(context).objects.get(self.sculpt)
-        if self.sculpt and sculpt is None:
-            raise FacewrightError(f"The scene has no object '{self.sculpt}'. Choose the sculpt.")
+        sculpt = need_object(context, self.sculpt) if self.sculpt else None
         if sculpt == face:  # a duplicate keeps its shape keys, and is active after sculpting
             face = _original_of(context, face)
         rigging.table_group(face)  # refuses a newer table before anything changes
@@ -110,8 +104,9 @@ class FACEWRIGHT_OT_make_corrective(_DialogOperator):
         return f"Added the corrective '{row.shape}'."
 
 
-class _ShapeOperator(_DialogOperator):
+class _ShapeOperator(DialogOperator):
     bl_options = {"REGISTER", "UNDO"}
+    needs = (need_face,)
 
     shape: StringProperty(
         name="Shape",

@@ -16,7 +16,7 @@ from ..facial_addon.scene.controls import control_names
 from ..facial_addon.scene.layers import takes_layers
 from ..facial_addon.scene.slider_edits import key_sliders, move_sliders
 from ..facial_addon.scene.slider_list import SliderList, list_sliders, peek_sliders
-from .base import FacewrightOperator, need_face, redraw
+from .base import FacewrightOperator, counted, need_face, redraw
 
 _REGIONS = [("ALL", "All", ""), *((name.upper(), name.title(), "") for name in GROUPS)]
 
@@ -38,10 +38,6 @@ def _checked(name: str, face: Object, sliders: SliderList) -> str:
             f"'{face.name}' has no slider '{name}'.{did_you_mean(name, sliders.names)}"
         )
     return name
-
-
-def _counted(count: int) -> str:
-    return f"{count} slider{'' if count == 1 else 's'}"
 
 
 class SlidersOperator(FacewrightOperator):
@@ -79,7 +75,7 @@ class FACEWRIGHT_OT_reset_sliders(SlidersOperator):
     def run(self, context: Context) -> str:
         face, names = self.chosen(context)
         move_sliders(face, dict.fromkeys(names, 0.0))
-        return f"Reset {_counted(len(names))}."
+        return f"Reset {counted(len(names), 'slider')}."
 
 
 class FACEWRIGHT_OT_key_sliders(SlidersOperator):
@@ -93,10 +89,10 @@ class FACEWRIGHT_OT_key_sliders(SlidersOperator):
         face, names = self.chosen(context)
         count = key_sliders(face, names)
         if not takes_layers(face):
-            return f"Keyed {_counted(count)}."
+            return f"Keyed {counted(count, 'slider')}."
         if not count:
             return "Nothing differs from the take, so nothing was keyed. Move a slider first."
-        return f"Keyed {_counted(count)} on the edit layer."
+        return f"Keyed {counted(count, 'slider')} on the edit layer."
 
 
 class FACEWRIGHT_OT_lock_sliders(SlidersOperator):
@@ -113,7 +109,7 @@ class FACEWRIGHT_OT_lock_sliders(SlidersOperator):
         for name in names:
             if (name in locked) != self.lock:
                 set_locked(face, name, self.lock)
-        return f"{'Locked' if self.lock else 'Unlocked'} {_counted(len(names))}."
+        return f"{'Locked' if self.lock else 'Unlocked'} {counted(len(names), 'slider')}."
 
 
 class FACEWRIGHT_OT_set_slider(FacewrightOperator):
@@ -145,7 +141,7 @@ class FACEWRIGHT_OT_refresh_sliders(FacewrightOperator):
     quietly: BoolProperty(options={"HIDDEN", "SKIP_SAVE"})  # the panel's own request
 
     def run(self, context: Context) -> str:
-        return f"Listed {_counted(len(face_sliders(context, not self.quietly)[1].names))}."
+        return f"Listed {counted(len(face_sliders(context, not self.quietly)[1].names), 'slider')}."
 
     def succeed(self, context: Context, message: str) -> set[str]:
         if not self.quietly:

@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.props import EnumProperty, IntProperty, StringProperty
+from bpy.types import Context
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
@@ -35,9 +35,9 @@ from ..facial_addon.scene.rig_reader import read_face, read_rough_rig
 from ..facial_addon.solve_setup import read_guide, read_key_options, read_settings
 from ..formats.curves_csv import write_curves
 from .base import (
-    FacewrightOperator,
-    FileOperator,
+    DialogOperator,
     LongOperator,
+    SaveOperator,
     loaded_take,
     need_binding,
     need_face,
@@ -181,12 +181,13 @@ def _search_controls(_: Any, context: Context, text: str) -> list[str]:
     return control_names(face) if face and face.type == "MESH" else []
 
 
-class FACEWRIGHT_OT_set_control_mode(FacewrightOperator):
+class FACEWRIGHT_OT_set_control_mode(DialogOperator):
     """Choose whether a slider is solved, locked at rest, or kept on its present animation"""
 
     bl_idname = "facewright.set_control_mode"
     bl_label = "Set Slider Mode"
     needs = (need_face,)
+    sufficient = ("control",)
 
     control: StringProperty(
         name="Slider",
@@ -195,11 +196,6 @@ class FACEWRIGHT_OT_set_control_mode(FacewrightOperator):
         options={"SKIP_SAVE"},
     )
     mode: EnumProperty(name="Mode", items=CONTROL_MODES, default="LOCK")
-
-    def invoke(self, context: Context, event: Event) -> Any:
-        if self.control:
-            return self.execute(context)
-        return context.window_manager.invoke_props_dialog(self)
 
     def run(self, context: Context) -> str:
         chosen, face = options_of(context).controls, need_face(context)
@@ -219,16 +215,14 @@ class FACEWRIGHT_OT_set_control_mode(FacewrightOperator):
         return f"'{self.control}' will not be solved"
 
 
-class FACEWRIGHT_OT_export_curves(FileOperator):
+class FACEWRIGHT_OT_export_curves(SaveOperator):
     """Write the sliders' animation, with your edits, as a table with one row per sample"""
 
     bl_idname = "facewright.export_curves"
     bl_label = "Export Curves"
-    bl_options = set()
     needs = (need_face, need_take, need_solve)
 
     filter_glob: StringProperty(default="*.csv", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return f"{bpy.path.clean_name(PurePath(need_take(context).name).stem)}.csv"

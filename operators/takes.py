@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import Context, Event, Menu, TOPBAR_MT_file_export, TOPBAR_MT_file_import
 
 from ..core.errors import FacewrightError
@@ -18,8 +18,17 @@ from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.scene_markers import sample_markers_steps, selected_markers
 from ..facial_addon.scene.timing import Timing
+from ..facial_addon.settings_properties import as_typed
 from ..formats.takes import TABLE_EXTENSIONS, TAKE_EXTENSIONS, read_take, subjects_of, write_take
-from .base import FacewrightOperator, FileOperator, LongOperator, need_face, need_solve, need_take
+from .base import (
+    FacewrightOperator,
+    FileOperator,
+    LongOperator,
+    SaveOperator,
+    need_face,
+    need_solve,
+    need_take,
+)
 
 _USES = [
     ("SOLVE", "Take to Solve", "The performance"),
@@ -78,7 +87,7 @@ class FACEWRIGHT_OT_import_take(FileOperator):
 
     def run(self, context: Context) -> str:
         warnings: list[str] = []
-        rate = float(f"{self.rate:.7g}") or None  # 59.94, not its nearest 32-bit float
+        rate = as_typed(self.rate) or None
         take = read_take(self.path(), self.subject or None, rate=rate, warn=warnings.append)
         if subjects := subjects_of(take):
             warnings.append(
@@ -105,16 +114,14 @@ class FACEWRIGHT_OT_take_from_selection(LongOperator):
         return keep_take(context, take, self.use)
 
 
-class FACEWRIGHT_OT_export_markers(FileOperator):
+class FACEWRIGHT_OT_export_markers(SaveOperator):
     """Write the last solve's markers, cleaned and without head motion, as TRC or C3D"""
 
     bl_idname = "facewright.export_markers"
     bl_label = "Export Markers"
-    bl_options = set()
     needs = (need_face, need_take, need_solve)
 
     filter_glob: StringProperty(default="*.c3d;*.trc", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return f"{bpy.path.clean_name(PurePath(need_take(context).name).stem)}_clean.c3d"

@@ -28,6 +28,7 @@ from ..formats.examples_file import read_examples, write_examples
 from .base import (
     FacewrightOperator,
     FileOperator,
+    SaveOperator,
     loaded_take,
     need_binding,
     need_face,
@@ -199,16 +200,14 @@ class FACEWRIGHT_OT_remove_example(_OnExamples):
         return f"{len(examples)} examples are left"
 
 
-class FACEWRIGHT_OT_export_examples(FileOperator):
+class FACEWRIGHT_OT_export_examples(SaveOperator):
     """Write the examples to a file, for other scenes and the command line"""
 
     bl_idname = "facewright.export_examples"
     bl_label = "Export Examples"
-    bl_options = set()
     needs = (need_face, need_examples)
 
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return f"{bpy.path.clean_name(need_face(context).name)}_examples.json"

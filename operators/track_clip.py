@@ -14,6 +14,7 @@ from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.footage_record import remember_footage
 from ..facial_addon.scene.media_strips import add_sound, has_sound
 from ..facial_addon.scene.timing import Timing
+from ..facial_addon.settings_properties import as_typed
 from .base import BrowsingOperator
 from .solving import FACEWRIGHT_OT_solve_take
 from .takes import keep_take
@@ -24,8 +25,8 @@ class FACEWRIGHT_OT_track_video(BrowsingOperator):
 
     bl_idname = "facewright.track_video"
     bl_label = "Track Video"
+    wanted = "a video"
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
     filter_movie: BoolProperty(default=True, options={"HIDDEN"})
     filter_image: BoolProperty(default=True, options={"HIDDEN"})
     filter_folder: BoolProperty(default=True, options={"HIDDEN"})
@@ -54,23 +55,18 @@ class FACEWRIGHT_OT_track_video(BrowsingOperator):
         name="Models", description="A folder with your own face models. Empty uses Facewright's"
     )
 
-    def has_input(self, context: Context) -> bool:
-        return bool(self.filepath)
-
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Opening the video")
         from ..formats.film import check_film_path
         from ..pipeline.track_clip import clip_steps, summary
         from ..pipeline.track_job import TrackOptions
 
-        if not self.filepath:
-            raise FacewrightError("No video was chosen. Give a file path.")
-        path = Path(bpy.path.abspath(self.filepath)).absolute()
+        path = Path(self.path()).absolute()
         film = path.parent / f"{path.stem}_overlay.mp4" if self.overlay else None
         if film:
             check_film_path(film)
         options = TrackOptions(
-            rate=float(f"{self.rate:.7g}") or Timing.of(scene_in(context)).fps,
+            rate=as_typed(self.rate) or Timing.of(scene_in(context)).fps,
             models=bpy.path.abspath(self.models) or None,
             face=self.face or None,
         )

@@ -17,7 +17,7 @@ from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.transfer_target import head_parts, read_target
 from ..facial_addon.settings_properties import setting_values
 from ..formats.output import check_destination
-from .base import FileOperator, LongOperator, PromptedOperator
+from .base import LongOperator, PromptedOperator, SaveOperator, need_object
 
 if TYPE_CHECKING:
     from ..facial_addon.scene.transfer import Job
@@ -92,18 +92,17 @@ class FACEWRIGHT_OT_transfer_rig(_RigOperator):
     )
 
     def steps(self, context: Context) -> Steps[str]:
-        if self.source and self.source not in scene_in(context).objects:
-            raise FacewrightError(f"There is no object '{self.source}'. Check its name.")
-        source = scene_in(context).objects[self.source] if self.source else need_source(context)
+        source = need_object(context, self.source) if self.source else need_source(context)
         message = yield from self.transfer(context, source)
         properties.transfer_options(context).source = source
         return message
 
 
-class _MotionOperator(FileOperator, PromptedOperator):
+class _MotionOperator(SaveOperator, PromptedOperator):
     """Asks for a file, and then works with progress."""
 
     needs = (need_target, need_source)
+    bl_options = {"UNDO"}
     extensions: tuple[str, ...] = ()
 
     def suggested_name(self, context: Context) -> str:

@@ -1,14 +1,13 @@
 """Sculpt fixes on a transferred head."""
 
-import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
-from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.object_mode import leave_mode
 from ..facial_addon.scene.transfer_marks import fix_poses, transfer_mark
 from ..facial_addon.transfer_properties import transfer_options
-from .base import FacewrightOperator, select_only
+from .base import FacewrightOperator, need_object, select_only
 from .transfer import need_target
 
 
@@ -17,12 +16,6 @@ def _need_transferred(context: Context) -> Object:
     if "rig" not in (transfer_mark(face) or {}):
         raise FacewrightError("Click a head that a transfer gave its shapes.")
     return face
-
-
-def _to_object_mode(context: Context) -> None:
-    """Edit and Sculpt Mode hold changes that the mesh does not have yet."""
-    if context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
 
 
 class _FixOperator(FacewrightOperator):
@@ -39,7 +32,7 @@ class FACEWRIGHT_OT_sculpt_transfer_fix(_FixOperator):
         from ..facial_addon.scene.transfer_fixes import start_fix
 
         face = _need_transferred(context)
-        _to_object_mode(context)
+        leave_mode()
         copy = start_fix(face)
         transfer_options(context).last_target = face
         select_only(context, copy)
@@ -64,11 +57,10 @@ class FACEWRIGHT_OT_keep_transfer_fix(_FixOperator):
         from ..facial_addon.scene.pose_correctives import sculpted_targets
         from ..facial_addon.scene.transfer_fixes import add_fix
 
-        face, objects = _need_transferred(context), scene_in(context).objects
-        if self.sculpt and self.sculpt not in objects:
-            raise FacewrightError(f"There is no object '{self.sculpt}'. Check its name.")
-        _to_object_mode(context)
-        name, count = add_fix(face, sculpted_targets(face, objects.get(self.sculpt)), self.name)
+        face = _need_transferred(context)
+        sculpt = need_object(context, self.sculpt) if self.sculpt else None
+        leave_mode()
+        name, count = add_fix(face, sculpted_targets(face, sculpt), self.name)
         discard_sculpt(face)
         select_only(context, face)
         return f"Kept '{name}', which reached {count} of the shapes."
@@ -84,7 +76,7 @@ class FACEWRIGHT_OT_discard_transfer_fix(_FixOperator):
         from ..facial_addon.scene.correctives import discard_sculpt
 
         face = _need_transferred(context)
-        _to_object_mode(context)
+        leave_mode()
         discard_sculpt(face)
         select_only(context, face)
         return "Discarded the sculpt."

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 from bpy.props import StringProperty
-from bpy.types import Context
+from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
 from ..core.motion.harness.scenarios import Scenario, draw_scenarios
@@ -24,8 +24,9 @@ from ..facial_addon.transition_properties import (
 from ..formats.transition_file import read_transition_model
 from ..formats.trial_file import layout_of
 from .base import (
-    BrowsingOperator,
     FacewrightOperator,
+    PromptedOperator,
+    SaveOperator,
     need_face,
 )
 from .transitions import TransitionOperator, library_clips
@@ -36,47 +37,60 @@ def need_test(context: Context) -> None:
         raise FacewrightError("There are no scenarios yet. Test the transitions first.")
 
 
-class FACEWRIGHT_OT_test_transitions(BrowsingOperator):
+class TrialOperator(SaveOperator, PromptedOperator):
+    """Tests a face's or a body's transitions, and writes a page of the worst."""
+
+    bl_options = {"UNDO"}
+
+    filter_glob: StringProperty(default="*.html", options={"HIDDEN"})
+
+    def prepare(self, context: Context) -> HarnessSettings:
+        from ..pipeline.paths import check_output
+
+        check_output(Path(self.path()), "a page", [".html"], [])
+        return HarnessSettings.from_mapping(setting_values(transitions_of(context).testing))
+
+    def publish(
+        self, owner: Object, trial: Any, recordings: Any, settings: HarnessSettings, trained: bool
+    ) -> str:
+        """Write the page, keep the test with its owner, and return its summary."""
+        from ..pipeline.reports.page import write_page
+        from ..pipeline.transition_page import SEEN_CLIPS, trial_page
+
+        page = Path(self.path())
+        write_page(page, trial_page(trial, recordings.names, owner.name, [SEEN_CLIPS] * trained))
+        faulty = ", ".join(f"{name} {row['Faulty']}" for name, row in trial.summary().items())
+        summary = f"Faulty of {len(trial.scenarios)}: {faulty}"
+        record.store_trial(owner, settings, layout_of(recordings), summary)
+        if self.options.is_invoke and not bpy.app.background:
+            bpy.ops.wm.path_open(filepath=str(page))
+        return summary
+
+
+class FACEWRIGHT_OT_test_transitions(TrialOperator):
     """Try thousands of transitions with and without the model, and write a page of the worst"""
 
     bl_idname = "facewright.test_transitions"
     bl_label = "Test"
     needs = (need_face,)
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
-    filter_glob: StringProperty(default="*.html", options={"HIDDEN"})
     against: StringProperty(
         name="Against", description="A model's file to compare with, instead of a plain blend"
     )
 
-    def has_input(self, context: Context) -> bool:
-        given, self.filepath = bool(self.filepath), self.filepath or "transitions.html"
-        return given
+    def suggested_name(self, context: Context) -> str:
+        return "transitions.html"
 
     def steps(self, context: Context) -> Steps[str]:
-        from ..pipeline.paths import check_output
-        from ..pipeline.reports.page import write_page
-        from ..pipeline.transition_page import SEEN_CLIPS, trial_page
-
-        face, options = need_face(context), transitions_of(context)
-        page = Path(bpy.path.abspath(self.filepath))
-        check_output(page, "a page", [".html"], [])
-        settings = HarnessSettings.from_mapping(setting_values(options.testing))
+        face, settings = need_face(context), self.prepare(context)
         models = {"model": model} if (model := record.load_model(face)) else {}
         if self.against:
             rival = Path(bpy.path.abspath(self.against))
             models[f"'{rival.name}'"] = read_transition_model(rival)
         recordings = face_recordings(*library_clips(context))
         trial = yield from face_trial_steps(recordings, models, settings)
-        write_page(
-            page, trial_page(trial, recordings.names, face.name, [SEEN_CLIPS] * bool(models))
-        )
-        faulty = ", ".join(f"{name} {row['Faulty']}" for name, row in trial.summary().items())
-        summary = f"Faulty of {len(trial.scenarios)}: {faulty}"
-        record.store_trial(face, settings, layout_of(recordings), summary)
-        options.scenario = trial.scenarios[trial.worst_first()[0]].number
-        if self.options.is_invoke and not bpy.app.background:
-            bpy.ops.wm.path_open(filepath=str(page))
+        summary = self.publish(face, trial, recordings, settings, bool(models))
+        transitions_of(context).scenario = trial.scenarios[trial.worst_first()[0]].number
         return summary
 
 

@@ -20,6 +20,7 @@ from ..facial_addon.library_session import scene_library
 from ..facial_addon.scene import transition_record as record
 from ..facial_addon.scene.controls import control_names
 from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.timing import Timing
 from ..facial_addon.settings_properties import setting_values
 from ..facial_addon.transition_properties import (
     duration_property,
@@ -28,10 +29,11 @@ from ..facial_addon.transition_properties import (
 from ..formats.library_files import clip_names
 from ..formats.transition_file import read_transition_model, write_transition_model
 from .base import (
+    DialogOperator,
     FacewrightOperator,
     FileOperator,
     LongOperator,
-    choose_frames,
+    SaveOperator,
     given_frames,
     need_face,
 )
@@ -92,7 +94,7 @@ class TransitionOperator(FacewrightOperator):
         return filled.summary()
 
 
-class _RangeTransition(TransitionOperator):
+class BridgedFrames:
     frame_start: IntProperty(
         name="From Frame", description="The frame that the transition leaves from", options=_ONCE
     )
@@ -101,7 +103,27 @@ class _RangeTransition(TransitionOperator):
     )
 
 
-class FACEWRIGHT_OT_fill_between_keys(_RangeTransition):
+class RangeOperator(DialogOperator):
+    """Asks for `frame_start` and `frame_end`, which a subclass declares."""
+
+    def frames(self, context: Context) -> tuple[int, int]:
+        """Default a range to the preview range, or else to half a second around the playhead."""
+        scene = scene_in(context)
+        reach = max(round(Timing.of(scene).fps / 4), 1)
+        frames = scene.frame_current - reach, scene.frame_current + reach
+        if scene.use_preview_range:
+            frames = scene.frame_preview_start, scene.frame_preview_end
+        for name, frame in zip(("frame_start", "frame_end"), frames, strict=True):
+            if not self.properties.is_property_set(name):
+                setattr(self, name, frame)
+        return self.frame_start, self.frame_end
+
+    def invoke(self, context: Context, event: Event) -> Any:
+        self.frames(context)
+        return super().invoke(context, event)
+
+
+class FACEWRIGHT_OT_fill_between_keys(BridgedFrames, TransitionOperator):
     """Add a layer that moves from each keyed pose to the next as the library's takes would"""
 
     bl_idname = "facewright.fill_between_keys"
@@ -114,21 +136,16 @@ class FACEWRIGHT_OT_fill_between_keys(_RangeTransition):
         return self.outcome(fill_keys(need_face(context), self.model(context), *frames))
 
 
-class FACEWRIGHT_OT_bridge_frames(_RangeTransition):
+class FACEWRIGHT_OT_bridge_frames(BridgedFrames, RangeOperator, TransitionOperator):
     """Add a layer that replaces a range of frames, such as a cut or a glitch, by a transition"""
 
     bl_idname = "facewright.bridge_frames"
     bl_label = "Bridge Frames"
 
-    def invoke(self, context: Context, event: Event) -> Any:
-        choose_frames(self, context)
-        return context.window_manager.invoke_props_dialog(self)
-
     def run(self, context: Context) -> str:
         from ..facial_addon.scene.transition_layers import replace_frames
 
-        choose_frames(self, context)
-        frames = self.frame_start, self.frame_end
+        frames = self.frames(context)
         return self.outcome(replace_frames(need_face(context), self.model(context), *frames))
 
 
@@ -181,16 +198,14 @@ class FACEWRIGHT_OT_join_clips(TransitionOperator):
         return self.outcome(filled)
 
 
-class FACEWRIGHT_OT_save_transition_model(FileOperator):
+class FACEWRIGHT_OT_save_transition_model(SaveOperator):
     """Write the face's transition model to a file"""
 
     bl_idname = "facewright.save_transition_model"
     bl_label = "Save Model"
-    bl_options = set()
     needs = (need_model,)
 
     filter_glob: StringProperty(default="*.npz", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def suggested_name(self, context: Context) -> str:
         return "transitions.npz"
