@@ -39,7 +39,7 @@ def in_view(region_type="WINDOW"):
     return bpy.context.temp_override(window=window(), area=area, region=region)
 
 
-def call(name, *mode, **options):
+def call(name, /, *mode, **options):
     with in_view():
         return getattr(bpy.ops.facewright, name)(*mode, **options)
 
@@ -53,7 +53,7 @@ def finished():
     yield
 
 
-def run(name, **options):
+def run(name, /, **options):
     """Start an operator as its button does, with progress and an undo step, and wait for it."""
     call(name, "INVOKE_DEFAULT", True, **options)
     yield from finished()
