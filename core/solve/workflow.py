@@ -1,6 +1,6 @@
 """The whole marker solve: bind, clean, calibrate and solve. The panel and the command share it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from .settings import SolveSettings
 from .sliders import Held, SliderSolver
 from .standard_face import is_standard
 from .standard_solve import at_usual_pose, sealed, standard_settings, with_eyes
-from .study import Study, study_take
+from .study import study_take
 from .teaching import Performance, taught_values
 from .windows import SolvedFrames, Window, solve_windows_steps
 
@@ -79,17 +79,14 @@ def solve_take_steps(
         binding, guide = onto_rig(inputs.binding, rig), inputs.guide
         for name in settings.bind.excluded:
             binding = set_role(binding, name, Role.EXCLUDED)
-    if standard := is_standard(take):
-        binding, supplied = with_eyes(rig, take, binding, inputs.supplied, locked)
-        inputs, settings = replace(inputs, supplied=supplied), standard_settings(settings)
 
     yield Progress(0.4, "Learning the actor's motion")
-    study = study_take(rig, take, binding, guide, inputs.training_takes, settings.clean)
-    study = at_usual_pose(study) if standard else study
+    inputs = replace(inputs, guide=guide)
+    fitter = (_VideoFitter if is_standard(take) else _Fitter)(rig, take, binding, settings, inputs)
+    study = fitter.study
     take, binding, markers = study.take, study.binding, study.markers
     margin = round(_MARGIN * take.rate)
     padded = slice(max(frames.start - margin, 0), frames.stop + margin)
-    fitter = _Fitter(rig, study, settings, inputs.supplied, standard)
     span = range(take.frame_count)[padded]
     solved = yield from portion(solve_windows_steps(take, span, fitter.steps), 0.45, 0.96)
     clean, values, residuals, solver = solved.clean, solved.values, solved.residuals, fitter.solver
@@ -104,7 +101,7 @@ def solve_take_steps(
     doubts: list[str] = []
     if examples := [example for example in inputs.examples if not example.muted]:
         yield Progress(0.97, "Following the examples")
-        held = _held(rig, inputs.supplied, times)
+        held = _held(rig, fitter.supplied, times)
 
         def solve_poses(positions: Floats, rows: Ints) -> Floats:
             alike = Held(held.controls, held.values[rows])
@@ -127,16 +124,23 @@ def solve_take_steps(
     return replace(result, warnings=(*warnings, *doubts), taught=taught)
 
 
-@dataclass(eq=False)
 class _Fitter:
     """Solves the windows of a take alike, with one solver that is calibrated on the first."""
 
-    rig: FaceRig
-    study: Study
-    settings: SolveSettings
-    supplied: ControlCurves | None
-    standard: bool  # a take from ordinary video
-    solver: SliderSolver = field(init=False)
+    solver: SliderSolver
+
+    def __init__(
+        self,
+        rig: FaceRig,
+        take: MarkerTake,
+        binding: MarkerBinding,
+        settings: SolveSettings,
+        inputs: SolveInputs,
+    ) -> None:
+        self.rig, self.settings, self.supplied = rig, settings, inputs.supplied
+        self.study = study_take(
+            rig, take, binding, inputs.guide, inputs.training_takes, settings.clean
+        )
 
     def steps(self, window: Window) -> Steps[SolvedFrames]:
         study, markers, rate = self.study, self.study.markers, window.take.rate
@@ -151,12 +155,34 @@ class _Fitter:
             self.solver = SliderSolver(markers, study.sample, held, noise, self.settings)
         held = _held(self.rig, self.supplied, window.frames[window.inside] / rate)
         values = yield from portion(self.solver.solve_steps(targets, held, rate), 0.6, 0.98)
-        if self.standard:
-            free = ~held.controls
-            values = sealed(markers, study.binding, window.take, window.inside, values, free)
+        values = self._finished(window, values, held)
 
         yield Progress(0.98, "Measuring the fit")
         return SolvedFrames(clean, values, restabilize(clean, markers, study.binding, values))
+
+    def _finished(self, window: Window, values: Floats, held: Held) -> Floats:
+        return values
+
+
+class _VideoFitter(_Fitter):
+    """For a take from ordinary video, whose blinks, gaze and closed lips are carried over."""
+
+    def __init__(
+        self,
+        rig: FaceRig,
+        take: MarkerTake,
+        binding: MarkerBinding,
+        settings: SolveSettings,
+        inputs: SolveInputs,
+    ) -> None:
+        binding, supplied = with_eyes(rig, take, binding, inputs.supplied, settings.sliders.locked)
+        inputs = replace(inputs, supplied=supplied)
+        super().__init__(rig, take, binding, standard_settings(settings), inputs)
+        self.study = at_usual_pose(self.study)
+
+    def _finished(self, window: Window, values: Floats, held: Held) -> Floats:
+        markers, binding = self.study.markers, self.study.binding
+        return sealed(markers, binding, window.take, window.inside, values, ~held.controls)
 
 
 def skipped_controls(rig: FaceRig, settings: SolveSettings) -> tuple[str, ...]:
