@@ -17,6 +17,7 @@ from driving import (
     busy,
     click,
     face,
+    find_button,
     finished,
     in_view,
     install,
@@ -119,13 +120,39 @@ def draw_the_other_states():
     yield from screenshot("landmarks")
 
 
-def draw_every_panel():
-    """Open one at a time, since a panel below the window's edge is not drawn."""
+def draw_every_panel(scene):
+    """Blender lays out every open panel, also those below the window's edge."""
+    seen["drawn"] = []
+    yield from open_panels(*sidebar_panels())
+    seen[f"drawn_{scene}"] = seen["drawn"]
+
+
+def draw_an_empty_scene():
+    solved, window().scene = window().scene, bpy.data.scenes.new("Empty")
+    yield from draw_every_panel("empty")
+    with in_view():
+        bpy.ops.mesh.primitive_monkey_add()
+    yield from draw_every_panel("bare")
+    yield from open_panels("main", alone=True)
+    seen["one_click_rig"] = yield from find_button("one_click_rig")
+    window().scene = solved
+    yield
+
+
+def draw_a_full_scene():
     with in_view():
         bpy.ops.facewright.add_key_handles()
-    view("WINDOW")[0].spaces.active.show_object_viewport_mesh = False  # drawing it is slow
-    for name in sidebar_panels():
-        yield from open_panels(name, alone=True)
+        bpy.ops.facewright.tag_take()
+        bpy.ops.object.armature_add()
+        bpy.context.object.keyframe_insert("location")
+    window().scene.facewright_witness.cameras.add()
+    for name in ("linked", "size_check"):  # these draw the same without the files that they need
+        sidebar_panels()[name].applies = classmethod(lambda cls, context: True)
+    yield from draw_every_panel("solved")
+    for name in [name for name in dir(bpy.types) if name.startswith("FACEWRIGHT_MT_")]:
+        with in_view():
+            bpy.ops.wm.call_menu(name=name)
+        yield from press("ESC")
 
 
-play(install, solve, move_marker, draw_the_other_states, draw_every_panel)
+play(install, solve, move_marker, draw_the_other_states, draw_an_empty_scene, draw_a_full_scene)

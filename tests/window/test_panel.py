@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from facewright.panels.outline import PLACES, PREFIX
+
 pytestmark = pytest.mark.window
 PLAY = """
 import bpy, numpy, sys
@@ -59,9 +61,19 @@ def test_a_click_on_the_posed_face_moves_a_marker(seen):
 
 
 def test_every_panel_and_the_overlay_draw(seen):
-    assert {"pose", "pins", "markers", "exports"} < set(seen["drawn"])
+    drawn = {PREFIX + name for name in seen["drawn_bare"] + seen["drawn_solved"]}
+    # The rest need a transfer, scans or a deformer, and those scenarios draw them.
+    parents = {PLACES[name][0].removeprefix(PREFIX) for name in PLACES.keys() - drawn}
+    assert parents <= {"transfer", "deformer", "train"}
     assert "Traceback" not in seen["log"]
     assert "rna_uiItem" not in seen["log"]  # an unknown property or operator in a layout
+
+
+def test_the_sidebar_shows_only_what_applies(seen):
+    empty, bare, solved = (set(seen[f"drawn_{name}"]) for name in ("empty", "bare", "solved"))
+    assert {"main", "rig", "video"} < empty < bare
+    assert {"solve", "markers", "pose", "exports", "batch", "props"} <= solved - bare
+    assert seen["one_click_rig"]
 
 
 def test_the_command_runs_through_blender(seen, folder, run_blender):
