@@ -41,7 +41,8 @@ from .deformer_rig_parts import (
     need_armature,
     rig_record,
 )
-from .face_parts import meters_per_unit, rig_to_world, scene_of, transformed, update_transforms
+from .editable import check_local, link_beside
+from .face_parts import meters_per_unit, rig_to_world, transformed, update_transforms
 from .marker_bones import BonePlan, ball_shape, set_bones
 from .marker_bones_keys import key_markers, read_markers
 from .part_meshes import read_neutral
@@ -148,13 +149,7 @@ def check_editable(head: Object) -> None:
     if head.type != "MESH":
         raise FacewrightError(f"'{head.name}' is not a mesh. Choose the head's mesh object.")
     for each in filter(None, (head, marker_armature(head))):
-        if any(block.library or block.override_library for block in (each, each.data)):
-            raise FacewrightError(
-                f"'{each.name}' is linked from another file. Change its marker rig in that file, "
-                "or make it local."
-            )
-        if each.mode == "EDIT":
-            raise FacewrightError(f"'{each.name}' is in Edit Mode. Leave it first.")
+        check_local(each, "Change its marker rig in that file, or make it local.")
 
 
 def check_buildable(head: Object) -> None:
@@ -210,8 +205,7 @@ def _own_armature(head: Object, deformer: Deformer) -> Any:
         data[RECORD] = {"version": VERSION, "unit": meters_per_unit(head), "center": center}
         armature = bpy.data.objects.new(name, data)
         armature.lock_location = armature.lock_rotation = armature.lock_scale = (True,) * 3
-    homes = [each for each in head.users_collection if not (each.library or each.override_library)]
-    (homes[0] if homes else scene_of(head).collection).objects.link(armature)
+    link_beside(head, armature)
     return armature
 
 

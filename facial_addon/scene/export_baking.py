@@ -14,7 +14,8 @@ from bpy.types import ID, Object, Scene
 from mathutils import Matrix
 
 from ...core.arrays import Floats
-from .export_sampling import Sampler, float_array, skeleton_of, temporary
+from .bulk import float_array, group_weights
+from .export_sampling import Sampler, skeleton_of, temporary
 from .face_parts import value_path
 from .fcurves import ensure_curve, set_keys
 
@@ -111,7 +112,7 @@ def _bake_shapes(
     blocks = list(key.key_blocks)
     shapes = {block.name: float_array(block.points, "co", 3) for block in blocks}
     basis = shapes[blocks[0].name]
-    groups = _group_weights(stand_in) if any(block.vertex_group for block in blocks) else {}
+    groups = group_weights(stand_in, {block.vertex_group for block in blocks})
     for block, values in zip(blocks[1:], weights.T[1:], strict=True):
         delta = shapes[block.name] - shapes[block.relative_key.name]
         if block.vertex_group in groups:
@@ -143,21 +144,10 @@ def key_shape(
     set_keys(_curve(cleanup, key, value_path(block.name)), frames, curve)
 
 
-def _group_weights(mesh: Object) -> dict[str, Floats]:
-    weights = np.zeros((len(mesh.vertex_groups), len(mesh.data.vertices)), np.float32)
-    for vertex in mesh.data.vertices:
-        for entry in vertex.groups:
-            if entry.group < len(weights):
-                weights[entry.group, vertex.index] = entry.weight
-    return dict(zip(mesh.vertex_groups.keys(), weights, strict=True))
-
-
 def _loose_vertices(mesh: Object, armature: Any) -> list[int]:
     """Return the vertices that no bone moves."""
-    total, groups = np.zeros(len(mesh.data.vertices)), _group_weights(mesh)
-    for bone in armature.data.bones:
-        if bone.use_deform and bone.name in groups:
-            total += groups[bone.name]
+    deforming = {bone.name for bone in armature.data.bones if bone.use_deform}
+    total = sum(group_weights(mesh, deforming).values(), np.zeros(len(mesh.data.vertices)))
     return list(map(int, np.flatnonzero(total <= _LEAST_WEIGHT)))
 
 

@@ -1,6 +1,5 @@
 """Evaluate a face at any time, in a scene of its own, so that the user's scene is never played."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
@@ -10,10 +9,11 @@ import numpy as np
 from bpy.types import ID, Modifier, Object, Scene
 
 from ...core.arrays import Floats
+from .bulk import float_array, mesh_positions
 from .deformer_rig_parts import is_marker_skin
 from .face_parts import face_parts, scene_of, transformed
 from .footage_record import video_objects
-from .timing import Timing
+from .timing import Timing, go_to_frame
 
 _Block = TypeVar("_Block", bound=ID)
 
@@ -57,21 +57,9 @@ def temporary(cleanup: ExitStack, block: _Block) -> _Block:
     return block
 
 
-def float_array(collection: Any, field: str, *shape: int) -> Floats:
-    """Return one field of every item, as (items, *shape)."""
-    values = np.empty((len(collection), *shape), np.float32)
-    collection.foreach_get(field, values.ravel())
-    return values.astype(np.float64)
-
-
 def world_positions(evaluated: Any) -> Floats:
-    positions = float_array(evaluated.data.attributes["position"].data, "vector", 3)
+    positions = mesh_positions(evaluated.data).astype(np.float64)
     return transformed(np.array(evaluated.matrix_world), positions)
-
-
-def go_to_frame(scene: Scene, frame: float) -> None:
-    whole = math.floor(frame)
-    scene.frame_set(whole, subframe=frame - whole)
 
 
 class Sampler:

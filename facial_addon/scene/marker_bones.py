@@ -14,6 +14,7 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from .deformer_rig_parts import HANDLE, MARKER, RECORD, SKULL, bones_in_role
+from .names import clipped, suffixed
 from .object_mode import editing
 
 _NAME_BYTES = 56  # Blender keeps 63, and a number may be added
@@ -105,11 +106,7 @@ def _numbered(labels: Sequence[str]) -> list[tuple[str, int]]:
 
 
 def _free_name(label: str, taken: set[str]) -> str:
-    stem = label.encode()[:_NAME_BYTES].decode(errors="ignore").strip() or "Marker"
-    name, number = stem, 0
-    while name in taken:
-        number += 1
-        name = f"{stem}.{number:03}"
+    name = suffixed(clipped(label, _NAME_BYTES).strip() or "Marker", taken)
     taken.add(name)
     return name
 

@@ -20,7 +20,7 @@ from .deformer_rig_doubling import doubled_motion
 from .head_motion import check_head_target, write_head_motion
 from .layer_takes import set_aside_warnings
 from .overlay_keys import outdate_layers
-from .timing import Timing
+from .timing import Timing, refresh_frame
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def apply_revision(
         name=_action_name(take),
         key_tolerance=options.key_tolerance,
     )
-    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    refresh_frame(scene)
     storage.store_solve(face, result, storage.take_infos(scene)[0].token, timing)
     return outdate_layers(face)
 
@@ -148,7 +148,7 @@ def _key(
         if action.users == action.use_fake_user:
             bpy.data.actions.remove(action)
     scene.frame_end = max(scene.frame_end, math.ceil(timing.frames(curves.times)[-1]))
-    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    refresh_frame(scene)
     return timing
 
 

@@ -20,9 +20,10 @@ from ...core.deform.scan_set import ScanSet
 from ...core.errors import FacewrightError
 from ...core.geometry.mesh import Mesh
 from ...core.geometry.rigid import fit_similarity
+from .bulk import group_weights, mesh_positions
 from .face_parts import find_face, has_shapes, rig_to_world, scene_in, update_transforms
 from .part_meshes import read_neutral
-from .record import check_version, stored_record
+from .record import record_section, stored_record
 
 VERSION = 1
 RAW_SCAN = "facewright_raw_scan"  # marks an object that a folder had in another topology
@@ -151,12 +152,7 @@ def painted_mask(head: Object, group_name: str) -> Floats | None:
         raise FacewrightError(
             f"'{head.name}' has no vertex group '{group_name}'. Choose another as the skull mask."
         )
-    mask = np.zeros(len(head.data.vertices))
-    for vertex in head.data.vertices:  # Blender has no bulk access to these
-        for member in vertex.groups:
-            if member.group == group.index:
-                mask[vertex.index] = member.weight
-    return mask
+    return group_weights(head, [group_name])[group_name]
 
 
 def _has_scans(candidate: Object) -> bool:
@@ -167,10 +163,9 @@ def _has_scans(candidate: Object) -> bool:
 
 
 def _entries(head: Object) -> list[Any]:
-    record = stored_record(head, create=False).get("scans")
+    record = record_section(head, "scans", VERSION)
     if record is None:
         return []
-    check_version(record, VERSION, head)
     return list(record["entries"].values())
 
 
@@ -215,9 +210,7 @@ def _unpack(head: Object, block: Any) -> Floats:
         raise FacewrightError(
             f"A scan of '{head.name}' has lost its data. Remove the scans and load them again."
         )
-    values = np.empty(3 * len(block.vertices), np.float32)
-    block.attributes["position"].data.foreach_get("vector", values)
-    return values.reshape(-1, 3)
+    return mesh_positions(block)
 
 
 def _release(block: Any) -> None:

@@ -8,7 +8,8 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from .export_sampling import float_array, temporary
+from .bulk import float_array
+from .export_sampling import temporary
 from .object_mode import editing
 from .rig_builder import build_mesh
 from .wrinkle_masks import local_mesh

@@ -10,7 +10,7 @@ from facewright.core.deform.wrinkles.masks import wrinkle_masks
 from facewright.core.geometry.mesh import Mesh
 from facewright.core.rig.face_rig import FaceRig
 from facewright.facial_addon.scene import wrinkle_record as records
-from facewright.facial_addon.scene.export_sampling import float_array
+from facewright.facial_addon.scene.bulk import float_array
 from facewright.facial_addon.scene.rig_builder import build_face, build_mesh
 from facewright.facial_addon.scene.rig_reader import read_face
 from facewright.facial_addon.scene.scans import add_scan
