@@ -21,6 +21,7 @@ from ..facial_addon import properties
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.linked import linked_characters
+from ..facial_addon.scene.object_mode import activate
 
 NAVIGATION = {
     *("MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE"),
@@ -90,10 +91,7 @@ def given_frames(operator: bpy.types.Operator, context: Context) -> list[int]:
 
 def select_only(context: Context, chosen: Object) -> None:
     if context.mode == "OBJECT" and chosen.visible_get():
-        for each in context.selected_objects:
-            each.select_set(False)
-        chosen.select_set(True)
-        context.view_layer.objects.active = chosen
+        activate(chosen)
 
 
 def redraw(context: Context) -> None:

@@ -1,4 +1,4 @@
-"""Training a body's transition model, using it on an armature's action, and testing it."""
+"""Training a body's transition model, and using it on an armature's action."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,17 +9,12 @@ from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
 from ..core.motion.body.settings import MAX_DURATION, PATHS, BodyTransitionSettings
-from ..core.motion.harness.scenarios import draw_scenarios
-from ..core.motion.harness.trial import numbered
 from ..core.motion.transitions.settings import DEFAULT_DURATION
 from ..core.progress import Steps, portion
 from ..core.settings import did_you_mean
 from ..facial_addon import body_properties
 from ..facial_addon.body_properties import body_options, current_body, model_summary
-from ..facial_addon.scene import transition_record
 from ..facial_addon.settings_properties import setting_values
-from ..facial_addon.transition_properties import scenario_property
-from ..formats.trial_file import layout_of
 from .base import (
     DialogOperator,
     FacewrightOperator,
@@ -28,7 +23,6 @@ from .base import (
     PromptedOperator,
     SaveOperator,
 )
-from .transition_trial import TrialOperator
 from .transitions import BridgedFrames, RangeOperator
 
 if TYPE_CHECKING:
@@ -53,12 +47,7 @@ def need_model(context: Context) -> None:
         raise FacewrightError("This body has no transition model. Train or load one first.")
 
 
-def need_test(context: Context) -> None:
-    if not transition_record.trial_summary(need_body(context)):
-        raise FacewrightError("There are no scenarios yet. Test the transitions first.")
-
-
-def _model(context: Context) -> "BodyModel | None":
+def body_model(context: Context) -> "BodyModel | None":
     from ..facial_addon.scene.body_record import load_model
 
     return load_model(need_body(context))
@@ -75,7 +64,7 @@ def _takes(operator: FacewrightOperator, context: Context) -> Steps[dict[str, "B
     return takes
 
 
-def _recordings(
+def recordings_steps(
     operator: FacewrightOperator, context: Context, model: "BodyModel | None"
 ) -> Steps["BodyRecordings"]:
     from ..core.motion.body.recordings import body_recordings
@@ -109,7 +98,7 @@ class FACEWRIGHT_OT_train_body_transitions(LongOperator):
         from ..facial_addon.scene.body_record import store_model
 
         values = setting_values(body_options(context).training)
-        recordings = yield from _recordings(self, context, None)
+        recordings = yield from recordings_steps(self, context, None)
         _check_fit(context, recordings.bodies[0].skeleton, "the takes")
         model = yield from train_body_steps(recordings, BodyTransitionSettings.from_mapping(values))
         store_model(need_body(context), model)
@@ -131,7 +120,7 @@ class _Transition(FacewrightOperator):
         from ..facial_addon.scene.armature_motion import ignored_motion
 
         armature = need_body(context)
-        made = self.make(armature, _model(context) if self.use_model else None)
+        made = self.make(armature, body_model(context) if self.use_model else None)
         self.warn([*made.warnings, *ignored_motion(armature)])
         return f"{made.summary()}, in the action '{armature.animation_data.action.name}'"
 
@@ -221,49 +210,6 @@ class FACEWRIGHT_OT_search_body_takes(RangeOperator, PromptedOperator):
         return f"New actions, best first: {', '.join(names)}"
 
 
-class FACEWRIGHT_OT_test_body_transitions(TrialOperator):
-    """Try thousands of transitions, and write a page of the worst"""
-
-    bl_idname = "facewright.test_body_transitions"
-    bl_label = "Test"
-    needs = (need_body,)
-
-    def suggested_name(self, context: Context) -> str:
-        return "body_transitions.html"
-
-    def steps(self, context: Context) -> Steps[str]:
-        from ..core.motion.body.body_trial import body_trial_steps
-
-        armature, settings = need_body(context), self.prepare(context)
-        models = {"model": model} if (model := _model(context)) else {}
-        recordings = yield from _recordings(self, context, model)
-        trial = yield from body_trial_steps(recordings, models, settings)
-        summary = self.publish(armature, trial, recordings, settings, bool(models))
-        body_options(context).scenario = trial.scenarios[trial.worst_first()[0]].number
-        return summary
-
-
-class FACEWRIGHT_OT_replay_body_transition(LongOperator):
-    """Play a scenario of the last test from the scene's first frame, in a new action"""
-
-    bl_idname = "facewright.replay_body_transition"
-    bl_label = "Replay"
-    needs = (need_test,)
-
-    scenario: scenario_property()
-
-    def steps(self, context: Context) -> Steps[str]:
-        from ..facial_addon.scene.body_actions import replay_scenario
-
-        armature, model = need_body(context), _model(context)
-        given = self if self.properties.is_property_set("scenario") else body_options(context)
-        recordings = yield from _recordings(self, context, model)
-        settings = transition_record.tested_settings(armature, layout_of(recordings))
-        scenario = numbered(draw_scenarios(recordings, settings), given.scenario)
-        replay_scenario(armature, model, recordings, scenario)
-        return f"Scenario {scenario.number} plays from the first frame"
-
-
 class FACEWRIGHT_OT_save_body_model(SaveOperator):
     """Write the body's transition model as .npz, or as .onnx for an engine"""
 
@@ -283,7 +229,7 @@ class FACEWRIGHT_OT_save_body_model(SaveOperator):
 
         path, writers = Path(self.path()), {".npz": write_body_model, ".onnx": write_onnx}
         check_output(path, "a model", list(writers), [])
-        if model := _model(context):
+        if model := body_model(context):
             writers[extension(path)](path, model)
         return f"Wrote '{path.name}'"
 
@@ -314,8 +260,6 @@ CLASSES = (
     FACEWRIGHT_OT_fill_body_keys,
     FACEWRIGHT_OT_append_body_action,
     FACEWRIGHT_OT_search_body_takes,
-    FACEWRIGHT_OT_test_body_transitions,
-    FACEWRIGHT_OT_replay_body_transition,
     FACEWRIGHT_OT_save_body_model,
     FACEWRIGHT_OT_load_body_model,
 )

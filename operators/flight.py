@@ -15,7 +15,7 @@ from ..core.progress import Steps
 from ..facial_addon import flight_properties
 from ..facial_addon.flight_properties import fitted_physics, store_physics
 from ..facial_addon.scene import flight_paths
-from ..facial_addon.scene.face_parts import scene_in
+from ..facial_addon.scene.face_parts import scene_in, scene_unit
 from .base import BrowsingOperator, FacewrightOperator, LongOperator
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ class FACEWRIGHT_OT_bridge_flight(FacewrightOperator):
 
         scene, prop = scene_in(context), _need_prop(context)
         track = with_skipped_samples(flight_paths.keyed_track(scene, prop))
-        unit = scene.unit_settings.scale_length
+        unit = scene_unit(scene)
         filled = bridge_gaps(track.times, track.positions * unit, fitted_physics(scene)) / unit
         missing, left = (int(np.isnan(each[:, 0]).sum()) for each in (track.positions, filled))
         if missing == left:

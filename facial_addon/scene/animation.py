@@ -24,9 +24,9 @@ from .face_parts import (
     value_path,
 )
 from .fcurves import (
-    action_curves,
     check_animatable,
     ensure_curve,
+    find_curve,
     sample_curve,
     set_keys,
     start_action,
@@ -133,8 +133,7 @@ def read_curves(
                 f"'{face.name}' has no slider '{name}'.{did_you_mean(name, [*keys, *channels])}"
             )
         block = keys[name]
-        curves = action_curves(cast(Key, block.id_data))
-        curve = curves.find(value_path(name)) if len(curves) else None
+        curve = find_curve(cast(Key, block.id_data), value_path(name))
         held = unlayered_value(block.id_data, value_path(name), 0, block.value)
         sampled = held if curve is None or curve.mute else sample_curve(curve, frames)
         values[:, column] = np.clip(sampled, block.slider_min, block.slider_max)

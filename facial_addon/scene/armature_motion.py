@@ -153,8 +153,7 @@ def write_motion(
                 keys[bone.path_from_id("location")] = places[:, joint]
     action = fcurves.start_action(armature, name, keys if alone else ())
     for path, values in keys.items():
-        for index, column in enumerate(values.T):
-            fcurves.set_keys(fcurves.ensure_curve(armature, path, index), frames, column)
+        fcurves.key_columns(armature, path, frames, values)
     return action
 
 

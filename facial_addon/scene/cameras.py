@@ -13,7 +13,7 @@ from ...core.arrays import Floats
 from ...core.vision.camera import Camera
 from ...formats.camera_file import camera_from_json, camera_to_json
 from .face_parts import meters_per_unit, rig_to_world
-from .fcurves import ensure_curve, set_keys, start_action
+from .fcurves import key_columns, start_action
 from .footage_playback import Player
 from .footage_record import LENS, MOUNT, camera_mount, scene_cameras
 from .head_motion import continuous_rotations, head_bone
@@ -89,8 +89,7 @@ def key_mount(scene: Scene, face: Object, pinning: "Pinning", frames: Floats) ->
     start_action(mount, mount.name, ())
     turns = continuous_rotations(pinning.rotations, "QUATERNION")
     for path, values in (("location", pinning.translations), ("rotation_quaternion", turns)):
-        for index, column in enumerate(values.T):
-            set_keys(ensure_curve(mount, path, index), frames, column)
+        key_columns(mount, path, frames, values)
     stored_record(mount)["keyed"] = True
 
 

@@ -11,7 +11,14 @@ from ...core.arrays import Floats
 from ...core.rig.curves import ControlCurves
 from ...core.rig.key_reduction import reduce_keys
 from .channels import Address, Channel
-from .fcurves import action_curves, ensure_curve, sample_curve, set_keys, start_action
+from .fcurves import (
+    ensure_curve,
+    find_curve,
+    replace_keys,
+    sample_curve,
+    set_keys,
+    start_action,
+)
 from .layer_tracks import unlayered_value
 
 _Keys = dict[tuple[str, int], tuple[Floats, Floats]]  # frames and values, by data path and index
@@ -34,10 +41,10 @@ def write_channels(
         keys = _keys(own, curves, frames, spans, tolerance)
         actions.append(start_action(owner, f"{name} ({owner.name})", ()))
         for (path, index), points in keys.items():
-            present = action_curves(owner)
-            if replace and len(present) and (old := present.find(path, index=index)):
-                present.remove(old)
-            set_keys(ensure_curve(owner, path, index), *points)
+            if replace:
+                replace_keys(owner, path, index, *points)
+            else:
+                set_keys(ensure_curve(owner, path, index), *points)
         owner.update_tag()
     return actions
 
@@ -97,7 +104,6 @@ def _angles(address: Address, frames: Floats) -> Floats:
 
 
 def _sample(address: Address, index: int, held: float, frames: Floats) -> Any:
-    curves = action_curves(address.owner)
-    curve = curves.find(address.path, index=index) if len(curves) else None
+    curve = find_curve(address.owner, address.path, index)
     held = unlayered_value(address.owner, address.path, index, held)
     return np.full(len(frames), held) if not curve or curve.mute else sample_curve(curve, frames)

@@ -21,7 +21,11 @@ from .channel_limits import rest_value, stated_limits
 from .channel_search import skeleton_of
 from .channels import TRANSFORMS, Address
 from .face_parts import free_keys, scene_of, value_path
-from .fcurves import action_curves, check_animatable, ensure_curve, set_keys, start_action
+from .fcurves import (
+    check_animatable,
+    replace_keys,
+    start_action,
+)
 from .footage_record import video_objects
 
 _TURNS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
@@ -101,10 +105,7 @@ def key_creature(
             own |= {(path, axis): row for axis, row in enumerate(_turn_keys(path, vectors))}
         actions.append(start_action(owner, f"{name} ({owner.name})", ()))
         for (path, axis), values in own.items():
-            present = action_curves(owner)
-            if len(present) and (old := present.find(path, index=axis)):
-                present.remove(old)
-            set_keys(ensure_curve(owner, path, axis), frames, values)
+            replace_keys(owner, path, axis, frames, values)
         owner.update_tag()
     warning = (
         f"The creature has no {listed(absent)}: renamed, driven, or in another rotation mode. "

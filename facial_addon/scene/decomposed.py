@@ -15,7 +15,7 @@ from ...core.transfer.realtime.skin import Skinning
 from ...core.transfer.realtime.skin_sliders import bone_heads, head_shifts
 from .channels import Address, Channel, store_channels
 from .face_parts import face_parts, meshes_beside
-from .fcurves import ensure_curve, set_keys, start_action
+from .fcurves import key_columns, start_action
 from .marker_bones import editing_bones
 from .placement import placements
 from .rig_builder import build_mesh
@@ -79,8 +79,7 @@ def key_motion(owner: Object, holder: Any, frames: Floats, turns: Floats, shifts
     holder.rotation_mode = "QUATERNION"
     for field, values in (("location", shifts), ("rotation_quaternion", quaternions)):
         setattr(holder, field, values[0])
-        for index, column in enumerate(values.T):
-            set_keys(ensure_curve(owner, holder.path_from_id(field), index), frames, column)
+        key_columns(owner, holder.path_from_id(field), frames, values)
 
 
 def name_poses(armature: Object, names: Sequence[str], first_frame: int) -> None:

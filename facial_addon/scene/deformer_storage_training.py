@@ -28,8 +28,7 @@ from ...core.progress import Progress, Steps, portion
 from .deformer_rig import build_rig, local_to_model
 from .deformer_storage import store_deformer
 from .deformer_storage_info import deformer_block
-from .export_sampling import meters_per_unit
-from .face_parts import rig_to_world, transformed
+from .face_parts import rig_to_world, scene_unit, transformed
 from .heat_map import refresh_heat_map
 from .rig_builder import build_mesh
 from .scans import add_scans, local_to_rig, read_head, read_scan_set, scan_entry, scan_names
@@ -117,7 +116,7 @@ def adopt(scene: Scene, head: Object | None, model: Model, name: str) -> Object:
         scene.collection.objects.link(head)
         upward = np.eye(3)["XYZ".find(model.up[-1:])] * (-1 if "-" in model.up else 1)
         head.rotation_euler = Vector(upward).rotation_difference(Vector((0, 0, 1))).to_euler()
-        head.scale = (1 / meters_per_unit(scene),) * 3
+        head.scale = (1 / scene_unit(scene),) * 3
     own = read_scan_set(head)
     positions = transformed(np.linalg.inv(rig_to_model(head, deformer)), deformer.scans.positions)
     theirs = dict(zip(deformer.example_names, positions, strict=True))

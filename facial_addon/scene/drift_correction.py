@@ -17,7 +17,7 @@ from ...core.motion.position_track import PositionTrack
 from ...core.progress import Steps
 from . import fcurves
 from .armature_motion import keyed_frames, read_motion, write_motion
-from .face_parts import scene_of
+from .face_parts import meters_per_unit, scene_of
 from .start_marks import MARK, add_mark, mark_of
 from .timing import Timing, set_rate
 
@@ -104,7 +104,7 @@ def import_performers(scene: Scene, paths: Sequence[Path], rate: float, duration
 
 def _meters_per_unit(armature: Object, motion: BodyMotion) -> float:
     """Return the scene's unit, unless the body is still in its file's, as BVH imports often are."""
-    unit = scene_of(armature).unit_settings.scale_length
+    unit = meters_per_unit(armature)
     human = _HUMAN[0] < motion.skeleton.size() * unit < _HUMAN[1]
     return unit if human else motion.skeleton.human_unit()
 

@@ -1,6 +1,7 @@
 """Whether an object can be changed here and now, and where to put what is added for it."""
 
-from bpy.types import ID, Object
+import bpy
+from bpy.types import ID, Collection, Object, Scene
 
 from ...core.errors import FacewrightError
 from .face_parts import scene_of
@@ -26,3 +27,11 @@ def link_beside(owner: Object, added: Object) -> None:
     """Put an object in the owner's collection, or in its scene's if that one is linked."""
     homes = filter(is_local, owner.users_collection)
     next(homes, scene_of(owner).collection).objects.link(added)
+
+
+def child_collection(scene: Scene, name: str) -> Collection:
+    """Return the scene's collection of this name, adding it if need be."""
+    if (collection := scene.collection.children.get(name)) is None:
+        collection = bpy.data.collections.new(name)
+        scene.collection.children.link(collection)
+    return collection

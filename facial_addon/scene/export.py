@@ -17,13 +17,14 @@ from bpy.types import Modifier, Object, Scene
 
 from ...core.arrays import Floats
 from ...core.errors import FacewrightError
+from ...core.progress import Progress, Steps, finish, portion
 from ...formats.output_set import whole_files
-from ...formats.pc2 import write_pc2
+from ...formats.pc2 import write_pc2_steps
 from . import export_writers as writers
 from .deformer_rig_parts import has_rig, in_marker_rig, is_marker_armature
-from .export_baking import add_stand_in, bake_rig, key_shape
-from .export_sampling import Sampler, exported_meshes, skeleton_of, world_positions
-from .export_stage import open_stage, unkeyed_changes_kept
+from .export_baking import add_stand_in, bake_rig, key_shape, record_steps
+from .export_sampling import Sampler, deforming_armature, exported_meshes, world_positions
+from .export_stage import check_length, open_stage, unkeyed_changes_kept
 from .export_timeline import Timeline, timeline_of
 from .face_parts import check_face, scene_of
 from .finishing.baking import add_finishing_shapes
@@ -62,7 +63,11 @@ def export_animation(scene: Scene, face: Object, path: Path | str) -> tuple[str,
 
     The file's time zero is the take's first sample. The scene is left as it was.
     """
-    path = Path(path)
+    return finish(export_animation_steps(scene, face, Path(path)))
+
+
+def export_animation_steps(scene: Scene, face: Object, path: Path) -> Steps[tuple[str, ...]]:
+    """Nothing yields once the stage is open, since the window then shows another scene."""
     kind = path.suffix.lower()
     check_exportable(path)
     if not has_rig(face):
@@ -75,12 +80,12 @@ def export_animation(scene: Scene, face: Object, path: Path | str) -> tuple[str,
     write = {".pc2": _export_pc2, ".abc": _export_alembic}.get(kind, _export_rig)
     with whole_files(path) as staged, unkeyed_changes_kept(scene), ExitStack() as cleanup:
         cleanup.enter_context(wrinkles_bypassed(meshes))
-        return tuple(write(cleanup, scene, meshes, timeline, staged))
+        return tuple((yield from write(cleanup, scene, meshes, timeline, staged)))
 
 
 def _export_rig(
     cleanup: ExitStack, scene: Scene, meshes: Sequence[Object], timeline: Timeline, path: Path
-) -> list[str]:
+) -> Steps[list[str]]:
     kind, fps = path.suffix.lower(), timeline.timing.fps
     sampler = Sampler(cleanup, scene, meshes, timeline.timing, _is_skin)
     finished = None
@@ -89,14 +94,17 @@ def _export_rig(
     warnings = _left_out(meshes)
     times, stage_fps = timeline.all_times(), math.ceil(timeline.rate)
     if kind == ".fbx":
-        multiple = _rate_multiple(finished or sampler, timeline, warnings)
+        multiple = yield from _rate_multiple(finished or sampler, timeline, warnings)
         # Blender's importer mistimes a file whose rate is not whole, so keys go between frames.
         times, stage_fps = timeline.samples(multiple), math.ceil(timeline.rate * multiple)
     # The USD exporter visits only whole frames, so each time gets one, and is moved afterward.
     frames = np.arange(len(times), dtype=float) if kind in _USD else times * stage_fps
+    check_length(frames[-1])
+    recording = yield from portion(record_steps(sampler, times), 0, 0.5)
+    yield Progress(0.5, "Writing the file")
     stage = open_stage(cleanup, path.stem, stage_fps, frames[-1])
     # Blender's glTF and USD importers clamp weights, and USD has no rule for a vertex with no bone.
-    stand_ins = bake_rig(cleanup, stage, sampler, times, frames, strict=kind != ".fbx")
+    stand_ins = bake_rig(cleanup, stage, sampler, recording, frames, strict=kind != ".fbx")
     warnings += _added_shapes(meshes, stand_ins)
     warnings += _baking_errors(stage, sampler, stand_ins, times, frames)
     if finished:
@@ -113,23 +121,27 @@ def _export_rig(
 
 def _export_alembic(
     cleanup: ExitStack, scene: Scene, meshes: Sequence[Object], timeline: Timeline, path: Path
-) -> list[str]:
+) -> Steps[list[str]]:
     warnings: list[str] = []
     samplers = [Sampler(cleanup, scene, [mesh], timeline.timing, lambda _: True) for mesh in meshes]
     multiple = _aligned_multiple(timeline, sum(len(each.positions(0.0)) for each in samplers))
     if multiple is None:
         cages = Sampler(cleanup, scene, meshes, timeline.timing, _is_not_subdivision)
-        multiple = _rate_multiple(cages, timeline, warnings)
+        multiple = yield from _rate_multiple(cages, timeline, warnings)
         warnings.append(
             "The scene's frames fall between the file's samples. If you import it in Blender, "
             "see that Vertex Interpolation is on in its cache modifier."
         )
     times = timeline.samples(multiple)
     scratch = Path(cleanup.enter_context(TemporaryDirectory(dir=path.parent)))
+    check_length(len(times) - 1)
+    for index, sampler in enumerate(samplers):
+        # Playing a cache moves whatever the modifiers do onto the stage's own clock.
+        caching = _write_cache(scratch / f"{index}.pc2", sampler, times, timeline, 1.0)
+        yield from portion(caching, 0.5 * index / len(meshes), 0.5 * (index + 1) / len(meshes))
+    yield Progress(0.5, "Writing the file")
     stage = open_stage(cleanup, path.stem, timeline.rate * multiple, len(times) - 1)
     for index, (mesh, sampler) in enumerate(zip(meshes, samplers, strict=True)):
-        # Playing a cache moves whatever the modifiers do onto the stage's own clock.
-        _write_cache(scratch / f"{index}.pc2", sampler, times, timeline, 1.0)
         evaluated = sampler.evaluated(mesh)
         data = bpy.data.meshes.new_from_object(evaluated)
         stand_in = add_stand_in(cleanup, stage, mesh, data)
@@ -144,9 +156,9 @@ def _export_alembic(
 
 def _export_pc2(
     cleanup: ExitStack, scene: Scene, meshes: Sequence[Object], timeline: Timeline, path: Path
-) -> list[str]:
+) -> Steps[list[str]]:
     warnings, used = [], set()
-    for mesh in meshes:
+    for index, mesh in enumerate(meshes):
         target = path
         if mesh != meshes[0]:
             name = bpy.path.clean_name(mesh.name)
@@ -156,20 +168,21 @@ def _export_pc2(
             target = path.with_stem(f"{path.stem}.{name}")
             warnings.append(f"PC2 holds one mesh, so '{mesh.name}' is in '{target.name}'.")
         sampler = Sampler(cleanup, scene, [mesh], timeline.timing, _is_not_subdivision)
-        _write_cache(target, sampler, timeline.samples(), timeline, sampler.meters)
+        caching = _write_cache(target, sampler, timeline.samples(), timeline, sampler.meters)
+        yield from portion(caching, index / len(meshes), (index + 1) / len(meshes))
     return warnings
 
 
 def _write_cache(
     path: Path, sampler: Sampler, times: Floats, timeline: Timeline, unit: float
-) -> None:
+) -> Steps[None]:
     if not (count := len(sampler.positions(0.0))):
         raise FacewrightError(
             f"A modifier leaves '{sampler.meshes[0].name}' no vertices. Turn that modifier off."
         )
     blocks = (_positions(sampler, time, count)[None] / unit for time in times)
     start, fps = timeline.timing
-    write_pc2(path, blocks, len(times), count, start_frame=start, frame_step=times[1] * fps)
+    yield from write_pc2_steps(path, blocks, len(times), count, start, times[1] * fps)
 
 
 def _positions(sampler: Sampler, time: float, count: int) -> Floats:
@@ -193,7 +206,7 @@ def _becomes_shapes(modifier: Any) -> bool:
     """A file gives a mesh one skeleton, so a marker rig on a body cannot stay bones."""
     if not in_marker_rig(modifier):
         return is_finishing(modifier)
-    skeleton = skeleton_of(modifier.id_data)
+    skeleton = deforming_armature(modifier.id_data)
     return skeleton is not None and not is_marker_armature(skeleton)
 
 
@@ -211,7 +224,7 @@ def _aligned_multiple(timeline: Timeline, vertex_count: int) -> int | None:
     return None
 
 
-def _rate_multiple(sampler: Sampler, timeline: Timeline, warnings: list[str]) -> int:
+def _rate_multiple(sampler: Sampler, timeline: Timeline, warnings: list[str]) -> Steps[int]:
     """Return the least multiple of the take's rate at which straight lines match scene frames."""
     count = len(sampler.positions(0.0))
 
@@ -221,12 +234,19 @@ def _rate_multiple(sampler: Sampler, timeline: Timeline, warnings: list[str]) ->
         before, after = (_positions(sampler, at / rate, count) for at in (sample, sample + 1))
         return _distance(before + share * (after - before), _positions(sampler, time, count))
 
-    errors = np.array([error(time, 1) for time in timeline.between])
+    def measure(times: Floats, multiple: int) -> Steps[Floats]:
+        found = np.zeros(len(times))
+        for index, time in enumerate(times):
+            yield Progress(0.0, "Choosing the file's rate")
+            found[index] = error(time, multiple)
+        return found
+
+    errors = yield from measure(timeline.between, 1)
     worst = {1: errors.max(initial=0.0)}
     suspects = timeline.between[errors > _TOLERANCE / 2]
     for multiple in range(2, _MAX_MULTIPLE + 1):
         if worst[multiple - 1] > _TOLERANCE:
-            worst[multiple] = max(error(time, multiple) for time in suspects)
+            worst[multiple] = (yield from measure(suspects, multiple)).max()
         else:
             break
     best = min(worst, key=worst.__getitem__)

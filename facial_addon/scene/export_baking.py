@@ -4,9 +4,8 @@ Drivers, constraints, NLA strips, parents, masks and relative keys all become li
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -14,8 +13,9 @@ from bpy.types import ID, Object, Scene
 from mathutils import Matrix
 
 from ...core.arrays import Floats
+from ...core.progress import Progress, Steps
 from .bulk import float_array, group_weights
-from .export_sampling import Sampler, skeleton_of, temporary
+from .export_sampling import Sampler, deforming_armature, temporary
 from .face_parts import value_path
 from .fcurves import ensure_curve, set_keys
 
@@ -24,6 +24,14 @@ _SLIDER_LIMIT = 10.0  # Blender's own
 _LEAST_WEIGHT = 1e-4  # Blender ignores a vertex whose bones weigh less in all
 _LENT = "Facewright original"
 _STILL_BONE = "Unweighted"
+
+
+class Recording(NamedTuple):
+    """World matrices, bones' matrices and shape weights over time, by object."""
+
+    worlds: dict[Object, Floats]
+    poses: dict[Object, Floats]
+    weights: dict[Object, Floats]
 
 
 def _take_name(cleanup: ExitStack, stand_in: ID, original: ID) -> None:
@@ -52,17 +60,20 @@ def add_stand_in(cleanup: ExitStack, stage: Scene, original: Any, data: Any) -> 
 
 
 def bake_rig(
-    cleanup: ExitStack, stage: Scene, sampler: Sampler, times: Floats, frames: Floats, strict: bool
+    cleanup: ExitStack,
+    stage: Scene,
+    sampler: Sampler,
+    recording: Recording,
+    frames: Floats,
+    strict: bool,
 ) -> list[Object]:
-    """Return stand-ins for the sampler's meshes, in meters, with each time keyed at its frame.
+    """Return stand-ins for the sampler's meshes, in meters, with each sample keyed at its frame.
 
     `stage` must be the context's scene. If `strict`, every weight stays from 0 to 1, and every
     vertex of a skinned mesh has a bone.
     """
-    skeletons = {mesh: skeleton_of(mesh) for mesh in sampler.meshes}
-    armatures = [armature for armature in dict.fromkeys(skeletons.values()) if armature]
-    with sampler.unmixed():
-        worlds, poses, weights = _record(sampler, armatures, times)
+    skeletons = {mesh: deforming_armature(mesh) for mesh in sampler.meshes}
+    worlds, poses, weights = recording
     loose = {m: _loose_vertices(m, a) if a and strict else [] for m, a in skeletons.items()}
     rigs, stand_ins = {}, []
     for mesh, armature in skeletons.items():
@@ -85,23 +96,26 @@ def bake_rig(
     return stand_ins
 
 
-def _record(
-    sampler: Sampler, armatures: Sequence[Object], times: Floats
-) -> list[dict[Object, Floats]]:
-    """Return world matrices, bones' matrices and shape weights over time, by object."""
+def record_steps(sampler: Sampler, times: Floats) -> Steps[Recording]:
+    """Play the sampler's meshes and their armatures at these times."""
+    armatures = filter(None, dict.fromkeys(map(skeleton_of, sampler.meshes)))
+    played = (*sampler.meshes, *armatures)
     tracks: list[dict[Object, list[Floats]]] = [defaultdict(list) for _ in range(3)]
     worlds, poses, weights = tracks
     to_meters = np.diag([*[sampler.meters] * 3, 1.0])
-    for time in times:
-        sampler.go_to(time)
-        for each in (*sampler.meshes, *armatures):
-            evaluated = sampler.evaluated(each)
-            worlds[each].append(to_meters @ np.array(evaluated.matrix_world))
-            if each.type == "ARMATURE":
-                poses[each].append(float_array(evaluated.pose.bones, "matrix", 4, 4).swapaxes(1, 2))
-            elif each.data.shape_keys:
-                weights[each].append(sampler.weights(each))
-    return [{each: np.array(rows) for each, rows in track.items()} for track in tracks]
+    with sampler.unmixed():
+        for number, time in enumerate(times):
+            yield Progress(number / len(times), "Playing the animation")
+            sampler.go_to(time)
+            for each in played:
+                evaluated = sampler.evaluated(each)
+                worlds[each].append(to_meters @ np.array(evaluated.matrix_world))
+                if each.type == "ARMATURE":
+                    matrices = float_array(evaluated.pose.bones, "matrix", 4, 4)
+                    poses[each].append(matrices.swapaxes(1, 2))
+                elif each.data.shape_keys:
+                    weights[each].append(sampler.weights(each))
+    return Recording(*({each: np.array(rows) for each, rows in t.items()} for t in tracks))
 
 
 def _bake_shapes(

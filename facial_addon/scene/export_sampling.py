@@ -11,7 +11,7 @@ from bpy.types import ID, Modifier, Object, Scene
 from ...core.arrays import Floats
 from .bulk import float_array, mesh_positions
 from .deformer_rig_parts import is_marker_skin
-from .face_parts import face_parts, scene_of, transformed
+from .face_parts import face_parts, scene_of, scene_unit, transformed
 from .footage_record import video_objects
 from .timing import Timing, go_to_frame
 
@@ -21,7 +21,7 @@ _Block = TypeVar("_Block", bound=ID)
 def exported_meshes(face: Object) -> list[Object]:
     """Return the face's parts, then the rendered meshes that they or their armatures carry."""
     parts = face_parts(face)
-    carriers = {*parts, *filter(None, map(skeleton_of, parts))}
+    carriers = {*parts, *filter(None, map(deforming_armature, parts))}
     carriers |= {part.parent for part in parts if part.parent and part.parent.type == "ARMATURE"}
     children = {child for carrier in carriers for child in carrier.children_recursive}
     children -= video_objects(scene_of(face))
@@ -31,24 +31,19 @@ def exported_meshes(face: Object) -> list[Object]:
         for other in scene_of(face).objects
         if other.type == "MESH" and other not in parts and not other.hide_render
         if other in children
-        or skeleton_of(other) in carriers
+        or deforming_armature(other) in carriers
         or (other.data in shapes and other.data != face.data)  # such as a second eye
     ]
     meshes = [*parts, *sorted(carried, key=lambda other: other.name)]
     return [mesh for mesh in meshes if len(mesh.data.vertices)]
 
 
-def skeleton_of(mesh: Object) -> Object | None:
+def deforming_armature(mesh: Object) -> Object | None:
     """Return the armature that deforms the mesh: a body's, or else a marker rig's."""
     for each in sorted(mesh.modifiers, key=is_marker_skin):
         if isinstance(each, bpy.types.ArmatureModifier) and each.show_viewport and each.object:
             return each.object
     return mesh.parent if mesh.parent_type == "ARMATURE" else None
-
-
-def meters_per_unit(scene: Scene) -> float:
-    units = scene.unit_settings
-    return 1.0 if units.system == "NONE" else units.scale_length
 
 
 def temporary(cleanup: ExitStack, block: _Block) -> _Block:
@@ -76,7 +71,7 @@ class Sampler:
         timing: Timing,
         keep: Callable[[Modifier], bool],
     ) -> None:
-        self.meshes, self.meters, self._timing = meshes, meters_per_unit(source), timing
+        self.meshes, self.meters, self._timing = meshes, scene_unit(source), timing
         self._scene = temporary(cleanup, bpy.data.scenes.new("Facewright sampling"))
         for field in ("fps", "fps_base", "use_simplify", "simplify_subdivision"):
             setattr(self._scene.render, field, getattr(source.render, field))

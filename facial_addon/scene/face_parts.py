@@ -200,9 +200,14 @@ def update_transforms(face: Object) -> None:
         view_layer.update()
 
 
-def meters_per_unit(face: Object) -> float:
-    units = scene_of(face).unit_settings
+def scene_unit(scene: Scene) -> float:
+    """Return the length of the scene's unit in meters."""
+    units = scene.unit_settings
     return 1.0 if units.system == "NONE" else float(units.scale_length)
+
+
+def meters_per_unit(face: Object) -> float:
+    return scene_unit(scene_of(face))
 
 
 def rig_to_world(face: Object) -> Floats:

@@ -78,6 +78,11 @@ def start_action(owner: Key | Object, name: str, replacing: Collection[str]) -> 
     return action
 
 
+def find_curve(owner: Key | Object, path: str, index: int = 0) -> FCurve | None:
+    curves = action_curves(owner)
+    return curves.find(path, index=index) if len(curves) else None
+
+
 def ensure_curve(owner: Key | Object, path: str, index: int = 0) -> FCurve:
     """Return the F-curve in the owner's action, making it, and the action's slot, if need be."""
     action = owner.animation_data.action
@@ -126,6 +131,21 @@ def set_keys(curve: FCurve, frames: Floats, values: Floats) -> None:
     for name, old in before.items():
         points.foreach_set(name, np.concatenate([old[earlier], new[name], old[later]]).ravel())
     curve.update()
+
+
+def key_columns(owner: Key | Object, path: str, frames: Floats, values: Floats) -> None:
+    """Do `set_keys` for each channel of a vector (F, N), in the owner's action."""
+    for index, column in enumerate(values.T):
+        set_keys(ensure_curve(owner, path, index), frames, column)
+
+
+def replace_keys(
+    owner: Key | Object, path: str, index: int, frames: Floats, values: Floats
+) -> None:
+    """Do `set_keys` on a new curve, in place of any that the owner's action has."""
+    if old := find_curve(owner, path, index):
+        action_curves(owner).remove(old)
+    set_keys(ensure_curve(owner, path, index), frames, values)
 
 
 def sample_curve(curve: FCurve, frames: Floats) -> Floats:

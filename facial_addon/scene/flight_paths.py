@@ -10,7 +10,7 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.motion.position_track import PositionTrack
 from . import fcurves
-from .face_parts import transformed
+from .face_parts import scene_unit, transformed
 from .record import check_version
 from .timing import Timing
 
@@ -28,7 +28,7 @@ def show_flights(
     if not homes:
         scene.collection.children.link(home)
     bpy.data.batch_remove([*old, *(path.data for path in old if path.data.users == 1)])
-    unit = scene.unit_settings.scale_length
+    unit = scene_unit(scene)
     for track, simulated in zip(tracks, paths, strict=True):
         track = track.measured()
         for kind, points in zip(_COLORS, (track.positions, simulated), strict=True):
@@ -50,7 +50,7 @@ def shown_flights(scene: Scene) -> list[PositionTrack]:
         points = np.array([each.co[:3] for spline in path.data.splines for each in spline.points])
         if len(points) != len(times):
             raise FacewrightError(f"Points of '{path.name}' were added or removed. Delete it.")
-        meters = points * scene.unit_settings.scale_length
+        meters = points * scene_unit(scene)
         tracks.append(PositionTrack(path[_MARK]["name"], times, meters, 1.0))
     return tracks
 
@@ -75,9 +75,7 @@ def key_track(scene: Scene, prop: Object, track: PositionTrack) -> None:
     track, space = track.measured(), np.linalg.pinv(_space(prop))
     places = transformed(space, track.positions)
     fcurves.start_action(prop, f"{prop.animation_data.action.name} Bridged", ["location"])
-    for axis, values in enumerate(places.T):
-        curve = fcurves.ensure_curve(prop, "location", axis)
-        fcurves.set_keys(curve, Timing.of(scene, 0).frames(track.times), values)
+    fcurves.key_columns(prop, "location", Timing.of(scene, 0).frames(track.times), places)
 
 
 def _space(prop: Object) -> Floats:

@@ -14,7 +14,7 @@ from ...core.arrays import Floats
 from ...core.errors import FacewrightError
 from ...core.rig.key_reduction import reduce_keys
 from .face_parts import value_path
-from .fcurves import action_curves, ensure_curve, set_keys, start_action
+from .fcurves import ensure_curve, replace_keys, set_keys, start_action
 from .layer_stack import Playback, Stack, summed
 from .layer_targets import Target
 from .layer_tracks import BASE, LIMITS, Track
@@ -140,11 +140,8 @@ def key_flattened(stack: Stack) -> None:
     for target, values in played.items():
         values = np.clip(values, *target.limits()) if target.block else values
         for (path, index), column in zip(target.properties, values.T, strict=True):
-            curves = action_curves(target.owner)
-            if len(curves) and (old := curves.find(path, index=index)):
-                curves.remove(old)
             kept = reduce_keys(frames[target], column, 0.0)
-            set_keys(ensure_curve(target.owner, path, index), frames[target][kept], column[kept])
+            replace_keys(target.owner, path, index, frames[target][kept], column[kept])
 
 
 def dense_frames(frames: Floats) -> Floats:

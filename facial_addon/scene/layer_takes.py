@@ -10,7 +10,15 @@ from bpy.types import Action, Object
 
 from ...core.rig.curves import ControlCurves
 from .face_parts import scene_of
-from .fcurves import HAS_SLOTS, action_curves, key_frames, read_fields, sample_curve, slot_curves
+from .fcurves import (
+    HAS_SLOTS,
+    action_curves,
+    find_curve,
+    key_frames,
+    read_fields,
+    sample_curve,
+    slot_curves,
+)
 from .layer_baking import mask, prepare, settle
 from .layer_stack import Stack
 from .layer_targets import Target, face_owners
@@ -88,8 +96,7 @@ def present_take(face: Object, owners: Iterable[Any]) -> dict[str, Any] | None:
     # Keyed by an earlier version, or imported with the character.
     solve = stored_record(face, create=False).get("solve")
     for target in Stack(face).first.values() if owners else ():
-        curves = action_curves(target.owner)
-        curve = curves.find(target.path, index=target.indices[-1]) if len(curves) else None
+        curve = find_curve(target.owner, target.path, target.indices[-1])
         if curve and (_is_captured(curve) or (solve and len(curve.keyframe_points) > 1)):
             name = target.owner.animation_data.action.name.removesuffix(f" ({target.owner.name})")
             stem, _, number = name.rpartition(".")

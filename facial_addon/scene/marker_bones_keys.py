@@ -25,7 +25,7 @@ from .deformer_rig_parts import (
 )
 from .export_sampling import temporary
 from .face_parts import scene_of
-from .fcurves import check_animatable, ensure_curve, set_keys, start_action
+from .fcurves import check_animatable, key_columns, start_action
 from .head_motion import continuous_rotations
 from .timing import Timing, go_to_frame
 
@@ -137,7 +137,6 @@ def _write(
 ) -> Action:
     action = start_action(armature, name, replaced)
     for path, (frames, values) in tracks.items():
-        for index, column in enumerate(values.T):
-            set_keys(ensure_curve(armature, path, index), frames, column)
+        key_columns(armature, path, frames, values)
     armature.update_tag()
     return action

@@ -19,6 +19,7 @@ from .editable import check_local
 from .face_parts import key_of, meters_per_unit, rig_to_world, transformed
 from .key_shapes import clear_shape_keys, positions_of, read_delta, set_positions, write_delta
 from .morphable_parts import MEAN_KEY, mean_slider, sliders
+from .object_mode import activate
 from .overlay_keys import IDENTITY, identity_keys
 from .part_meshes import read_neutral
 from .posed_mesh import mixed_positions
@@ -44,10 +45,7 @@ def new_head(context: Context, model: "MorphableModel", name: str, turn: Floats)
     head.rotation_euler = Matrix(turn.tolist()).to_euler()
     context.view_layer.update()
     add_sliders(head, model)
-    for other in context.view_layer.objects.selected:
-        other.select_set(False)
-    head.select_set(True)
-    context.view_layer.objects.active = head
+    activate(head)
     return head
 
 

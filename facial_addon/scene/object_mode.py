@@ -1,10 +1,11 @@
-"""Changing modes inside an operator."""
+"""Changing modes and the selection inside an operator."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import bpy
+from bpy.types import Object
 
 
 def leave_mode() -> None:
@@ -52,3 +53,12 @@ def editing(data: Any) -> Iterator[None]:
         objects.active = active
         if mode != "OBJECT":
             bpy.ops.object.mode_set(mode=mode)
+
+
+def activate(chosen: Object) -> None:
+    """Make the object active, and the only one that is selected."""
+    objects = bpy.context.view_layer.objects
+    for each in filter(None, list(objects.selected)):
+        each.select_set(False)
+    chosen.select_set(True)
+    objects.active = chosen

@@ -12,7 +12,7 @@ from ...core.markers.take import Sample
 from ...core.vision.camera import Camera
 from .cameras import fit_camera, look_through, remove_footage
 from .face_parts import meters_per_unit
-from .fcurves import check_animatable, ensure_curve, set_keys, start_action
+from .fcurves import check_animatable, key_columns, start_action
 from .footage_playback import Player
 from .props_record import PROP, SET, prop_object, stage_set, witness_objects
 from .record import stored_record
@@ -66,8 +66,9 @@ def key_prop(scene: Scene, name: str, track: "PropTrack", timing: Timing) -> Obj
     frames = timing.frames(np.concatenate([track.times[known], corners.times]))
     frames, order = np.unique(frames, return_index=True)
     start_action(prop, f"{name} Track", ("location",))
-    for axis, values in enumerate(np.vstack([track.positions[known], corners.positions])[order].T):
-        set_keys(ensure_curve(prop, "location", axis), frames, values)
+    key_columns(
+        prop, "location", frames, np.vstack([track.positions[known], corners.positions])[order]
+    )
     return prop
 
 

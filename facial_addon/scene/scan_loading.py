@@ -24,7 +24,8 @@ from ...core.solve.mesh_sequence import MeshSequence
 from ...formats import scan_folder
 from ...formats.mesh_file import meters_per_unit
 from . import scans as stored
-from .face_parts import rig_to_world, transformed
+from .editable import child_collection
+from .face_parts import rig_to_world, scene_unit, transformed
 from .posed_mesh import posed_positions
 from .rig_builder import build_mesh
 from .scan_preview import refresh_preview
@@ -245,8 +246,7 @@ def _misfit(placement: Similarity, positions: Floats, head: Mesh) -> float:
 def _add_object(
     scene: Scene, name: str, mesh: Mesh, collection: bpy.types.Collection | None = None
 ) -> Object:
-    units = scene.unit_settings
-    meters = 1.0 if units.system == "NONE" else units.scale_length
+    meters = scene_unit(scene)
     data = build_mesh(replace(mesh, positions=mesh.positions / meters), name)
     data.validate()  # scanners write polygons that use a vertex twice, on which Blender can crash
     made = bpy.data.objects.new(name, data)
@@ -265,10 +265,7 @@ def _add_raw_scans(
         identity = f"{name}:{len(mesh.positions)}:{np.abs(mesh.positions).sum():.9g}"
         if identity in known:
             continue
-        collection = scene.collection.children.get("Raw Scans")
-        if collection is None:
-            collection = bpy.data.collections.new("Raw Scans")
-            scene.collection.children.link(collection)
+        collection = child_collection(scene, "Raw Scans")
         raw = _add_object(scene, name, replace(mesh, positions=mesh.positions @ turn.T), collection)
         raw[key] = identity
         known.add(identity)

@@ -21,6 +21,7 @@ from ...core.progress import Progress, Steps, portion
 from ...core.solve.binding import MarkerBinding, Role
 from ...formats.mesh_file import meters_per_unit, read_mesh_file
 from . import scans as stored
+from .editable import child_collection
 from .face_parts import rig_to_world, transformed, update_transforms
 from .part_meshes import KeyShare, read_deltas, read_neutral
 from .rig_builder import build_mesh
@@ -162,10 +163,7 @@ def _keep(scene: Scene, head: Object, done: Registered, unit: float) -> Register
 
 
 def _add_hidden(scene: Scene, name: str, mesh: Mesh) -> Object:
-    collection = scene.collection.children.get(_RAW)
-    if collection is None:
-        collection = bpy.data.collections.new(_RAW)
-        scene.collection.children.link(collection)
+    collection = child_collection(scene, _RAW)
     data = build_mesh(mesh, name)
     data.validate()  # scanners write polygons that use a vertex twice
     made = bpy.data.objects.new(name, data)

@@ -10,7 +10,7 @@ from ...core.markers.take import MarkerTake
 from ...core.progress import Progress, Steps
 from ...formats.raw_take import finish_take
 from ...formats.reading import check_take_size
-from .face_parts import has_shapes, scene_in
+from .face_parts import has_shapes, scene_in, scene_unit
 from .timing import Timing, frame_kept
 
 _SOURCE = "Selection"
@@ -72,6 +72,5 @@ def sample_markers_steps(
         f"{owner.name}:{bone}" if bone and several else bone or owner.name
         for owner, bone in markers
     ]
-    units = scene.unit_settings
-    meters = 1.0 if units.system == "NONE" else units.scale_length
+    meters = scene_unit(scene)
     return finish_take(_SOURCE, labels, positions, meters, Timing.of(scene).fps)

@@ -41,7 +41,7 @@ from .deformer_storage_training import (
 )
 from .export_sampling import temporary
 from .face_parts import scene_of, transformed
-from .object_mode import leave_mode
+from .object_mode import activate, leave_mode
 from .posed_mesh import evaluated_positions
 from .record import check_version
 from .scan_preview import end_preview
@@ -92,7 +92,7 @@ def start_fix(head: Any) -> Object:
     scene.collection.objects.link(copy)
     if head.name in bpy.context.view_layer.objects:
         head.hide_set(True)
-    _activate(copy)
+    activate(copy)
     return copy
 
 
@@ -160,7 +160,7 @@ def discard_fix(head: Object) -> None:
     release_block(state)
     if head.name in bpy.context.view_layer.objects:
         head.hide_set(False)
-        _activate(head)
+        activate(head)
 
 
 def _need_fix(head: Object) -> Any:
@@ -268,14 +268,6 @@ def _mesh_without_keys(head: Any) -> Any:
 def _set_positions(mesh: Any, positions: Floats) -> None:
     mesh.vertices.foreach_set("co", positions.astype(np.float32).ravel())
     mesh.update()
-
-
-def _activate(chosen: Object) -> None:
-    objects = bpy.context.view_layer.objects
-    for each in filter(None, list(objects.selected)):
-        each.select_set(False)
-    chosen.select_set(True)
-    objects.active = chosen
 
 
 def _longest(vectors: Floats) -> float:

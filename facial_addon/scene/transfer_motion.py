@@ -21,13 +21,13 @@ from ...core.solve.mesh_sequence import Frames, MeshSequence
 from ...core.transfer.workflow import Transfer
 from ...formats.pc2 import write_pc2
 from .animation import read_played_curves
-from .bulk import read_ints
 from .face_parts import face_parts, has_shapes, key_of, scene_of, transformed
 from .fcurves import action_curves, key_frames
 from .part_meshes import read_neutral
 from .placement import placements
 from .posed_mesh import DEFORMERS, evaluated_positions, only_modifiers
 from .rig_builder import build_mesh
+from .still_mesh import join_materials
 from .timing import Timing, frame_kept
 from .transfer_target import PERFORMANCE, Target
 
@@ -117,14 +117,9 @@ def add_player(target: Target, path: Path, start_frame: float) -> Object:
     """Add the head and its parts as one mesh that plays the cache, beside the head."""
     face = target.face
     mesh = replace(target.mesh, positions=_in_face_space(target, np.zeros(3)))
-    player = bpy.data.objects.new(f"{face.name} Performance", build_mesh(mesh, face.name))
-    slots = []
-    for part in [*target.parts, *target.mirrored]:
-        indices = read_ints(part.data.polygons, "material_index")
-        slots.append(indices + len(player.data.materials))
-        for material in [slot.material for slot in part.material_slots] or [None]:
-            player.data.materials.append(material)
-    player.data.polygons.foreach_set("material_index", np.concatenate(slots))
+    data = build_mesh(mesh, face.name)
+    join_materials(data, [*target.parts, *target.mirrored])
+    player = bpy.data.objects.new(f"{face.name} Performance", data)
     player.matrix_world, player[PERFORMANCE] = face.matrix_world, True
     player.location.x += 1.2 * np.ptp(
         transformed(np.array(face.matrix_world), mesh.positions)[:, 0]

@@ -10,7 +10,7 @@ from bpy.types import Object, Scene
 from ....core.arrays import Floats
 from ..bulk import float_array
 from ..deformer_rig_parts import marker_armature
-from ..export_sampling import Sampler, skeleton_of, world_positions
+from ..export_sampling import Sampler, deforming_armature, world_positions
 from ..timing import go_to_frame
 
 _NEW = 1e-5  # meters: what the directions so far cannot make becomes another
@@ -62,7 +62,7 @@ def add_finishing_shapes(
         if count:
             miss = f", within about {1000 * error * size:.2f} mm" if error * size > _CLOSE else ""
             mesh = originals[stand_in]
-            on_body = marker_armature(mesh) not in (None, skeleton_of(mesh))
+            on_body = marker_armature(mesh) not in (None, deforming_armature(mesh))
             source = "marker rig" if on_body else "finishing controls"
             yield f"{count} added shapes play the {source} of '{stand_in.name}'{miss}."
 

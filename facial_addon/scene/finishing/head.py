@@ -11,7 +11,7 @@ from ....core.errors import FacewrightError
 from ....core.geometry.mesh import Mesh
 from ....core.rig.finishing.survey import Survey, Triad
 from ..controls import face_channels
-from ..export_sampling import skeleton_of
+from ..export_sampling import deforming_armature
 from ..face_parts import face_parts, meshes_beside, rig_to_world, transformed
 from ..part_meshes import read_neutral
 from ..posed_mesh import pose_kept
@@ -87,7 +87,7 @@ def editing(head: Head) -> Iterator[None]:
 
 def bone_weights(part: Object, vertex: int) -> tuple[Object | None, dict[str, float]]:
     """Return the armature that deforms a mesh, and the weights of its bones at a vertex."""
-    skeleton = skeleton_of(part)
+    skeleton = deforming_armature(part)
     bones = {bone.name for bone in skeleton.data.bones if bone.use_deform} if skeleton else set()
     names = part.vertex_groups.keys()
     groups = [each for each in part.data.vertices[vertex].groups if each.group < len(names)]
