@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +13,13 @@ from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.motion.body.rotations import to_eulers
 from ..core.motion.body.skeleton import BodyMotion, Skeleton, about_axis
+from .number_table import format_rows
 from .output import whole_file
 from .reading import check_last_number, checked_file, cut_off, open_text
 
 MAX_JOINTS, MAX_POSES = 1_000, 10_000_000  # the second is frames times joints
 _MAX_BYTES = 1_000_000_000
+_BLOCK_CELLS = 100_000
 _TO_Z_UP = {"Y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]), "Z": np.eye(3)}
 _PLACE = ("Xposition", "Yposition", "Zposition")
 _TURN = ("Zrotation", "Xrotation", "Yrotation")
@@ -88,7 +91,11 @@ def write_bvh(path: Path | str, motion: BodyMotion, style: BvhStyle | None = Non
         waiting += [(-1, depth), *((child, depth + 1) for child in children[::-1])]
     lines += ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {1 / motion.rate:.9f}"]
     with whole_file(path) as temporary, temporary.open("w", encoding="utf-8") as file:
-        np.savetxt(file, np.column_stack(columns), "%.6f", header="\n".join(lines), comments="")
+        file.write("\n".join(lines) + "\n")
+        step = _BLOCK_CELLS // len(columns)
+        for start in range(0, len(motion), step):
+            block = np.column_stack([column[start : start + step] for column in columns])
+            file.write(format_rows([(block, 6)], " "))
 
 
 def _channels(motion: BodyMotion, joint: int, place: Floats, style: BvhStyle) -> dict[str, Floats]:
@@ -99,7 +106,8 @@ def _channels(motion: BodyMotion, joint: int, place: Floats, style: BvhStyle) ->
     names[:0] = [name for name, on in zip(_PLACE, needed, strict=True) if on and name not in names]
     turns = [name for name in names if name in _TURN]
     turns += [name for name in _TURN if name not in turns]
-    angles = np.degrees(to_eulers(motion.rotations[:, joint], "".join(n[0] for n in turns)))
+    rotations = np.ascontiguousarray(motion.rotations[:, joint])
+    angles = np.degrees(to_eulers(rotations, "".join(name[0] for name in turns)))
     values = dict(zip([*_PLACE, *turns], [*place.T, *angles.T], strict=True))
     names += [name for name in turns if name not in names and np.abs(values[name]).max() > 1e-6]
     return {name: values[name] for name in names}
@@ -174,14 +182,15 @@ def _motion(
     skeleton: Skeleton, channels: tuple[tuple[str, ...], ...], table: Floats, rate: float
 ) -> BodyMotion:
     places = np.tile(skeleton.offsets, (len(table), 1, 1))
-    rotations = np.tile(np.eye(3), (*places.shape[:2], 1, 1))
-    named = ((joint, name) for joint, own in enumerate(channels) for name in own)
-    for (joint, name), column in zip(named, table.T, strict=True):
-        if name in _PLACE:  # in place of the offset, as Blender reads it
-            places[:, joint, _PLACE.index(name)] = column
-        elif name in _TURN:
-            turn = about_axis("XYZ".index(name[0]), np.radians(column))
-            rotations[:, joint] = rotations[:, joint] @ turn
+    rotations, columns = np.empty((*places.shape, 3)), iter(table.T)
+    for joint, own in enumerate(channels):
+        turns = []
+        for name, column in zip(own, columns, strict=False):
+            if name in _PLACE:  # in place of the offset, as Blender reads it
+                places[:, joint, _PLACE.index(name)] = column
+            elif name in _TURN:
+                turns.append(about_axis("XYZ".index(name[0]), np.radians(column)))
+        rotations[:, joint] = reduce(np.matmul, turns or [np.eye(3)])
     shifts = places - skeleton.offsets
     shifts[:, 0] = 0
     return BodyMotion(skeleton, places[:, 0], rotations, rate, shifts if shifts.any() else None)
@@ -189,10 +198,11 @@ def _motion(
 
 def _converted(motion: BodyMotion, axes: Floats, scale: float) -> BodyMotion:
     skeleton, carry = motion.skeleton, scale * axes.T
+    turned = motion.rotations.reshape(-1, 9) @ np.kron(axes, axes).T  # axes @ each @ axes.T
     return BodyMotion(
         replace(skeleton, offsets=skeleton.offsets @ carry, tips=skeleton.tips @ carry),
         motion.root @ carry,
-        axes @ motion.rotations @ axes.T,
+        turned.reshape(motion.rotations.shape),
         motion.rate,
         None if motion.shifts is None else motion.shifts @ carry,
     )
