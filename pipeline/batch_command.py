@@ -15,12 +15,12 @@ from ..formats.scratch_arrays import spilling_to
 from ..formats.settings_file import read_settings_tables
 from .batch.allocator import keep_freed_memory
 from .batch.plan import Draft, folded, plan_from_files, with_stages, with_takes
-from .batch.plan_text import counted, listed, plan_figures, plan_lines
+from .batch.plan_text import plan_figures, plan_lines
 from .batch.preflight import grouped, preflight
-from .batch.preflight_outputs import size_text
 from .batch.recipe import plan_from_recipe
 from .batch.report import write_report
 from .batch.tasks import Plan, Problem
+from .batch.wording import counted, listed, size_text
 from .batch_summary import ProgressLine, summary
 from .grammar.batch import is_recipe
 from .paths import check_output

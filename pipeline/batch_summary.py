@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Self
 
-from .batch.plan_text import counted
 from .batch.report import PAGE
 from .batch.run_progress import RunProgress
 from .batch.run_record import RunRecord
+from .batch.wording import counted, time_text
 from .report import Report
 
 _LOG_INTERVAL = 60.0  # seconds between lines where one cannot be rewritten
@@ -45,7 +45,7 @@ class ProgressLine:
             parts.append(f"{progress.failed:,} failed")
         if (timed := progress.done - self._untimed) >= _FEWEST_TIMED:
             left = (now - self._began) / timed * (progress.total - progress.done)
-            parts.append(f"about {_span(left)} left")
+            parts.append(f"about {time_text(left)} left")
         self.say(f"{', '.join(parts)}: {progress.message}")
 
     def say(self, text: str) -> None:
@@ -64,9 +64,9 @@ def summary(record: RunRecord, worst: Sequence[str], seconds: float) -> Report:
     tally = ", ".join(
         f"{counts[status]:,} {word}" for status, word in words.items() if counts[status]
     )
-    line = f"{counted(len(record.takes), 'take')}: {tally}, in {_span(seconds)}"
+    line = f"{counted(len(record.takes), 'take')}: {tally}, in {time_text(seconds)}"
     if capture := sum(take.duration for take in record.takes if take.status == "done"):
-        line += f" ({_span(capture)} of capture, {counted(record.workers, 'worker')})"
+        line += f" ({time_text(capture)} of capture, {counted(record.workers, 'worker')})"
     lines = [line, *(["Look first at:", *worst] if worst else [])]
     failures = [failure for take in record.takes for failure in take.failures]
     if folder := next((f.folder for f in failures if f.folder and f.kind != "refused"), None):
@@ -95,9 +95,3 @@ def summary(record: RunRecord, worst: Sequence[str], seconds: float) -> Report:
         "problems": [asdict(problem) for problem in record.problems],
     }
     return Report(lines, figures, failed=bool(failures))
-
-
-def _span(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -10,10 +10,11 @@ from ..formats.live_link import write_capture
 from ..formats.rig_file import write_rig
 from ..formats.takes import TAKE_EXTENSIONS, write_take
 from .blender_access import require_bpy
-from .inputs import TakeReader, kind_of, refuse_unused
+from .inputs import kind_of, refuse_unused
 from .paths import check_output, extension
 from .report import Report
 from .rigs import open_rig
+from .take_reader import TakeReader
 
 
 def run(arguments: Namespace) -> Report:

@@ -11,9 +11,10 @@ from ..formats.binding_file import read_binding
 from ..formats.captured import read_capture
 from ..formats.examples_file import read_examples
 from ..formats.takes import subjects_of
-from .inputs import TakeReader, kind_of, refuse_unused
+from .inputs import kind_of, refuse_unused
 from .report import Report
 from .rigs import open_rig
+from .take_reader import TakeReader
 
 
 def run(arguments: Namespace) -> Report:

@@ -1,23 +1,19 @@
-"""What kind of thing a file is, and reading takes as the command line's options ask."""
+"""What kind of thing a file is, and whether the command line's options fit it."""
 
-import math
 from argparse import Namespace
-from collections import Counter
 from pathlib import Path
 from typing import Literal
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
-from ..core.markers.take import MarkerTake
 from ..formats.captured import CAPTURE_EXTENSIONS, is_capture_file
 from ..formats.model_mark import is_model_file, is_morphable_file
 from ..formats.reading import MAX_JSON_BYTES, checked_file, open_text
-from ..formats.takes import TAKE_EXTENSIONS, is_marker_file, read_take, subjects_of
+from ..formats.takes import TAKE_EXTENSIONS, is_marker_file
 from .paths import check_exists, either, extension
 from .rigs import RIG_EXTENSIONS, is_rig
 
 Kind = Literal["markers", "curves", "rig", "binding", "examples", "model", "morphable model"]
-_FACE_SIZED_SET = 8  # markers
 _ONLY_FOR = {"subject": "markers", "rate": "markers", "control": "rig", "rig_table": "rig"}
 
 
@@ -62,6 +58,10 @@ def kind_of(path: Path) -> Kind:
     )
 
 
+def kind_text(kind: Kind) -> str:
+    return kind if kind.endswith("s") else f"a {kind}"
+
+
 def refuse_unused(arguments: Namespace, path: Path, kind: Kind) -> None:
     """Refuse the options of `info` and `convert` that this kind of file would silently ignore."""
     for name, wanted in _ONLY_FOR.items():
@@ -83,39 +83,3 @@ def landmark_positions(
                 f"Choose one from 0 to {len(positions) - 1}."
             )
     return {marker: positions[vertex] for marker, vertex in pairs}
-
-
-class TakeReader:
-    """Reads takes with `--subject` and `--rate`, and collects what had to be assumed."""
-
-    def __init__(self, arguments: Namespace) -> None:
-        self._subject, self._rate = arguments.subject, arguments.rate
-        self.warnings: list[str] = []
-
-    def read(self, path: Path) -> MarkerTake:
-        take = read_take(path, self._subject, rate=self._rate, warn=self.warnings.append)
-        if self._rate and not math.isclose(take.rate, self._rate, rel_tol=1e-4):
-            self.warnings.append(
-                f"'{path.name}' has its own rate, {take.rate:g} Hz, so --rate was not used."
-            )
-        return take
-
-    def read_markers(self, path: Path) -> MarkerTake:
-        """Read one subject, from a file that must be a marker take."""
-        if (kind := kind_of(path)) != "markers":
-            raise FacewrightError(
-                f"'{path.name}' holds {kind if kind.endswith('s') else f'a {kind}'}, not markers. "
-                f"Give a {either(TAKE_EXTENSIONS)} file or a marker table."
-            )
-        return self.read_one_subject(path)
-
-    def read_one_subject(self, path: Path) -> MarkerTake:
-        """Refuse to choose between subjects that might each be a face."""
-        take = self.read(path)
-        sizes = Counter(name.rpartition(":")[0] for name in take.names)
-        rivals = [name for name in subjects_of(take) if sizes[name] >= _FACE_SIZED_SET]
-        if len(rivals) > 1:
-            raise FacewrightError(
-                f"'{take.name}' has several subjects. Choose {either(rivals)} with --subject."
-            )
-        return take

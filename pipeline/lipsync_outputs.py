@@ -12,9 +12,10 @@ from ..core.speech.settings import LipSyncSettings
 from ..core.speech.timings import Timings
 from ..core.speech.visemes import VisemeSet
 from ..formats.curves_csv import write_curves
-from .paths import check_output, extension
+from .paths import check_each_output, extension
 from .rigs import OpenRig
-from .solve_outputs import CURVE_OUTPUTS, check_scene_output, needs_scene, write_point_cache
+from .scene_outputs import check_scene_output
+from .solve_outputs import CURVE_OUTPUTS, needs_scene, write_point_cache
 
 
 class Recording(NamedTuple):
@@ -35,15 +36,14 @@ class Spoken(NamedTuple):
 
 def check_outputs(arguments: Namespace, used: list[Path]) -> None:
     """Refuse now whatever would otherwise fail only after the work."""
-    for path, what, extensions in (
+    check_each_output(
+        used,
         (arguments.output, "lip sync", CURVE_OUTPUTS),
         (arguments.live_link, "Live Link curves", (".csv",)),
         (arguments.save_visemes, "visemes", (".json",)),
-    ):
-        if path:
-            check_output(path, what, extensions, used)
-            used = [*used, path]
-    check_scene_output(arguments)
+    )
+    if needs_scene(arguments):
+        check_scene_output(arguments.output)
 
 
 def write_output(arguments: Namespace, opened: OpenRig, spoken: Spoken) -> tuple[str, ...]:

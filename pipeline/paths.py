@@ -39,3 +39,14 @@ def check_output(path: Path, what: str, extensions: Sequence[str], others: Itera
                 f"Writing {what} to '{path}' would replace a file that this command also uses. "
                 "Choose another name."
             )
+
+
+def check_each_output(
+    inputs: Iterable[Path], *outputs: tuple[Path | None, str, Sequence[str]]
+) -> None:
+    """Do `check_output` for those that were asked for. None may replace another, either."""
+    used = list(inputs)
+    for path, what, extensions in outputs:
+        if path:
+            check_output(path, what, extensions, used)
+            used.append(path)

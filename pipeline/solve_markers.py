@@ -20,11 +20,12 @@ from ..core.solve.workflow import SolveInputs, solve_take_steps
 from ..formats.binding_file import read_binding
 from ..formats.curves_csv import read_curves
 from ..formats.examples_file import read_examples
-from .inputs import TakeReader, landmark_positions
+from .inputs import landmark_positions
 from .progress_line import finish_with_progress
 from .rigs import OpenRig
 from .solve_job import Solved, Solver, frame_range, solve_settings
 from .solve_outputs import needs_scene
+from .take_reader import TakeReader
 
 
 def prepare(

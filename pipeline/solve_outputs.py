@@ -16,16 +16,15 @@ from ..formats.obj import read_obj_positions
 from ..formats.obj_folder import neutral_file_in
 from ..formats.pc2 import write_pc2
 from ..formats.takes import TAKE_EXTENSIONS, write_take
-from .blender_access import require_bpy
-from .paths import check_output, extension
+from .paths import check_each_output, check_output, extension
 from .rigs import OpenRig, is_scene_file
+from .scene_outputs import SCENE_OUTPUTS, check_scene_output
 from .solve_job import Solved
 
 if TYPE_CHECKING:
     from ..facial_addon.scene.results import KeyOptions
 
-_THROUGH_BLENDER = (".blend", ".glb", ".gltf", ".fbx", ".usd", ".usda", ".usdc", ".abc")
-CURVE_OUTPUTS = (".csv", *_THROUGH_BLENDER, ".pc2")
+CURVE_OUTPUTS = (".csv", *SCENE_OUTPUTS, ".pc2")
 _BLOCK_VERTICES = 2_000_000
 
 
@@ -35,25 +34,15 @@ def check_outputs(arguments: Namespace, used: list[Path]) -> None:
     for path in _binding_outputs(arguments):
         check_output(path, "a binding", [".json"], used)
     used = [*used, *filter(None, (arguments.binding, arguments.save_binding))]
-    for path, what, extensions in (
+    check_each_output(
+        used,
         (arguments.output, "a solve", CURVE_OUTPUTS),
         (arguments.head_motion, "head motion", (".csv",)),
         (arguments.live_link, "Live Link curves", (".csv",)),
         (arguments.cleaned, "cleaned markers", TAKE_EXTENSIONS),
-    ):
-        if path:
-            check_output(path, what, extensions, used)
-            used.append(path)
-    check_scene_output(arguments)
-
-
-def check_scene_output(arguments: Namespace) -> None:
+    )
     if needs_scene(arguments):
-        require_bpy(f"Writing '{arguments.output.name}'")
-        if extension(arguments.output) != ".blend":
-            from ..facial_addon.scene.export import check_exportable
-
-            check_exportable(arguments.output)
+        check_scene_output(arguments.output)
 
 
 def check_keyable(arguments: Namespace, opened: OpenRig) -> None:
@@ -107,7 +96,7 @@ def _binding_outputs(arguments: Namespace) -> list[Path]:
 
 def needs_scene(arguments: Namespace) -> bool:
     kind = extension(arguments.output)
-    return kind in _THROUGH_BLENDER or (kind == ".pc2" and is_scene_file(arguments.rig))
+    return kind in SCENE_OUTPUTS or (kind == ".pc2" and is_scene_file(arguments.rig))
 
 
 def _key_options(arguments: Namespace, opened: OpenRig) -> "KeyOptions":

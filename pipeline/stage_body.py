@@ -17,14 +17,14 @@ from ..core.motion.harness.trial import numbered
 from ..formats.body_model_file import read_body_model, write_body_model
 from ..formats.bvh import BvhStyle, read_bvh, write_bvh
 from ..formats.onnx_file import write_onnx
-from ..formats.trial_file import TrialRecord, layout_of, read_trial
+from ..formats.trial_file import TrialRecord, layout_of
 from .body_library import BodyTake, by_name, open_body_takes
 from .grammar.transition import settings_from
 from .paths import check_output
 from .progress_line import finish_with_progress
 from .report import Report
 from .stage_body_clips import mark_clip, search_takes
-from .transition_trial import check_trial_outputs, model_labels, report_trial
+from .transition_trial import check_trial_outputs, model_labels, read_test, report_trial
 
 _EMPHASIS = 5  # times that an added stretch counts
 
@@ -49,7 +49,7 @@ def _train(arguments: Namespace) -> Report:
     check_output(arguments.output, "a model", [".npz"], arguments.library)
     takes = by_name(open_body_takes(arguments.library))
     for path, numbers in arguments.add:
-        recordings, scenarios, _ = _reopen(_record(path), None)
+        recordings, scenarios, _ = _reopen(read_test(path), None)
         for number in numbers:
             stretches = stretches_of(recordings, numbered(scenarios, number)) * _EMPHASIS
             takes |= {f"{path}:{number}.{n}": each for n, each in enumerate(stretches)}
@@ -94,7 +94,7 @@ def _test(arguments: Namespace) -> Report:
 
 
 def _replay(arguments: Namespace) -> Report:
-    record = _record(arguments.test)
+    record = read_test(arguments.test)
     model = _model(arguments.model or next(iter(record.models), None))
     recordings, scenarios, takes = _reopen(record, model)
     check_output(arguments.output, "a take", [".bvh"], [take.file for take in takes])
@@ -115,10 +115,6 @@ def _export(arguments: Namespace) -> Report:
     model = read_body_model(arguments.model)
     write_onnx(arguments.output, model)
     return Report([f"Wrote {arguments.output}"], {"joints": list(model.body.skeleton.names)})
-
-
-def _record(path: Path) -> TrialRecord:
-    return read_trial(path.with_suffix(".json") if path.suffix.lower() == ".html" else path)
 
 
 def _reopen(

@@ -11,11 +11,12 @@ from ..core.progress import Steps, portion
 from ..core.solve.binding import BindingGuide
 from ..core.solve.settings import BindSettings
 from ..formats.model_file import write_model
-from .inputs import TakeReader, landmark_positions
+from .inputs import landmark_positions
 from .model_report import describe_model
 from .paths import check_exists, check_output
 from .progress_line import finish_with_progress
 from .report import Report
+from .take_reader import TakeReader
 from .train_scans import prepare_scans_steps
 
 

@@ -17,9 +17,9 @@ from ..formats.obj_sequence import read_obj_sequence
 from ..formats.pc2 import read_pc2, write_pc2
 from ..formats.takes import TAKE_EXTENSIONS, write_take
 from .blender_access import require_bpy
-from .inputs import TakeReader
 from .paths import check_output, extension
 from .progress_line import finish_with_progress
+from .take_reader import TakeReader
 from .transfer_heads import BareHead
 
 _ANY_RATE = 24.0  # a point cache has samples, and no seconds

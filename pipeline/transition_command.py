@@ -19,13 +19,13 @@ from ..formats.captured import read_capture
 from ..formats.curves_csv import write_curves
 from ..formats.library_files import clip_names, open_library
 from ..formats.transition_file import read_transition_model, write_transition_model
-from ..formats.trial_file import TrialRecord, layout_of, read_trial
+from ..formats.trial_file import TrialRecord, layout_of
 from .grammar.transition import settings_from
 from .paths import check_output
 from .progress_line import finish_with_progress
 from .report import Report
 from .rigs import open_rig
-from .transition_trial import check_trial_outputs, model_labels, report_trial
+from .transition_trial import check_trial_outputs, model_labels, read_test, report_trial
 
 _KEY_RATE, _SLOWEST_TAKE = 60.0, 20.0  # rows a second
 
@@ -101,7 +101,7 @@ def _replay(arguments: Namespace) -> Report:
 
 
 def _reopen(path: Path) -> tuple[TrialRecord, FaceRecordings, list[Scenario]]:
-    record = read_trial(path.with_suffix(".json") if path.suffix.lower() == ".html" else path)
+    record = read_test(path)
     recordings = face_recordings(*_open(record.library)[:2])
     if layout_of(recordings) != record.layout:
         raise FacewrightError(f"The library has changed since '{path.name}'. Run the test again.")

@@ -27,6 +27,11 @@ def check_trial_outputs(page: Path, inputs: Sequence[Path]) -> None:
             ) from error
 
 
+def read_test(path: Path) -> TrialRecord:
+    """Read a test's record, given it or its page."""
+    return read_trial(path.with_suffix(".json") if path.suffix.lower() == ".html" else path)
+
+
 def model_labels(paths: Iterable[Path]) -> dict[str, Path]:
     labeled: dict[str, Path] = {}
     for path in paths:

@@ -7,11 +7,11 @@ from ..core.deform.upres_signals import signals_from_curves
 from ..core.markers.take import Sample
 from ..formats.captured import read_capture
 from ..formats.model_file import read_model
-from .inputs import TakeReader
 from .paths import check_exists
 from .progress_line import finish_with_progress
 from .report import Report
 from .solve_job import frame_range
+from .take_reader import TakeReader
 from .upres_outputs import check_outputs, write_outputs
 
 

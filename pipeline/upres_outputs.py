@@ -18,17 +18,15 @@ from ..formats.head_motion_csv import write_head_motion
 from ..formats.obj import write_obj
 from ..formats.pc2 import write_pc2
 from ..formats.takes import TAKE_EXTENSIONS, write_take
-from .blender_access import require_bpy
-from .paths import check_output, extension
-
-_THROUGH_BLENDER = (".blend", ".glb", ".gltf", ".fbx", ".usd", ".usda", ".usdc", ".abc")
+from .paths import check_each_output, check_output, extension
+from .scene_outputs import SCENE_OUTPUTS, check_scene_output
 
 
 def check_outputs(arguments: Namespace, used: list[Path]) -> None:
     """Refuse now whatever would otherwise fail only after the work."""
     output, kind = arguments.output, extension(arguments.output)
     if kind:
-        check_output(output, "meshes", (".pc2", *_THROUGH_BLENDER), used)
+        check_output(output, "meshes", (".pc2", *SCENE_OUTPUTS), used)
     elif output.exists() and (output.is_file() or any(output.iterdir())):
         raise FacewrightError(
             f"Cannot write OBJs to '{output}': it already holds something. Choose a new or empty "
@@ -36,18 +34,13 @@ def check_outputs(arguments: Namespace, used: list[Path]) -> None:
         )
     elif not output.exists():
         check_output(output, "meshes", ("",), used)
-    for path, what, extensions in (
+    check_each_output(
+        used,
         (arguments.head_motion, "head motion", (".csv",)),
         (arguments.cleaned, "cleaned markers", TAKE_EXTENSIONS),
-    ):
-        if path:
-            check_output(path, what, extensions, used)
-    if kind in _THROUGH_BLENDER:
-        require_bpy(f"Writing '{output.name}'")
-        if kind != ".blend":
-            from ..facial_addon.scene.export import check_exportable
-
-            check_exportable(output)
+    )
+    if kind in SCENE_OUTPUTS:
+        check_scene_output(output)
 
 
 def write_outputs(
@@ -57,7 +50,7 @@ def write_outputs(
     output, kind = arguments.output, extension(arguments.output)
     reach = 1.0 if arguments.reach is None else arguments.reach
     warnings: tuple[str, ...] = ()
-    if kind in _THROUGH_BLENDER:
+    if kind in SCENE_OUTPUTS:
         from .upres_scene import write_scene
 
         warnings = write_scene(arguments, model, tracked, signals, reach)

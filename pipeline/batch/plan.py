@@ -10,12 +10,12 @@ from typing import Any
 
 from ...core.errors import FacewrightError
 from ...core.settings import did_you_mean
-from .plan_text import counted, listed
 from .recipe_levels import Library, Recipe, located
 from .recipe_takes import Take, gather_takes
 from .recipe_tasks import TaskMaker
 from .recipe_unused import unused_tables
 from .tasks import Plan, Problem, TakePlan, Task
+from .wording import counted, listed
 
 COMMAND_LINE = "the command line"
 

@@ -1,25 +1,15 @@
 """A plan in words, for `--plan`. Takes that would do the same are listed together."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from .cache_keys import reads_sources
 from .stages import delivery_names
 from .tasks import Plan, TakePlan, Task
+from .wording import counted, listed
 
-_MOST_LISTED = 8
 _Reasons = Mapping[str, Mapping[str, str]]  # by take and node; a refused take has no entry
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str], most: int = _MOST_LISTED) -> str:
-    if len(names) > most:
-        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1:,} more"
-    return ", ".join(names)
 
 
 def plan_lines(plan: Plan, reasons: _Reasons) -> list[str]:

@@ -13,6 +13,7 @@ from .preflight_takes import Glance
 from .report import FIGURES, PAGE
 from .stages import SCENE_FORMATS, delivery_names, export_formats
 from .tasks import FAILURES_FOLDER, Plan, Problem, TakePlan
+from .wording import size_text
 
 _USUAL_CONTROLS, _FEW_VERTICES = 52, 2_000  # for a rig that preflight does not open
 _SMALL_FILES = 50_000  # bytes a take: sidecars, figures and its part of the report
@@ -130,7 +131,3 @@ def _disk_problems(folder: Path, needed: int) -> Iterator[Problem]:
             "folder, or run fewer takes or formats.",
             fatal=needed > free,
         )
-
-
-def size_text(count: int) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"

@@ -25,13 +25,13 @@ from ...core.solve.examples import Example, Wanted
 from ...core.solve.mesh_sequence import MeshSequence
 from ...core.solve.result import SolveResult
 from ...formats.captured import read_capture
-from ...formats.obj_sequence import is_obj_sequence, read_obj_sequence
+from ...formats.obj_sequence import is_obj_sequence
 from ...formats.rig_file import read_rig
 from ...formats.scratch_arrays import read_arrays, write_arrays
 from ...formats.takes import TAKE_EXTENSIONS
-from ..blender_access import require_bpy
-from ..inputs import TakeReader, kind_of
+from ..inputs import kind_of
 from ..paths import extension
+from ..take_reader import TakeReader
 from .cache_keys import reads_sources
 from .cache_store import read_entry
 from .run_record import TakeRecord
@@ -39,7 +39,6 @@ from .stages import Kind
 
 PRODUCT, RIG, SCENE, MODEL = "product.npz", "rig.npz", "rig.blend", "model.npz"
 _DESCRIPTION = "facewright_product"
-_USUAL_RATE = 24.0
 _MOST_KEPT_CONTROLS = 100  # the skins of larger rigs would fill a worker's memory
 
 
@@ -145,15 +144,11 @@ def _read_once(stored: _StoredRig) -> FaceRig:
 def read_source(path: Path, options: Mapping[str, Any]) -> Product:
     """Read a take's own file, as `facewright solve` does."""
     rate = options.get("rate")
-    if extension(path) == ".abc":
-        require_bpy(f"Reading '{path.name}'")
-        from ...facial_addon.scene.mesh_sequence import read_alembic
+    if extension(path) == ".abc" or is_obj_sequence(path):
+        from ..solve_meshes import read_meshes
 
-        return Product("meshes", sequence=read_alembic(path))
-    if is_obj_sequence(path):
-        assumed = f"OBJs carry no time, so {_USUAL_RATE:g} a second is assumed. Set 'rate'."
-        sequence = read_obj_sequence(path, rate or _USUAL_RATE)
-        return Product("meshes", sequence=sequence, warnings=() if rate else (assumed,))
+        sequence, warnings = read_meshes(path, rate, "Set 'rate'.")
+        return Product("meshes", sequence=sequence, warnings=warnings)
     kind = "markers" if extension(path) in TAKE_EXTENSIONS else kind_of(path)
     if kind == "curves":
         capture = read_capture(path)

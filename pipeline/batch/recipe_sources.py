@@ -12,7 +12,7 @@ from pathlib import Path
 from ...core.errors import FacewrightError
 from ...formats.captured import CAPTURE_EXTENSIONS
 from ...formats.takes import TAKE_EXTENSIONS
-from ..inputs import kind_of
+from ..inputs import kind_of, kind_text
 from .deliveries import sidecar_of
 from .recipe_levels import located
 from .stages import Kind
@@ -62,8 +62,7 @@ def source_kind(path: Path) -> Kind:
     if found == "markers" or found == "curves":
         return found
     raise FacewrightError(
-        f"'{path.name}' is not a take: it holds {found if found.endswith('s') else f'a {found}'}. "
-        "Leave it out of the takes."
+        f"'{path.name}' is not a take: it holds {kind_text(found)}. Leave it out of the takes."
     )
 
 

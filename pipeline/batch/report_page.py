@@ -21,6 +21,7 @@ from ..reports.parts import (
     Table,
 )
 from .report_rules import RULES, distinct_faults
+from .wording import time_text
 
 Json = Mapping[str, Any]
 
@@ -75,7 +76,7 @@ def run_page(report: Json, films: Mapping[str, tuple[Film, bytes]]) -> Page:
         Figure("Failed", f"{totals['failed']:,}", "failed" if totals["failed"] else "plain"),
         Figure("Faulty", f"{totals['faulty']:,}", "bad" if totals["faulty"] else "plain"),
         Figure("No fault found", f"{totals['ok']:,}", "good" if totals["ok"] else "plain"),
-        Figure("Capture", _duration(totals["capture_seconds"])),
+        Figure("Capture", time_text(totals["capture_seconds"])),
     ]
     remarks = [Remark("Note", note, "note") for note in report["notes"]]
     return Page(
@@ -206,9 +207,3 @@ def _overview(takes: Sequence[Json]) -> Iterator[Block]:
         if len(group) > 1:
             shares = [round(100 * sum(flags) / len(flags)) for flags in group.values()]
             yield _highest(f"Failed or faulty by {label}, %", list(group), shares, 100)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -1,12 +1,11 @@
 """The options of `facewright batch`."""
 
 import argparse
-import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from .shared import RIG, add_rig_options, add_take_options
+from .values import whole_number
 
 SUMMARY = "Solve many takes, or run a recipe, redoing only what changed"
 
@@ -35,9 +34,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("how to run").add_argument
     add("--strict", action="store_true", help="run nothing if preflight refuses any take")
-    add("--workers", type=_count(1), metavar="N", help="processes on this machine")
+    add("--workers", type=whole_number(1), metavar="N", help="processes on this machine")
     add("--scheduler", metavar="ADDRESS", help="use this Dask scheduler, like tcp://farm:8786")
-    add("--pictures", type=_count(0), default=10, metavar="N", help="show the N worst takes' faces")
+    faces = "show the N worst takes' faces"
+    add("--pictures", type=whole_number(0), default=10, metavar="N", help=faces)
     add("--json", action="store_true", help="print the summary or the plan as one JSON object")
 
     add = (
@@ -76,12 +76,3 @@ def _names(text: str) -> list[str]:
     if not (names := text.replace(",", " ").split()):
         raise argparse.ArgumentTypeError("give names with commas between them")
     return names
-
-
-def _count(least: int) -> Callable[[str], int]:
-    def count(text: str) -> int:
-        if not re.fullmatch(r"\d{1,6}", text) or int(text) < least:
-            raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from {least} up")
-        return int(text)
-
-    return count

@@ -5,9 +5,10 @@ import math
 import re
 from pathlib import Path
 
-from .shared import number
+from .values import number, positive
 
 SUMMARY = "Calibrate cameras from a filmed checkerboard or ChArUco board"
+_length = positive("a length in meters, like 0.025")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -71,12 +72,6 @@ def _counts(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"\s*(\d{1,4})\s*[xX\u00d7,]\s*(\d{1,4})\s*", text)):
         raise argparse.ArgumentTypeError(f"'{text}' is not two counts, like 9x6")
     return int(match[1]), int(match[2])
-
-
-def _length(text: str) -> float:
-    if not 0 < number(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a length in meters, like 0.025")
-    return number(text)
 
 
 def _pixel(text: str) -> list[float]:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ...core.transfer.realtime.settings import MAX_SHAPES
 from ...core.transfer.realtime.skin_settings import MAX_BONES
-from .shared import RIG, add_rig_options, number
+from .shared import RIG, add_rig_options
+from .values import number
 
 SUMMARY = "Reduce a rig to a few shapes for a real-time engine"
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ...core.errors import FacewrightError
 from ...core.vision.dots.settings import DotSettings
-from .shared import RIG, _rate, frame_number
+from .shared import RIG
+from .values import frame_number, frame_rate
 
 SUMMARY = "Learn a face's painted dots, for 'track --dots'"
 
@@ -21,7 +22,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--examples", type=int, default=usual.examples, metavar="N", help="frames to learn from")
     add("--dot-radius", type=float, default=0.0, metavar="PIXELS", help="default: measured")
     add("--overlay", type=Path, metavar="FILM", help="also write the footage with the dots on it")
-    add("--rate", type=_rate, metavar="HZ", help="frames a second of images; default: 30")
+    add("--rate", type=frame_rate, metavar="HZ", help="frames a second of images; default: 30")
     add("--models", type=Path, metavar="DIR", help="your own face models, for one camera")
     add("--json", action="store_true", help="print the summary as one JSON object")
 

@@ -1,13 +1,14 @@
 """The options of `facewright library`."""
 
 import argparse
-import re
 from pathlib import Path
 
 from ...core.motion.regions import REGIONS
-from .shared import RIG, _rate
+from .shared import RIG
+from .values import frame_rate, take_range, whole_number
 
 SUMMARY = "Mark, tag, search and export clips of takes"
+_count = whole_number(1, 10_000)
 _LIBRARY = "a list of clips, a file of curves, or a folder such as a batch's output"
 _RANGE = "TAKE:FIRST[-LAST]"
 
@@ -30,7 +31,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     action("list", "show the takes and the clips")
 
     mark = action("mark", "add a range of a take to a list")
-    mark.add_argument("--clip", type=_range, required=True, metavar=_RANGE, help="frames from 1")
+    mark.add_argument(
+        "--clip", type=take_range, required=True, metavar=_RANGE, help="frames from 1"
+    )
     mark.add_argument("--tag", action="append", default=[], help="repeatable")
     mark.add_argument("--note", default="")
     output(mark)
@@ -40,7 +43,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
     search = action("search", "find clips by tag, or like a pose or a motion")
     like = search.add_mutually_exclusive_group(required=True)
-    like.add_argument("--like", type=_range, metavar=_RANGE, help="a frame or a range of a take")
+    like.add_argument(
+        "--like", type=take_range, metavar=_RANGE, help="a frame or a range of a take"
+    )
     like.add_argument(
         "--pose", type=_pose, metavar="CONTROL=VALUE,…", help="only these are compared"
     )
@@ -68,7 +73,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
             help=f"for controls with unknown names, and for assets' pictures: {RIG}",
         )
     for own in (mark, search):
-        own.add_argument("--fps", type=_rate, help="at which frames count; by default the take's")
+        own.add_argument(
+            "--fps", type=frame_rate, help="at which frames count; by default the take's"
+        )
 
 
 def conflict(arguments: argparse.Namespace) -> str | None:
@@ -82,12 +89,6 @@ def conflict(arguments: argparse.Namespace) -> str | None:
     return None
 
 
-def _range(text: str) -> tuple[str, int, int]:
-    if found := re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", text):
-        return found[1], int(found[2]), int(found[3] or found[2])
-    raise argparse.ArgumentTypeError(f"'{text}' is not like 'take1:120' or 'take1:120-180'")
-
-
 def _pose(text: str) -> dict[str, float]:
     try:
         pairs = (part.rpartition("=") for part in text.split(","))
@@ -96,9 +97,3 @@ def _pose(text: str) -> dict[str, float]:
         raise argparse.ArgumentTypeError(
             f"'{text}' is not like 'jawOpen=0.6,mouthFunnel=0.3'"
         ) from None
-
-
-def _count(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) <= 10_000):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to 10,000")
-    return int(text)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ...core.errors import FacewrightError
 from ...core.speech.settings import LipSyncSettings
-from .shared import _rate, add_rig_and_animation, add_rig_options, number
+from .shared import add_rig_and_animation, add_rig_options
+from .values import frame_rate, number
 
 SUMMARY = "Animate a rig's mouth from speech or the timings of its phones"
 NUMBERS = ("strength", "coarticulation", "loudness")
@@ -27,7 +28,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     text("--text-file", type=Path, metavar="FILE", help="the same, from a UTF-8 file")
     add("--audio", type=Path, metavar="FILE", help="the timings' sound, for loudness and a .blend")
     add("--speaker", default="", metavar="NAME", help="a TextGrid's tier, or a Papagayo voice")
-    add("--fps", type=_rate, metavar="RATE", help="of a .dat file's frames; by default 24")
+    add("--fps", type=frame_rate, metavar="RATE", help="of a .dat file's frames; by default 24")
     add_rig_options(parser)
 
     add = parser.add_argument_group("performance").add_argument

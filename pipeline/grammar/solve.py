@@ -5,17 +5,11 @@ import math
 from pathlib import Path
 
 from ...core.rig.names import REGIONS
-from .shared import (
-    add_rig_and_animation,
-    add_rig_options,
-    add_take_options,
-    frame_number,
-    frame_range,
-    landmark,
-    number,
-)
+from .shared import add_rig_and_animation, add_rig_options, add_take_options
+from .values import frame_number, frame_range, landmark, number, number_in
 
 SUMMARY = "Solve markers, captured curves or a mesh sequence onto a rig"
+_tolerance = number_in(0, 1, "a number from 0 to 1, like 0.005")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -127,10 +121,3 @@ def _gain(text: str) -> tuple[str, float]:
             f"'{text}' is not a channel and a factor, like jawOpen=1.2"
         )
     return channel.strip(), number(factor)
-
-
-def _tolerance(text: str) -> float:
-    value = number(text)
-    if not 0 <= value <= 1:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0 to 1, like 0.005")
-    return value

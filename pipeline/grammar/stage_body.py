@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ...core.motion.body.settings import MAX_DURATION, PATHS, BodyTransitionSettings
 from . import transition
-from .library import _count, _range
+from .values import take_range, whole_number
 
 SUMMARY = "Learn a body's transitions from BVH takes; join takes, fill gaps, test, export as ONNX"
+_count = whole_number(1, 10_000)
 _LIBRARY = "a BVH file, a folder of them, or a clip list"
 _RANGE = "TAKE:FIRST[-LAST]"
 
@@ -18,10 +19,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     action = partial(transition.add_action, actions)
 
     mark = action("mark", "add a range of a take to a clip list", "LIST.json")
-    mark.add_argument("--clip", type=_range, required=True, metavar=_RANGE, help="frames from 1")
+    mark.add_argument(
+        "--clip", type=take_range, required=True, metavar=_RANGE, help="frames from 1"
+    )
     mark.add_argument("--tag", action="append", default=[], help="repeatable")
     search = action("search", "find moments like a pose or a motion", "LIST.json", needed=False)
-    search.add_argument("--like", type=_range, required=True, metavar=_RANGE, help="frames from 1")
+    search.add_argument(
+        "--like", type=take_range, required=True, metavar=_RANGE, help="frames from 1"
+    )
     search.add_argument("--count", type=_count, default=10, help="default: %(default)s")
     for each in (mark, search):
         each.add_argument("takes", nargs="+", type=Path, metavar="TAKE", help="BVH, or a folder")

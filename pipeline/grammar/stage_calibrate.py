@@ -4,7 +4,7 @@ import argparse
 import math
 from pathlib import Path
 
-from .shared import number
+from .values import number
 
 SUMMARY = "Calibrate fixed witness cameras from known points on the set"
 

@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from .shared import finite, number
 from .stage_fit_flight import add_table_options
+from .values import finite, number_in
 
 SUMMARY = "Correct the drift of an inertial suit's root against a position track"
+_length = number_in(1e-6, 1e3, "a length in meters, like 0.01")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +24,3 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def add_bvh_unit(parser: argparse.ArgumentParser) -> None:
     meaning = "the length of a BVH's unit; default: by the body's size"
     parser.add_argument("--bvh-unit", type=_length, metavar="METERS", help=meaning)
-
-
-def _length(text: str) -> float:
-    if not 1e-6 <= number(text) <= 1e3:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a length in meters, like 0.01")
-    return number(text)

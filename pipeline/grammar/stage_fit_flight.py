@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
-from .shared import number
+from .values import number_in
 
 SUMMARY = "Fit a ball's drag, spin lift, bounce and friction to recorded flights"
+_radius = number_in(0.001, 2, "a radius of 0.001 to 2 meters")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +24,3 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     add("--unit", choices=("m", "cm", "mm"), help="of a table that does not say; default: inferred")
     add("--up", type=str.lower, choices=("y", "z"), help="a table's up axis; default: inferred")
     add("--json", action="store_true", help="print one JSON object")
-
-
-def _radius(text: str) -> float:
-    if not 0.001 <= number(text) <= 2:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a radius of 0.001 to 2 meters")
-    return number(text)

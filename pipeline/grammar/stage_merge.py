@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from .shared import finite
 from .stage_drift import add_bvh_unit
+from .values import finite
 
 SUMMARY = "Put several performers into one scene, each starting on a mark"
 

@@ -4,9 +4,10 @@ import argparse
 import re
 from pathlib import Path
 
-from .shared import finite, number
+from .values import finite, number_in
 
 SUMMARY = "Track a colored prop in two or more witness cameras"
+_rate = number_in(0.1, 100_000, "a frame rate, like 59.94")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -48,12 +49,6 @@ def conflict(arguments: argparse.Namespace) -> str | None:
         if given != count and (name, given) != ("rate", 1):
             return f"--{name} takes one number for each of the {count} clips; quote any patterns"
     return None
-
-
-def _rate(text: str) -> float:
-    if not 0.1 <= number(text) <= 100_000:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a frame rate, like 59.94")
-    return number(text)
 
 
 def _pair(text: str) -> tuple[float, float]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from types import ModuleType
 
 from . import track_depth, track_dots, track_eyes
-from .shared import RIG, _rate
+from .shared import RIG
+from .values import frame_rate
 
 SUMMARY = "Track a face in video into a marker take"
 # Methods other than ordinary video. Each module has `add_options(parser)`, `wanted(arguments)`
@@ -25,7 +26,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     add("-o", "--output", type=Path, required=True, metavar="TAKE", help="a .c3d or .trc file")
     add("--overlay", type=Path, metavar="FILM", help="also write the footage with the track on it")
-    add("--rate", type=_rate, metavar="HZ", help="frames a second of images; default: 30")
+    add("--rate", type=frame_rate, metavar="HZ", help="frames a second of images; default: 30")
     add("--face", type=_face, metavar="N", help="of several, the Nth from the left")
     add("--models", type=Path, metavar="DIR", help="your own face models")
     add("--cameras", type=Path, metavar="FILE.json", help="from 'facewright calibrate'")

@@ -1,11 +1,11 @@
 """The options of `facewright train`."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 
 from ...core.deform.settings import MOST_EXAMPLES
-from .shared import add_take_options, frame_number, landmark
+from .shared import add_take_options
+from .values import frame_number, landmark, whole_number
 
 SUMMARY = "Train a pose-space deformer from an actor's scans"
 
@@ -22,7 +22,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--up", choices=("X", "Y", "Z"), type=str.upper, default="Y", help="default: Y")
     add(
         "--pick",
-        type=_whole(1, MOST_EXAMPLES),
+        type=whole_number(1, MOST_EXAMPLES),
         metavar="N",
         help="of a long sequence of meshes, train on the N most useful",
     )
@@ -43,8 +43,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--neutral-frame", type=frame_number, metavar="N", help="the frame at rest, from 0")
 
     add = parser.add_argument_group("deformer").add_argument
-    add("--regions", type=_whole(1, 100), metavar="N", help="parts that match scans on their own")
-    add("--smoothing", type=_whole(0, 50), metavar="N", help="rounds, after the Laplacian")
+    add(
+        "--regions",
+        type=whole_number(1, 100),
+        metavar="N",
+        help="parts that match scans on their own",
+    )
+    add("--smoothing", type=whole_number(0, 50), metavar="N", help="rounds, after the Laplacian")
     add("--normalize", action="store_true", help="keep the scans' weights between 0 and 1")
 
 
@@ -57,12 +62,3 @@ def conflict(arguments: argparse.Namespace) -> str | None:
     if arguments.pick and not arguments.neutral:
         return "--pick needs --neutral MESH"
     return None
-
-
-def _whole(low: int, high: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isdecimal() and len(text) < 9 and low <= int(text) <= high):
-            raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from {low} to {high}")
-        return int(text)
-
-    return parse

@@ -11,7 +11,8 @@ from ...core.errors import FacewrightError
 from ...core.motion.harness.settings import HarnessSettings
 from ...core.motion.transitions.settings import DEFAULT_DURATION, MAX_DURATION, TransitionSettings
 from ...core.settings import Settings
-from .shared import RIG, _rate, number
+from .shared import RIG
+from .values import frame_rate, number, positive
 
 SUMMARY = "Learn transitions from takes, join clips and fill between keys"
 _LIBRARY = "a clip list, a file of curves or a folder of them"
@@ -32,7 +33,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     fill = action("fill", "fill between a table's rows, or replace a range of it", "OUT.csv")
     fill.add_argument("keys", type=Path, metavar="CURVES", help="key poses, or a take")
     either = fill.add_mutually_exclusive_group().add_argument
-    either("--rate", type=_rate, metavar="HZ", help="of new rows; default: the take's own, or 60")
+    either(
+        "--rate", type=frame_rate, metavar="HZ", help="of new rows; default: the take's own, or 60"
+    )
     either(
         "--range", type=_seconds, metavar="FROM:TO", help="replace what is between these seconds"
     )
@@ -68,14 +71,9 @@ def add_training(train: argparse.ArgumentParser, library: str, defaults: Setting
 
 
 def add_duration(join: argparse.ArgumentParser, longest: float) -> None:
-    def duration(text: str) -> float:
-        if not 0 < number(text) <= longest:
-            raise argparse.ArgumentTypeError(f"'{text}' is not a time of up to {longest:g} s")
-        return number(text)
-
     join.add_argument(
         "--duration",
-        type=duration,
+        type=positive(f"a time of up to {longest:g} s", longest),
         default=DEFAULT_DURATION,
         metavar="SECONDS",
         help="of each transition; default: %(default)s",

@@ -3,9 +3,11 @@
 import argparse
 from pathlib import Path
 
-from .shared import add_take_options, frame_number, frame_range, number
+from .shared import add_take_options
+from .values import frame_number, frame_range, number_in
 
 SUMMARY = "Turn a marker take into a full mesh for each frame"
+_reach = number_in(0, 10, "a number from 0 to 10, like 0.5")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -35,9 +37,3 @@ def conflict(arguments: argparse.Namespace) -> str | None:
     if arguments.laplacian_only and (arguments.eyes or arguments.reach is not None):
         return "--eyes and --reach act on the correction, which --laplacian-only leaves out"
     return None
-
-
-def _reach(text: str) -> float:
-    if not 0 <= number(text) <= 10:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0 to 10, like 0.5")
-    return number(text)
