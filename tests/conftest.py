@@ -10,6 +10,7 @@ WITHOUT_BLENDER = ("tests/benchmarks/test_taught_solve.py", "tests/core/", "test
 pytest_plugins = [
     "facewright.tests.blender_fixtures",
     "facewright.tests.clip_fixtures",
+    "facewright.tests.install_fixtures",
     "facewright.tests.window_fixtures",
 ]
 

@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,11 +15,6 @@ from facewright.sample_scenes.take import sample_take
 
 
 @pytest.fixture(scope="session")
-def checkout():
-    return Path(__file__).resolve().parents[2]
-
-
-@pytest.fixture(scope="session")
 def shipped_files(checkout):
     """Every file of the product, worked out without the packaging's own lists."""
     folders = [
@@ -31,29 +25,6 @@ def shipped_files(checkout):
     paths = [*checkout.glob("*.py"), *(path for folder in folders for path in folder.rglob("*"))]
     names = {path.relative_to(checkout).as_posix() for path in paths if path.is_file()}
     return {name for name in names if "__pycache__" not in name and "/." not in name}
-
-
-@pytest.fixture(scope="session")
-def run():
-    """Run a program in a folder, insist on its exit status, and return all that it printed."""
-
-    def run(*command, cwd, status=0, **variables):
-        inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-        done = subprocess.run(
-            command,
-            cwd=cwd,
-            env=inherited | {name: str(value) for name, value in variables.items()},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=500,
-        )
-        assert done.returncode == status, done.stdout
-        assert "Traceback" not in done.stdout, done.stdout
-        return done.stdout
-
-    return run
 
 
 @pytest.fixture(scope="session")

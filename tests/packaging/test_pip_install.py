@@ -1,28 +1,15 @@
 import email
-import json
-import os
 import shutil
 import sys
-import sysconfig
 import tarfile
-import venv
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 from packaging.requirements import Requirement
 
 import facewright
-
-PIP = (sys.executable, "-m", "pip")
-
-
-def new_environment(folder):
-    """Make an empty environment and return its scripts folder and site-packages."""
-    venv.create(folder, symlinks=os.name != "nt")
-    paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
-    return Path(paths["scripts"]), Path(paths["purelib"])
+from facewright.tests.install_fixtures import PIP, new_environment
 
 
 def contents(wheel):
@@ -108,30 +95,11 @@ def test_without_bpy_a_blend_file_says_what_to_install(without_bpy, sample, run,
         assert not (tmp_path / out).exists()
 
 
-def test_a_git_url_gives_a_command_that_writes_blend_files(
-    checkout, shipped_files, sample, run, tmp_path
-):
-    # A new repository of the work tree, so that uncommitted changes are tested too.
-    repository = tmp_path / "repository"
-    run("git", "init", repository, cwd=tmp_path)
-    git = ("git", "--git-dir", repository / ".git", "--work-tree", checkout)
-    author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
-    run(*git, "add", "--all", cwd=checkout)
-    run(*git, *author, "commit", "--no-gpg-sign", "--no-verify", "-m", "Work tree", cwd=checkout)
-
-    # Borrowing our packages saves installing bpy again. Their .pth files are not read, so the
-    # link to the checkout stays out of sight.
-    scripts, site_packages = new_environment(tmp_path / "environment")
-    (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    # Older pips reject a URL without a host.
-    url = "facewright[all] @ " + repository.as_uri().replace("file://", "git+file://localhost")
-    run(*PIP, "--python", scripts.parent, "install", "--no-compile", url, cwd=tmp_path)
-
+def test_a_git_url_installs_the_whole_product(git_install, shipped_files, run, tmp_path):
+    """tests/jobs/test_pipeline_engineer.py goes on to use it."""
+    scripts, site_packages = git_install
     locate = "import facewright; print(facewright.__file__)"
     assert run(scripts / "python", "-c", locate, cwd=tmp_path).startswith(str(site_packages))
     assert [
         name for name in shipped_files if not (site_packages / "facewright" / name).exists()
     ] == []
-    command = scripts / "facewright"
-    run(command, "solve", sample.c3d, "--rig", sample.rig, "-o", "out.blend", cwd=tmp_path)
-    assert json.loads(run(command, "info", "out.blend", "--json", cwd=tmp_path))["kind"] == "rig"

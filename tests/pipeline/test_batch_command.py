@@ -1,6 +1,7 @@
 # ruff: noqa: F811
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,6 +48,22 @@ def test_good_takes_equal_a_solve_and_a_broken_one_fails_alone(facewright, studi
 
     again = facewright(*line, "--take", "phone", "--json").json
     assert [(take["name"], take["status"]) for take in again["takes"]] == [("phone", "reused")]
+
+
+def test_several_rigs_are_characters_named_after_their_files_or_folders(facewright, studio):
+    def folders(*rigs):
+        line = [word for rig in rigs for word in ("--rig", rig)]
+        (take,) = facewright("batch", "a.csv", *line, "-o", "out", "--plan", "--json").json["takes"]
+        return [task["options"]["folder"] for task in take["tasks"] if task["stage"] == "export"]
+
+    studio.takes("a.csv")
+    for copy in map(Path, ("wolf.v2.npz", "ann/rig.npz", "bo/rig.npz")):
+        copy.parent.mkdir(exist_ok=True)
+        copy.hardlink_to("rig.npz")
+    assert folders("rig.npz", "wolf.v2.npz") == ["rig", "wolf.v2"]
+    assert folders("ann/rig.npz", "bo/rig.npz") == ["ann", "bo"]
+    twice = facewright("batch", "a.csv", "--rig", "rig.npz", "--rig", "rig.npz", "-o", "out")
+    assert twice.status == 1 and "same name" in twice.err
 
 
 def test_the_plan_says_what_a_run_then_does_and_why(facewright, studio):

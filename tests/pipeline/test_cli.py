@@ -1,4 +1,6 @@
 import errno
+import re
+from pathlib import Path
 
 import pytest
 
@@ -16,11 +18,21 @@ def test_help_and_version_return_instead_of_exiting(facewright):
         assert (outcome.status, outcome.out.split()[:3]) == (0, ["usage:", "facewright", command])
 
 
+def test_the_help_lists_every_command_on_a_line_of_a_terminal(facewright):
+    lines = facewright("--help").out.splitlines()
+    listed = [line.split()[0] for line in lines if re.match(r"  \w", line)]
+    modules = Path(info_command.__file__).parent.glob("*_command.py")
+    assert sorted(listed) == sorted(module.stem.removesuffix("_command") for module in modules)
+    assert max(map(len, lines)) < 80
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("", "required"),
-        ("dance", "invalid choice"),
+        ("", "COMMAND --help"),
+        ("dance", "no command 'dance'"),
+        ("bach", "Did you mean 'batch'?"),
+        ("batch show.toml --rig a.npz --rig b.npz", "[character.NAME]"),
         ("solve take.c3d -o out.csv", "--rig"),
         (f"{SOLVE} --frames 9:2", "ends before it starts"),
         (f"{SOLVE} --frames 12", "not a range"),

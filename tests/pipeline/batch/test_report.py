@@ -136,6 +136,19 @@ def test_the_film_shows_the_slipped_marker_in_red_only_once_it_slips(runs):
     assert all((count > 10) == (time >= 4.5) for time, count in reds.items()) and min(reds) < 4.5
 
 
+def test_a_film_is_drawn_once_unless_its_cache_is_damaged(runs, inputs, monkeypatch):
+    def page_again():
+        (runs / "b/report.html").unlink()
+        arguments = ["batch", runs / "takes_b", "--rig", inputs / "rig.npz", "--out", runs / "b"]
+        main([*map(str, arguments), "--binding", str(runs / "binding.json"), "--pictures", "1"])
+        return re.findall(r"base64,([^\"]+)", (runs / "b/report.html").read_text(encoding="utf-8"))
+
+    (runs / "b/.facewright/report_films.json").write_text('{"version": 1, "films": [[')
+    drawn = page_again()
+    monkeypatch.delattr("facewright.pipeline.batch.report_film.take_film")
+    assert page_again() == drawn and len(drawn) > 5
+
+
 def test_the_report_is_written_again_only_if_it_would_differ(facewright, tmp_path, sound):
     record, page = run_of(tmp_path, [measured_take("one", sound[2])]), tmp_path / "report.html"
     assert write_report(record, 0) == []
