@@ -24,7 +24,7 @@ class FACEWRIGHT_PT_media(SidebarPanel):
             _optional(layout, choices, "clap_time", "In Media")
         buttons = layout.column(align=True)
         for name, icon in (("add_sound", "SOUND"), ("add_reference_video", "FILE_MOVIE")):
-            button = buttons.operator(f"facewright.{name}", icon=icon)  # type: ignore[arg-type]
+            button = buttons.operator(f"facewright.{name}", icon=icon)
             # Fields that are hidden must have no effect.
             shown = ("reference",) if choices.method == "AUTO" else SyncChoices.__annotations__
             for field in shown:

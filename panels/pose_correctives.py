@@ -39,7 +39,7 @@ class _OverlayPanel(SidebarPanel):
 
 
 class _LayerPanel(_OverlayPanel):
-    purpose = bake = remove = ""
+    purpose = bake = clear = ""
 
     @classmethod
     def applies(cls, context: Context) -> bool:
@@ -57,7 +57,7 @@ class _LayerPanel(_OverlayPanel):
             paragraph(self.layout, context, "Out of date: the take or the rig changed.", "ERROR")
         row = self.layout.row(align=True)
         row.operator(self.bake, text="Update", icon="FILE_REFRESH")
-        row.operator(self.remove, text="", icon="X")
+        row.operator(self.clear, text="", icon="X")
 
 
 class FACEWRIGHT_PT_pose_correctives(_OverlayPanel):
@@ -119,14 +119,14 @@ class FACEWRIGHT_PT_residual_layer(_LayerPanel):
     bl_label = "Residual Layer"
     kind = RESIDUAL
     purpose = "Keep what the sliders miss of the capture."
-    bake, remove = "facewright.bake_residual", "facewright.remove_residual"
+    bake, clear = "facewright.bake_residual", "facewright.remove_residual"
 
 
 class FACEWRIGHT_PT_secondary_motion(_LayerPanel):
     bl_label = "Secondary Motion"
     kind = SECONDARY
     purpose = "Let the flesh lag and jiggle as the head moves."
-    bake, remove = "facewright.bake_secondary", "facewright.remove_secondary"
+    bake, clear = "facewright.bake_secondary", "facewright.remove_secondary"
 
 
 CLASSES = (
