@@ -12,6 +12,7 @@ from gpu_extras.batch import batch_for_shader
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
+from .drag_properties import tool_is_active
 from .marker_view import (
     EXCLUDED,
     HEAD,
@@ -22,12 +23,13 @@ from .marker_view import (
     Mark,
     visible_marks,
 )
-from .properties import active_marker, current_solve, options_of
+from .properties import active_marker, current_solve, current_take, options_of
 
 _RADIUS = 4.0  # pixels at interface scale 1
 OUTLINE: Color = (0.02, 0.02, 0.02)
 ACTIVE: Color = (1.0, 0.6, 0.15)
 _FONT = 0
+_FAINT = 0.15  # opacity
 
 _handlers: list[Any] = []
 
@@ -118,13 +120,28 @@ def _draw() -> None:
         return
     if marks:
         canvas = Canvas(context.preferences.system.ui_scale)
-        _paint_marks(context, canvas, marks)
-        _paint_legend(context, canvas, marks)
-        canvas.draw()
+        # They would hide the lips that are being dragged, and say nothing outside their take.
+        is_faint = tool_is_active(context) or _is_outside_the_take(context)
+        _paint_marks(context, canvas, marks, "" if is_faint else active_marker(context))
+        if not is_faint:
+            _paint_legend(context, canvas, marks)
+        gpu.state.blend_set("ALPHA")
+        canvas.draw(_FAINT if is_faint else 1.0)
+        gpu.state.blend_set("NONE")
 
 
-def _paint_marks(context: Context, canvas: Canvas, marks: Sequence[Mark]) -> None:
-    options, active = options_of(context), active_marker(context)
+def _is_outside_the_take(context: Context) -> bool:
+    take, solve = current_take(context), current_solve(context)
+    if take is None or solve is None:
+        return False
+    first, last = solve.timing.frames(np.array([0, take.frame_count / take.rate]))
+    return not first - 1 < context.scene.frame_current_final < last + 1
+
+
+def _paint_marks(
+    context: Context, canvas: Canvas, marks: Sequence[Mark], active: str | None
+) -> None:
+    options = options_of(context)
     view = np.array(context.region_data.perspective_matrix)
     half = np.array([context.region.width, context.region.height]) / 2
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
+from ..core.progress import Progress, Steps, finish
 from .output import whole_file
 from .reading import check_version, checked_file
 
@@ -40,6 +41,17 @@ def write_pc2(
     frame_step: float = 1.0,
 ) -> None:
     """Write blocks of positions (n, vertex_count, 3), holding only one in memory at a time."""
+    finish(write_pc2_steps(path, blocks, frame_count, vertex_count, start_frame, frame_step))
+
+
+def write_pc2_steps(
+    path: Path | str,
+    blocks: Iterable[Floats],
+    frame_count: int,
+    vertex_count: int,
+    start_frame: float,
+    frame_step: float,
+) -> Steps[None]:
     refusal = f"Cannot write '{Path(path).name}'"
     if not (0 < frame_count <= _MAX_COUNT and 0 < vertex_count <= _MAX_COUNT):
         raise FacewrightError(
@@ -70,6 +82,7 @@ def write_pc2(
             written += len(positions)
             if written > frame_count:
                 break
+            yield Progress(written / frame_count, "Writing the points")
         if written != frame_count:
             raise FacewrightError(
                 f"{refusal}: {frame_count:,} samples were promised, and {written:,} came."

@@ -9,6 +9,7 @@ from bpy.props import FloatProperty, StringProperty
 from bpy.types import Context, Menu, TOPBAR_MT_file_export, TOPBAR_MT_file_import
 
 from ..core.errors import FacewrightError
+from ..core.progress import Progress, Steps
 from ..core.rig.name_matching import NameMap, label_controls, match_names
 from ..core.rig.presets import ARKIT_NAMES
 from ..facial_addon import capture_properties
@@ -17,7 +18,7 @@ from ..facial_addon.scene.face_parts import face_parts, scene_in
 from ..formats.captured import CAPTURE_EXTENSIONS, read_capture
 from ..formats.live_link import write_live_link
 from ..formats.name_map import read_name_map, write_name_map
-from .base import DialogOperator, FileOperator, SaveOperator, need_face
+from .base import BrowsingOperator, DialogOperator, SaveOperator, need_face
 
 
 def _name_map(context: Context) -> NameMap | None:
@@ -33,7 +34,7 @@ def _fill(rows: Any, names: Sequence[str], among: Sequence[str]) -> None:
         row.name, row.action_unit = name, labels[name].action_unit if name in labels else ""
 
 
-class FACEWRIGHT_OT_import_capture(FileOperator):
+class FACEWRIGHT_OT_import_capture(BrowsingOperator):
     """Key the face from a Live Link Face CSV, Audio2Face JSON or Face Cap TXT"""
 
     bl_idname = "facewright.import_capture"
@@ -48,7 +49,8 @@ class FACEWRIGHT_OT_import_capture(FileOperator):
         layout: Any = self.layout
         draw_switches(layout, context)
 
-    def run(self, context: Context) -> str:
+    def steps(self, context: Context) -> Steps[str]:
+        yield Progress(0.0, "Reading the capture")
         from ..core.solve.retarget import RetargetSettings, retarget_capture
         from ..facial_addon.scene.results import apply_curves
         from ..facial_addon.scene.rig_reader import read_face
@@ -57,7 +59,9 @@ class FACEWRIGHT_OT_import_capture(FileOperator):
 
         face, options = need_face(context), capture_options(context)
         capture, neutral = read_capture(self.path()), options.neutral_path
+        yield Progress(0.2, "Reading the head")
         rig, notes = read_face(face)
+        yield Progress(0.4, "Matching the curves")
         settings = RetargetSettings(
             mirror=options.mirror,
             gains={entry.name: entry.gain for entry in options.gains},
@@ -73,6 +77,7 @@ class FACEWRIGHT_OT_import_capture(FileOperator):
             name_map=_name_map(context),
             reference=sample_rig(),
         )
+        yield Progress(0.8, "Keying")
         head, name = result.head if options.use_head else None, PurePath(capture.name).stem
         keying = read_key_options(context, rig)
         self.warn(apply_curves(scene_in(context), face, result.curves, head, name, keying))

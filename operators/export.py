@@ -6,10 +6,13 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context, Menu, Object, TOPBAR_MT_file_export
 
+from ..core.progress import Progress, Steps
 from ..facial_addon.properties import current_face
 from ..facial_addon.scene.deformer_rig_parts import has_rig, rigged_head
-from ..facial_addon.scene.face_parts import scene_in
-from .base import SaveOperator, need_face
+from ..facial_addon.scene.face_parts import has_shapes, scene_in
+from ..facial_addon.scene.layer_takes import present_take
+from ..facial_addon.scene.layer_targets import face_owners
+from .base import PromptedOperator, SaveOperator, need_face
 
 _FORMATS = (
     ("GLB", "glTF Binary (.glb)", "Shapes and bones, in one file"),
@@ -29,7 +32,7 @@ def _exported_face(context: Context) -> Object:
     return active or current_face(context) or rigged or need_face(context)
 
 
-class FACEWRIGHT_OT_export_animation(SaveOperator):
+class FACEWRIGHT_OT_export_animation(SaveOperator, PromptedOperator):
     """Export the face with its armature and present animation, with driven shapes baked"""
 
     bl_idname = "facewright.export_animation"
@@ -45,7 +48,10 @@ class FACEWRIGHT_OT_export_animation(SaveOperator):
 
     def suggested_name(self, context: Context) -> str:
         self._shown_format = self.file_format
-        return f"{bpy.path.clean_name(_exported_face(context).name)}.{self.file_format.lower()}"
+        face = _exported_face(context)
+        take = present_take(face, face_owners(face)) if has_shapes(face) else None
+        name = f"{face.name} {take['name']}" if take else face.name
+        return f"{bpy.path.clean_name(name)}.{self.file_format.lower()}"
 
     def check(self, context: Context) -> bool:
         """In the file browser, keep the name's extension in step with the chosen format."""
@@ -60,13 +66,14 @@ class FACEWRIGHT_OT_export_animation(SaveOperator):
         self.filepath = f"{stem}.{self.file_format.lower()}"
         return True
 
-    def run(self, context: Context) -> str:
-        from ..facial_addon.scene.export import export_animation
+    def steps(self, context: Context) -> Steps[str]:
+        yield Progress(0.0, "Reading the animation")
+        from ..facial_addon.scene.export import export_animation_steps
 
         face, path = _exported_face(context), Path(self.path())
         if not path.suffix and not path.is_dir():
             path = path.with_suffix(f".{self.file_format.lower()}")
-        self.warn(export_animation(scene_in(context), face, path))
+        self.warn((yield from export_animation_steps(scene_in(context), face, path)))
         return f"Exported '{face.name}' to '{path}'"
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ..facial_addon.scene.speech_lines import Solved
 
 _EXTENSIONS = (*AUDIO_EXTENSIONS, *TIMINGS_EXTENSIONS, ".m4a", ".mp4", ".mov")
+_OPTION_OF = {".textgrid": "speaker", ".pgo": "speaker", ".dat": "fps"}
 _FRAMES: dict[str, Any] = {"min": -1_000_000, "max": 1_000_000}
 
 
@@ -101,6 +102,15 @@ class SpeechOperator(BrowsingOperator):
     sound: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"})
     frame: IntProperty(options={"SKIP_SAVE", "HIDDEN"}, **_FRAMES)
 
+    def draw(self, context: Context) -> None:
+        """In the file browser, offer only what the chosen kind of file can use."""
+        kind = Path(self.filepath).suffix.lower()
+        if kind not in TIMINGS_EXTENSIONS:
+            self.layout.label(text="What is said (optional)")
+            self.layout.prop(self, "text", text="")
+        elif kind in _OPTION_OF:
+            self.layout.prop(self, _OPTION_OF[kind])
+
     def file(self) -> Path:
         return Path(self.path()).absolute()
 
@@ -127,7 +137,18 @@ class FACEWRIGHT_OT_lip_sync(SpeechOperator):
         name="Markers", description="Put a marker on the timeline for each phone", default=True
     )
 
+    @classmethod
+    def description(cls, context: Context | None, properties: Any) -> str:
+        if properties.is_property_set("frame"):
+            return "Speak a sound, or a file of timings, after the scene's last frame"
+        return str(cls.__doc__)
+
+    def draw(self, context: Context) -> None:
+        super().draw(context)
+        self.layout.prop(self, "markers")
+
     def steps(self, context: Context) -> Steps[str]:
+        yield Progress(0.0, "Reading")
         from ..facial_addon.scene import speech_lines
 
         scene, face = scene_in(context), speaking_face(context)
@@ -140,6 +161,8 @@ class FACEWRIGHT_OT_lip_sync(SpeechOperator):
         self.warn(speech.timings.warnings)
         self.warn(speech_lines.apply_line(scene, face, solved, self.markers))
         self.warn(speech_lines.place_sound(scene, line))
+        if self.options.is_invoke:  # ready to play
+            scene.frame_set(round(line.start))
         return (
             f"Lip-synced {solved.result.phones} phones from {speech.source}, at frame "
             f"{line.start:.0f}, on the layer '{line.layer}'."
@@ -150,7 +173,7 @@ class FACEWRIGHT_OT_update_lip_sync(LongOperator):
     """Shape the mouth again from the markers, the sound strip's place and the settings"""
 
     bl_idname = "facewright.update_lip_sync"
-    bl_label = "Update from Markers"
+    bl_label = "Update from Timeline"
     needs = (need_face, need_no_editing, need_line)
     name: StringProperty(name="Line", options={"SKIP_SAVE", "HIDDEN"})
     frame: IntProperty(options={"SKIP_SAVE", "HIDDEN"}, **_FRAMES)

@@ -1,5 +1,6 @@
 """Solve, solve a part again, and export the curves."""
 
+import math
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -24,8 +25,10 @@ from ..facial_addon.properties import (
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.animation import read_curves, read_played_curves
 from ..facial_addon.scene.controls import control_names
+from ..facial_addon.scene.export_timeline import curve_layer_ends
 from ..facial_addon.scene.face_parts import (
     check_face,
+    face_parts,
     scene_in,
 )
 from ..facial_addon.scene.gaze_record import load_gaze
@@ -229,8 +232,10 @@ class FACEWRIGHT_OT_export_curves(SaveOperator):
 
     def run(self, context: Context) -> str:
         face, take = need_face(context), need_take(context)
-        times, names = np.arange(take.frame_count) / take.rate, read_rough_rig(face).control_names
-        curves = read_played_curves(face, names, times, need_solve(context).timing)
+        timing, names = need_solve(context).timing, read_rough_rig(face).control_names
+        last = timing.seconds(max(curve_layer_ends(face_parts(face)), default=timing.start_frame))
+        times = np.arange(max(take.frame_count, math.ceil(last * take.rate) + 1)) / take.rate
+        curves = read_played_curves(face, names, times, timing)
         write_curves(self.path(), curves)
         return f"Exported {len(names)} curves to '{self.path()}'"
 

@@ -3,7 +3,7 @@
 import bpy
 from bpy.types import Context
 
-from .base import FacePanel
+from .base import FacePanel, main_button
 
 _TABLES = (
     ("export_curves", "Curves as CSV..."),
@@ -16,13 +16,12 @@ class FACEWRIGHT_PT_exports(FacePanel):
     bl_label = "Export"
 
     def draw(self, context: Context) -> None:
+        text = "Face Animation..."
+        main_button(self.layout, context, "facewright.export_animation", text=text, icon="EXPORT")
         column = self.layout.column()
-        column.operator_menu_enum(
-            "facewright.export_animation", "file_format", text="Face Animation", icon="EXPORT"
-        )
         operators = getattr(bpy.ops, "facewright")  # noqa: B009, as the type stubs lack it
         for name, text in _TABLES:
-            if name in dir(operators) and getattr(operators, name).poll():
+            if getattr(operators, name).poll():
                 column.operator(f"facewright.{name}", text=text, icon="EXPORT")
 
 

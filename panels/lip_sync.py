@@ -1,5 +1,6 @@
 """Lines of speech, their settings, and the face's visemes."""
 
+import math
 from typing import Any
 
 from bpy.types import Context
@@ -11,8 +12,11 @@ from ..facial_addon.scene import speech_record
 from ..facial_addon.scene.face_parts import scene_in
 from ..facial_addon.scene.layers import list_layers
 from ..facial_addon.scene.speech_markers import marked_lines
+from ..facial_addon.scene.timing import Timing
 from ..facial_addon.speech_properties import options_of
-from .base import FacePanel, paragraph
+from .base import FacePanel, main_button, paragraph
+
+_PAUSE = 0.25  # seconds, so that a line's fade leaves the frames before it alone
 
 
 class FACEWRIGHT_PT_lip_sync(FacePanel):
@@ -21,14 +25,17 @@ class FACEWRIGHT_PT_lip_sync(FacePanel):
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
         face: Any = posed_face(context)
-        lines = speech_record.line_entries(face)
-        main = layout.row()
-        main.scale_y = 1.4
-        main.operator("facewright.lip_sync", text="Lip Sync...", icon="SPEAKER")
+        scene, lines = scene_in(context), speech_record.line_entries(face)
+        main_button(
+            layout, context, "facewright.lip_sync", text="Line at Playhead...", icon="SPEAKER"
+        )
+        after = layout.operator("facewright.lip_sync", text="Line at the End...", icon="FF")
+        after.frame = scene.frame_end + math.ceil(_PAUSE * Timing.of(scene).fps)
         if not lines:
-            paragraph(layout, context, "Choose a sound or its timings. It starts at the playhead.")
+            text = "Choose a sound or its timings. It takes over only the mouth, on a layer."
+            paragraph(layout, context, text)
             return
-        scene, column = scene_in(context), layout.column(align=True)
+        column = layout.column(align=True)
         marked = marked_lines(scene)
         playing = {layer.name for layer in list_layers(face) if not layer.muted}
         for line in lines:

@@ -98,7 +98,7 @@ def bake_rig(
 
 def record_steps(sampler: Sampler, times: Floats) -> Steps[Recording]:
     """Play the sampler's meshes and their armatures at these times."""
-    armatures = filter(None, dict.fromkeys(map(skeleton_of, sampler.meshes)))
+    armatures = filter(None, dict.fromkeys(map(deforming_armature, sampler.meshes)))
     played = (*sampler.meshes, *armatures)
     tracks: list[dict[Object, list[Floats]]] = [defaultdict(list) for _ in range(3)]
     worlds, poses, weights = tracks

@@ -12,15 +12,21 @@ from ...core.errors import FacewrightError
 from .export_sampling import temporary
 from .fcurves import action_curves
 
+_LAST_FRAME = 1_048_574  # Blender's own
+
+
+def check_length(last_frame: float) -> None:
+    if last_frame - 1 > _LAST_FRAME:
+        raise FacewrightError("The take is longer than Blender's timeline. Export it in parts.")
+
 
 def open_stage(cleanup: ExitStack, name: str, fps: float, last_frame: float) -> Scene:
     """Make a new scene the context's, which is the one that exporters write, until cleanup."""
+    check_length(last_frame)
     stage = temporary(cleanup, bpy.data.scenes.new(name))
     stage.render.fps = math.ceil(fps)
     stage.render.fps_base = stage.render.fps / fps
     stage.frame_start, stage.frame_end = 0, math.ceil(last_frame - 1e-6)
-    if stage.frame_end < last_frame - 1:
-        raise FacewrightError("The take is longer than Blender's timeline. Export it in parts.")
     context: Any = bpy.context
     if window := context.window:
         cleanup.callback(setattr, window, "view_layer", window.view_layer)

@@ -13,6 +13,7 @@ from ...formats.reading import MAX_FRAMES
 from . import storage
 from .deformer_rig_parts import marker_armature
 from .fcurves import action_curves, key_frames
+from .layer_baking import Source
 from .layer_edits import read_edits
 from .layer_tracks import Track, layer_tracks
 from .timing import Timing
@@ -20,6 +21,7 @@ from .timing import Timing
 _SAME = 2e-5  # seconds between two times that count as one
 _ON_GRID = 0.05  # how far a key may be from a sample, in samples
 _FEW = 0.1  # shape keys with less than this share of the keys do not show the take's rate
+_WHOLE = 1 - 1e-6
 _MAX_RATE = 1000.0
 
 
@@ -48,10 +50,13 @@ def timeline_of(scene: Scene, face: Object, meshes: Sequence[Object]) -> Timelin
         others = others[(others >= keys[0]) & (others <= keys[-1])]
     if len(keys) < max(2, _FEW * len(others)):  # a face that moves by bones or properties
         keys = np.union1d(keys, others)
-    if len(keys) < 2:  # moved by NLA strips or drivers, if at all
+    ends = curve_layer_ends(meshes)
+    if len(keys) < 2:  # moved by layers, NLA strips or drivers, if at all
         keys = np.array([scene.frame_start, max(scene.frame_end, scene.frame_start + 1)], float)
+        ends = []
     origin, step = _solved_grid(face, keys) or (keys[0], _key_spacing(keys, fps))
-    # An edit may lie past the take's ends. Its fade alone does not make the export longer.
+    # An edit or a line may lie past the take's ends. Its fade alone does not lengthen the export.
+    keys = np.union1d(keys, [end for end in ends if not keys[0] <= end <= keys[-1]])
     keys = np.union1d(keys, [edit.frame for t in _layers_on(meshes) for edit in read_edits(t)])
     first = math.floor((keys[0] - origin) / step + _ON_GRID)
     count = max(math.ceil((keys[-1] - origin) / step - _ON_GRID) - first, 1) + 1
@@ -70,6 +75,18 @@ def timeline_of(scene: Scene, face: Object, meshes: Sequence[Object]) -> Timelin
     times = times[np.abs(times - np.round(times * rate) / rate) > same]
     times = times[(times > 0) & (times < (count - 1) / rate)]
     return Timeline(timing, rate, count, times[np.diff(times, prepend=-1.0) > same])
+
+
+def curve_layer_ends(meshes: Sequence[Object]) -> list[float]:
+    """Return the first and last frame at which each line, clip or timed pose is at its fullest."""
+    ends = []
+    for track in (track for track in _layers_on(meshes) if "source" in track.notes):
+        source = Source.of(track)
+        amounts = np.abs(source.amounts).max(axis=1, initial=0)
+        if len(source.frames) > 1 and amounts.any():
+            fullest = source.frames[amounts > _WHOLE * amounts.max()] + track.shift
+            ends += [float(fullest[0]), float(fullest[-1])]
+    return ends
 
 
 def _movers(mesh: Object) -> list[Object | None]:

@@ -11,6 +11,7 @@ from bpy.types import Object
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import FacewrightError
+from ...core.progress import finish
 from ...core.rig.compressed_rig import ShapeMap
 from ...core.rig.curves import ControlCurves
 from ...core.transfer.realtime.compression import Compression
@@ -19,7 +20,7 @@ from ...formats import gltf_normals
 from ...formats.output_set import whole_files
 from ...formats.shape_map import map_path, write_shape_map
 from . import export_writers, realtime_fbx
-from .export_baking import bake_rig
+from .export_baking import bake_rig, record_steps
 from .export_sampling import Sampler, exported_meshes
 from .export_stage import open_stage, unkeyed_changes_kept
 from .export_timeline import timeline_of
@@ -66,8 +67,9 @@ def export_compressed(
         times = np.zeros(1) if curves is None else timeline.samples()
         fps = math.ceil(timeline.rate)
         sampler = Sampler(cleanup, scene, meshes, timeline.timing, lambda m: m.type == "ARMATURE")
+        recording = finish(record_steps(sampler, times))
         stage = open_stage(cleanup, path.stem, fps, times[-1] * fps)
-        stand_ins = bake_rig(cleanup, stage, sampler, times, times * fps, strict=False)
+        stand_ins = bake_rig(cleanup, stage, sampler, recording, times * fps, strict=False)
         if curves is None:
             for stand_in in stand_ins[: len(parts)]:
                 key_of(stand_in).animation_data_clear()
