@@ -121,7 +121,7 @@ def show_sidebar():
     yield
 
 
-def find_button(name):
+def find_button(name, argument=""):
     """Move the mouse down the sidebar until it is on an operator's button, and return where."""
     _, sidebar = view("UI")
     row = round(19 * bpy.context.preferences.system.ui_scale)
@@ -134,14 +134,35 @@ def find_button(name):
             with in_view("UI"):
                 if bpy.ops.ui.copy_python_command_button.poll():
                     bpy.ops.ui.copy_python_command_button()
-                    if f".facewright.{name}(" in bpy.context.window_manager.clipboard:
+                    if f".facewright.{name}({argument}" in bpy.context.window_manager.clipboard:
                         return x, y
     raise AssertionError(f"no button for {name} is in sight")
 
 
-def press_button(name):
-    """Click an operator's button in the sidebar. Its panel must be open."""
-    yield from click(*(yield from find_button(name)))
+def press_button(name, argument=""):
+    """Click an operator's button in the sidebar. Its panel must be open.
+
+    `argument`, such as "frame=", tells apart two buttons for one operator.
+    """
+    yield from click(*(yield from find_button(name, argument)))
+
+
+def file_browser():
+    return next((area for area in window().screen.areas if area.type == "FILE_BROWSER"), None)
+
+
+def choose_file(name=None):
+    """In the browser that a button opened, accept this file of OUT, or else the suggested name."""
+    yield from wait_for(lambda: file_browser() and file_browser().spaces.active.params, "a browser")
+    area = file_browser()
+    choice = area.spaces.active.params
+    choice.directory, choice.filename = bytes(OUT), name or choice.filename
+    path = OUT / choice.filename
+    yield from screenshot(f"choosing_{path.stem}")
+    with bpy.context.temp_override(window=window(), area=area):
+        bpy.ops.file.execute()
+    yield from wait_for(lambda: not file_browser(), "the browser to close")
+    return path
 
 
 def click(x, y):
@@ -168,22 +189,23 @@ def wait_for(condition, what):
 
 
 def screenshot(name):
-    view("WINDOW")[0].tag_redraw()
+    (file_browser() or view("WINDOW")[0]).tag_redraw()
     yield from (None, None, None)
     path = str(OUT / f"{name}.png")
     if shutil.which("scrot"):  # Blender's own screenshot is black on a virtual screen
         subprocess.run(["scrot", "--overwrite", path], check=True)
     else:
-        with in_view():
+        with bpy.context.temp_override(window=window()):
             bpy.ops.screen.screenshot(filepath=path)
 
 
-def picture(step):
+def picture(step, timeline=False):
     """Take a screenshot that tools/capture_jobs.py crops to the 3D view for the manual."""
     yield from screenshot(step)
     area, _ = view("WINDOW")
     top = window().height - area.y - area.height
-    seen.setdefault("pictures", {})[step] = [area.x, top, area.x + area.width, top + area.height]
+    bottom = window().height if timeline else top + area.height
+    seen.setdefault("pictures", {})[step] = [area.x, top, area.x + area.width, bottom]
 
 
 def face():
@@ -243,5 +265,5 @@ def play(*stages):
 
     preferences = bpy.context.preferences.view
     preferences.show_splash = preferences.show_tooltips = False
-    preferences.smooth_view = 0
+    preferences.smooth_view, preferences.filebrowser_display_type = 0, "SCREEN"
     bpy.app.timers.register(tick, first_interval=1.0, persistent=True)
