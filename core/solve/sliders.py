@@ -7,6 +7,7 @@ The logarithm is minimized as a sequence of L1 costs, taken from curves smoothed
 makes controls fade in and out instead of flickering. Lengths are the actor's millimeters.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,6 +78,7 @@ class SliderSolver:
             if free[first] and free[second]
         ]
         self._fit = markers.fit(self._ties)
+        self._evidence = _with_twins(self._sizes, self._ties)
         sample = sample.padded(len(self._ties))
 
         # A blink is meant to pin at its limit: that is what shuts the eye.
@@ -95,7 +97,7 @@ class SliderSolver:
         jitter = 0.5 * self._settings.sliders.smoothing * self._deviation / self._sizes
         values = np.clip(denoise(values, rate, jitter), self._lower, self._upper)
         if self._noise and self._settings.sliders.sparsity:
-            values *= _stands_out(values, self._noise / self._sizes, rate)
+            values *= _stands_out(values, self._noise / self._evidence, rate)
         values[np.abs(values) < 1e-3 * self._spans] = 0
         values = held.over(self.range_map.expand(values, self._settings.range.expand))
         self._exclusions.enforce(values)
@@ -173,6 +175,17 @@ class SliderSolver:
         spare = np.maximum(self._freedoms - np.count_nonzero(values, axis=1), self._freedoms / 3)
         variances = _blur((errors / spare + 0.01**2).astype(np.float32), blur)
         return np.maximum(variances - (1 - _NOISE_LEFT) * self._noise**2, _NOISE_LEFT * variances)
+
+
+def _with_twins(sizes: Floats, ties: Sequence[tuple[int, int, float]]) -> Floats:
+    """Return how firmly (C,) markers hold each control, itself and through its tie to a twin.
+
+    Judged alone, an eye that they barely see would pass for noise and stop following the other.
+    """
+    squares = np.square(sizes)
+    for first, second, stiffness in ties:
+        squares[[first, second]] += 1 / (sizes[[second, first]] ** -2 + stiffness**-2)
+    return np.asarray(np.sqrt(squares))
 
 
 def _stands_out(values: Floats, noise: Floats, rate: float) -> Floats:

@@ -188,6 +188,16 @@ def test_controls_that_no_marker_sees_stay_at_rest(studio, acting):
     assert np.isnan(result.residuals[:, upper_face]).all()
 
 
+def test_an_eye_that_is_barely_seen_follows_the_other(studio):
+    blink = studio.bump(90, 45, 20)
+    take = studio.film(studio.controls(90, eyeBlinkLeft=blink, eyeBlinkRight=blink), noise=0.0003)
+    shape = studio.rig.deltas[studio.rig.shape_names.index("eyeBlinkLeft")]
+    on_lid = np.linalg.norm(studio.points.sample(shape), axis=1) > 0.0002
+    binding = replace(studio.binding(), confidences=np.where(on_lid, 0.02, 1))
+    curves = solve(studio, take, binding=binding).curves
+    assert curves.column("eyeBlinkLeft").max() > 0.7 * curves.column("eyeBlinkRight").max() > 0.5
+
+
 def test_a_range_of_frames_agrees_with_the_whole(studio, acting):
     take = studio.film(acting)
     whole, part = solve(studio, take), solve(studio, take, frames=range(70, 130))
