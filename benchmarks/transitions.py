@@ -107,6 +107,9 @@ def compare(title: str, model: TransitionModel, unseen: FaceRecordings) -> float
         print(f"  {name:<36}" + "".join(f"{each:>10.4f}" for each in errors[name]))
     saved = 100 * (1 - errors["model"] / np.min([errors[name] for name in rivals], axis=0))
     print(f"  {'% less than the best blend':<36}" + "".join(f"{each:>10.1f}" for each in saved))
+    bare = errors["model, without the target's velocity"]
+    gain = 100 * (1 - bare / np.minimum(errors["linear"], errors["Hermite, without it"]))
+    print(f"  {'the same, toward a bare pose':<36}" + "".join(f"{each:>10.1f}" for each in gain))
     return float(saved[0])
 
 

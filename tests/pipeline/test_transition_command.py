@@ -64,7 +64,7 @@ def test_the_worst_case_is_replayed_and_learned_from(run, tmp_path):
 def test_bad_files_and_options_are_refused(run, tmp_path):
     join = "join takes -o out.csv --model bad.npz"
     for change, message in (
-        ({MARK: 2}, "Update Facewright"),
+        ({MARK: 3}, "Update Facewright"),
         ({"units": np.ones(9)}, "damaged"),
         ({"gain": np.nan}, "damaged"),
     ):

@@ -17,6 +17,7 @@ _PER_FRAME = 40  # examples; a short library would be learned by heart from more
 _SHARES = np.linspace(0, 1, 16)
 _GAINS = (-0.5, 0.2)  # logarithms of the expression's strength
 _FAVOR_MOTION = 1.3
+_BARE = 0.25  # the share of requests that give only a pose, its velocity and a target pose
 
 
 class Examples:
@@ -40,6 +41,12 @@ class Examples:
         controls = self._frames.shape[1]
         count = max(self._count * _CANDIDATES // _EXAMPLES // controls, 1)
         ends, recorded, backward = self.stretches(random, count)
+        told = random.random((count, 1)) >= _BARE
+        ends = ends._replace(
+            start_acceleration=ends.start_acceleration * told,
+            target_velocity=ends.target_velocity * told,
+            target_acceleration=ends.target_acceleration * told,
+        )
         # Picking curves by their size weighs their errors as the user sees them.
         sizes = amplitudes(ends, self._habits).ravel().astype(float)
         favor = sizes**_FAVOR_MOTION

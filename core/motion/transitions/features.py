@@ -15,7 +15,7 @@ from ...arrays import Floats, Ints
 from .blends import Ends
 from .settings import RATE
 
-WAVES, FEATURES = 6, 40
+WAVES, FEATURES = 6, 41
 _MOMENT = 0.1  # seconds: turns velocities into distances
 _ANSWER_SCALE = 3.0  # brings the network's answers near 1
 
@@ -76,6 +76,8 @@ def describe(ends: Ends, habits: Habits, backward: Floats | float = 0.0) -> list
     for group in (kinship**2, np.full((len(pace), 1), 1 / len(pace), np.float32)):
         energy = (move**2 + leaving**2 + landing**2) @ group + 1e-4
         columns += [np.log(energy), *(product @ group / energy for product in products)]
+    # A recorded face is never perfectly still, so this is a bare pose, whose motion is unknown.
+    columns.append(~ends.target_velocity.any(axis=1, keepdims=True))
     return [np.broadcast_to(column, move.shape) for column in columns]
 
 

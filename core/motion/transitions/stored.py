@@ -10,7 +10,7 @@ from .familiarity import Familiarity
 from .features import FEATURES, WAVES, Habits
 from .model import TransitionModel
 
-MARK, VERSION = "facewright_transitions", 1
+MARK, VERSION = "facewright_transitions", 2
 
 
 def model_arrays(model: TransitionModel) -> dict[str, Any]:
@@ -34,6 +34,9 @@ def model_from(arrays: Mapping[str, Any]) -> TransitionModel:
         raise ValueError("a number is not finite")
     habits = Habits(*(numbers[name] for name in Habits._fields))
     poses, units, network = numbers["poses"], numbers["units"], Network.from_arrays(arrays)
+    if numbers[MARK] == 1:  # which lacks the last feature
+        first, *later = network.weights
+        network = Network((np.pad(first, ((0, 1), (0, 0))), *later), network.biases)
     scales = (units, habits.spread, habits.pace)
     if not (
         all(each.shape == (len(names),) for each in (habits.mean, *scales))

@@ -13,6 +13,7 @@ from facewright.core.motion.transitions.features import Habits
 from facewright.core.motion.transitions.model import next_pose, transitions
 from facewright.core.motion.transitions.recordings import face_recordings
 from facewright.core.motion.transitions.settings import TransitionSettings
+from facewright.core.motion.transitions.stored import MARK, model_arrays, model_from
 from facewright.core.progress import finish
 from facewright.tests.transition_fixtures import NAMES, performance, trained_model
 
@@ -32,6 +33,31 @@ def test_it_beats_the_blends_on_another_performance():
     errors = [recorded_error(batch, each).mean() for each in (learned, plain, cubic)]
     assert errors[0] < 0.7 * min(errors[1:])
     assert trained_model().gain > 0.1 and trained_model().names == NAMES[:3]
+
+
+def first_version(model):
+    arrays = model_arrays(model)
+    return model_from(arrays | {MARK: 1, "weights_0": arrays["weights_0"][:-1]})
+
+
+def test_a_first_version_model_plays_as_it_did():
+    ends = request(speed=0.4)._replace(target_velocity=np.full((1, 4), 0.2))
+    old, new = (
+        transitions(each, NAMES, ends, SHARES, LIMITS)
+        for each in (first_version(trained_model()), trained_model())
+    )
+    assert old.plain_because == [""] and old.paths == pytest.approx(new.paths, abs=1e-6)
+
+
+def test_a_bare_target_is_not_taken_for_a_face_that_comes_to_rest():
+    unseen = face_recordings([performance(10, seed=1)])
+    batch = batch_of(unseen, every_gap(unseen, 15))
+    bare = replace(batch, tail=batch.tail[:, [0, 0, 0]])
+    told, untold, plain = (
+        recorded_error(batch, unseen.method(each)(bare).paths).mean()
+        for each in (trained_model(), first_version(trained_model()), None)
+    )
+    assert told < plain < untold
 
 
 def test_it_arrives_exactly_and_keeps_the_limits():
