@@ -116,7 +116,8 @@ class RangeOperator(DialogOperator):
         for name, frame in zip(("frame_start", "frame_end"), frames, strict=True):
             if not self.properties.is_property_set(name):
                 setattr(self, name, frame)
-        return self.frame_start, self.frame_end
+        first, last = self.given("frame_start", "frame_end").values()
+        return first, last
 
     def invoke(self, context: Context, event: Event) -> Any:
         self.frames(context)
