@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Bools, Floats
+from ..products import product
 from .frame_blocks import Block, columns, frame_runs, require_finite, settle
 from .rig_model import RigModel
 from .smooth_piece import smooth_piece
@@ -127,7 +128,7 @@ class NonlinearFit:
 
         # Starting from the residual, and adding changes to that, keeps float32 accurate.
         features, factors = model.features(solution)
-        residual = self._effects.T @ features - goal
+        residual = product(self._effects.T, features) - goal
         block |= {
             "solution": solution,
             "features": features,
@@ -140,7 +141,7 @@ class NonlinearFit:
         }
         if model.combinations is not None:
             block["shares"] = np.zeros((model.combinations.minimum_factors, frames), dtype)
-        block |= self._derivatives(block, factors, self._effects @ residual, True)
+        block |= self._derivatives(block, factors, product(self._effects, residual), True)
         if "multiplier" not in block:
             gradient, piece = self._piece(block, signed)
             block["multiplier"] = piece.state_at(solution, -gradient) - solution
@@ -152,7 +153,7 @@ class NonlinearFit:
         # Damping keeps the fit from imitating the correctives with its weak directions.
         damping = np.repeat(_OPENING_WEIGHT * self._opening_damping, goal.shape[1], axis=1)
         state = np.zeros_like(box.lower)
-        offset = self._linear_offset @ (goal - self._origin)
+        offset = product(self._linear_offset, goal - self._origin)
         iterations = 3 * _ITERATIONS // len(self._pace.penalties)
         solution, _ = self._splitting.sweep(
             state, offset, replace(box, damping=damping), iterations
@@ -201,14 +202,14 @@ class NonlinearFit:
         anchor = damping * old
         gradient += old - anchor
         gradient -= block["momentum"]
-        offset = 2 * old - self._to_offset @ gradient
+        offset = 2 * old - product(self._to_offset, gradient)
         state = np.add(old + anchor, block["multiplier"])
         new, _ = self._splitting.sweep(state, offset, replace(box, damping=damping), _ITERATIONS)
         block["multiplier"] = state - new - damping * new
 
         features, factors = self._model.features(new)
         moved = np.subtract(features, block["features"])
-        pull = self._gram @ moved
+        pull = product(self._gram, moved)
         misfit = block["misfit"] + _dots(moved, block["pull"]) + _dots(moved, pull) / 2
         pull += block["pull"]
         reached = self._derivatives(block, factors, pull, block["age"].min() % _REDAMP_EVERY == 2)
@@ -230,7 +231,7 @@ class NonlinearFit:
         """Set the curvature and momentum from a step; return the frames in which it overshot."""
         new, curvature, age = reached["solution"], block["curvature"], block["age"]
         step = new - block["solution"]
-        resistance = self._hessian @ step + damping * step
+        resistance = product(self._hessian, step) + damping * step
         weighted = self._penalty * step
         expected = curvature * _dots(weighted, resistance)
 

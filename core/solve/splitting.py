@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..arrays import Floats
+from ..products import product
 from .frame_blocks import aligned
 
 # A penalty of hessian[i, i] suits a variable whose neighbors are held at bounds, and one of
@@ -119,7 +120,7 @@ class Splitting:
 
     def push(self, solution: Floats, offset: Floats) -> Floats:
         """Return the negative gradient over the penalty."""
-        return self._to_push @ (offset / 2 - solution) + solution
+        return product(self._to_push, offset / 2 - solution) + solution
 
     def sweep(
         self, state: Floats, offset: Floats, box: Box, iterations: int
@@ -139,7 +140,7 @@ class Splitting:
             stage_box, stage_offset = box, offset
             if stage.convert_offset is not None:
                 stage_box = box.scaled(stage.from_last)
-                stage_offset = np.matmul(stage.convert_offset, offset, out=converted)
+                stage_offset = product(stage.convert_offset, offset, out=converted)
             # Peaceman-Rachford steps are the cheapest and longest; one averaged step at the end
             # removes the oscillation that they leave.
             for iteration in range(iterations):
@@ -148,7 +149,7 @@ class Splitting:
                 np.add(projected, projected, out=reflected)
                 reflected -= state
                 moved = change if last else state
-                np.matmul(stage.reflection, reflected, out=moved)
+                product(stage.reflection, reflected, out=moved)
                 moved += stage_offset
             change -= state
             change *= 0.5
@@ -160,5 +161,5 @@ class Splitting:
 
         The change gives a subgradient g at the solution, whose error e has e'He <= g'e.
         """
-        whitened = self._to_error @ change
+        whitened = product(self._to_error, change)
         return np.sqrt(np.einsum("cf,cf->f", whitened, whitened))

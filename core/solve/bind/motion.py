@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ...geometry.rigid import rigid_modes, squared_lengths
+from ...products import product
 from ..box_qp import BoxQP
 from ..head_free import HeadFreeSpace
 
@@ -112,8 +113,10 @@ def motion_costs(
     rows = places.reshape(marker_count, -1, places.shape[-1])
 
     def sandwiched(middle: Floats) -> Floats:
-        left = (rows @ middle.astype(np.float32)).reshape(places.shape)
-        return (left @ places.transpose(0, 1, 3, 2)).astype(np.float64)
+        left = np.empty_like(rows)
+        for each in zip(rows, middle.astype(np.float32), left, strict=True):
+            product(*each)
+        return (left.reshape(places.shape) @ places.transpose(0, 1, 3, 2)).astype(np.float64)
 
     moments = blind_poses.transpose(0, 2, 1) / frame_count
     cross = (rows @ (moments @ own).astype(np.float32)).reshape(*places.shape[:3], 3)
