@@ -8,6 +8,7 @@ import numpy as np
 from ..core.markers.take import MarkerTake
 from ..core.rig.face_rig import FaceRig
 from ..core.solve.auto_bind import bind_markers
+from ..core.solve.binding import MarkerBinding
 from ..core.solve.marking import make_example
 from ..core.solve.workflow import SolveInputs, solve_take
 from ..formats.takes import read_take
@@ -58,11 +59,11 @@ class Carried:
     largest_step: float  # between samples
 
 
-def measure(rig: FaceRig, case: Case) -> Carried:
+def measure(rig: FaceRig, case: Case, binding: MarkerBinding | None = None) -> Carried:
     """Teach one frame of the take's first part, and solve the rest as another take."""
     take = read_take(DATA / "markers" / case.file)
     first, rest = _part(take, slice(case.cut), "first"), _part(take, slice(case.cut, None), "rest")
-    inputs = SolveInputs(bind_markers(rig, take))
+    inputs = SolveInputs(binding or bind_markers(rig, take))
     solved = solve_take(rig, first, inputs=inputs)
     wanted = {case.control: float(solved.curves.column(case.control)[case.frame]) + _CHANGE}
     example = replace(make_example(rig, solved, case.frame / take.rate, wanted), reach=case.reach)

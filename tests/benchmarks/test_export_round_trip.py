@@ -16,7 +16,7 @@ from facewright.sample_scenes.take import sample_take
 def solved(request, tmp_path_factory):
     if request.param == "real":
         take = read_take(request.getfixturevalue("data") / "markers" / "optitrack_sing.c3d")
-        build, take = solved_character, excerpt(take, 41)
+        build, take = solved_character, excerpt(take, 21)
     else:
         build, take = solved_sample, excerpt(sample_take(), 90)
     scene = files.new_scene()

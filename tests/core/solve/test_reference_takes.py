@@ -6,6 +6,7 @@ import pytest
 
 from facewright.benchmarks.real_takes import REAL_TAKES, binding_distance, main_motion
 from facewright.benchmarks.simulated_stranger import simulate_stranger, surface_error
+from facewright.benchmarks.taught_solve import CASES, measure
 from facewright.core.errors import FacewrightError
 from facewright.core.solve.settings import BindSettings, SolveSettings
 from facewright.core.solve.workflow import solve_take
@@ -51,6 +52,16 @@ def test_a_few_unnamed_seconds_bind_as_the_whole_take_does(on_ict, ict_rig, take
 def test_the_real_label_swap_is_found(on_ict):
     (warning,) = (text for text in on_ict[REAL_TAKES[2]].warnings if "Swapped" in text)
     assert "section4-1, section4-2" in warning
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_a_simulated_correction_of_a_real_take_carries_to_held_out_frames(on_ict, ict_rig, case):
+    (binding,) = (solved.binding for real, solved in on_ict.items() if real.file == case.file)
+    found = measure(ict_rig, case, binding)
+    assert found.similar >= 0.7
+    assert found.unlike <= 0.05
+    assert found.other_controls == 0
+    assert found.largest_step < 0.3
 
 
 @pytest.mark.parametrize("markers", [60, 150])

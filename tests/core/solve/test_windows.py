@@ -7,7 +7,9 @@ from facewright.core import spill
 from facewright.core.markers.settings import CleanSettings
 from facewright.core.markers.take import MarkerTake
 from facewright.core.rig.curves import ControlCurves
+from facewright.core.rig.face_rig import FaceRig
 from facewright.core.solve import windows, workflow
+from facewright.core.solve.auto_bind import bind_markers
 from facewright.core.solve.diagnostics import diagnose
 from facewright.core.solve.settings import SolveSettings
 from facewright.core.solve.window_diagnostics import diagnose_in_windows
@@ -34,7 +36,7 @@ def rig():
 
 @pytest.fixture(scope="module")
 def binding(rig):
-    return solve_take(rig, sample_take()).binding
+    return bind_markers(rig, sample_take())
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +86,9 @@ def test_windows_match_the_whole_solve_at_the_joins(
 
 def test_memory_does_not_grow_with_a_spilled_take(rig, binding, tmp_path, monkeypatch):
     monkeypatch.setattr(windows, "WINDOW_FRAMES", 900)
+    monkeypatch.setattr(windows, "_OVERLAP", 0.5)
+    plain = [rig.shape_names.index(name) for name in rig.control_names]  # solved far sooner
+    rig = FaceRig.linear(rig.neutral, rig.control_names, rig.deltas[plain])
     monkeypatch.setattr(spill, "_SMALLEST_SPILLED", 1)
     monkeypatch.setattr(spill, "_BLOCK_BYTES", 100_000)
 
