@@ -25,6 +25,25 @@ def operators(empty_scene):
     facewright.unregister()
 
 
+@pytest.fixture(scope="session")
+def solved_sample(tmp_path_factory):
+    """The sample scene, solved, as a .blend."""
+    import bpy
+
+    from facewright.facial_addon.scene import files
+
+    path = tmp_path_factory.mktemp("solved") / "solved.blend"
+    files.new_scene()
+    facewright.register()
+    try:
+        bpy.ops.facewright.open_sample_scene()
+        bpy.ops.facewright.solve_take()
+        files.save_blend(path)
+    finally:
+        facewright.unregister()
+    return path
+
+
 @pytest.fixture
 def toy_face(empty_scene):
     """Return a function that adds a box with a random shape key for each name."""

@@ -23,6 +23,11 @@ def link(name, data=None):
     return added
 
 
+def slider_at(face, name, frame):
+    bpy.context.scene.frame_set(frame)
+    return face.data.shape_keys.key_blocks[name].value
+
+
 def add_skeleton(bones=BONES, name="Rig", deform=True):
     skeleton = bpy.context.view_layer.objects.active = link(name, bpy.data.armatures.new(name))
     bpy.ops.object.mode_set(mode="EDIT")
@@ -70,12 +75,12 @@ def cut_out(rig, polygons, name, keep=lambda control: True):
     return build_face(piece, name), vertices
 
 
-def jaw_character(subdivide=True):
+def jaw_character(subdivide=True, without=()):
     """A head with no jaw shapes, teeth on the jaw bone and a skinned tongue, under Subdivision."""
     rig, skeleton = sample_rig(), add_skeleton()
     lower, tongue = piece_polygons("lower teeth"), piece_polygons("tongue")
     rest = np.setdiff1d(np.arange(len(rig.neutral.polygon_sizes)), [*lower, *tongue])
-    head, vertices = cut_out(rig, rest, "Head", lambda name: not name.startswith("jaw"))
+    head, vertices = cut_out(rig, rest, "Head", lambda name: not name.startswith(("jaw", *without)))
     travel = np.linalg.norm(rig.deltas[rig.shape_names.index("jawOpen")][vertices], axis=1)
     lever = np.linalg.norm((rig.neutral.positions[vertices] - BONES["jaw"][0])[:, 1:], axis=1)
     jaw = np.clip(travel / np.maximum(lever, 0.03) / 0.33, 0, 1)

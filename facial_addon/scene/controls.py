@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from bpy.types import Object
@@ -75,6 +76,7 @@ class _Picker:
         # A board may drive teeth that have no other tie to the face.
         others = [each for each in scene_of(face).objects if has_shapes(each)]
         self._all_drivers = key_driver_inputs(others)
+        self._jaw_axes = cache(partial(jaw_axes, face))  # it visits thousands of vertices
 
     def picked(
         self, present: Sequence[Channel], specs: Iterable[Spec], strict: bool = True
@@ -133,7 +135,7 @@ class _Picker:
 
     def _jaw_turns(self, jaw: Address) -> dict[Address, tuple[float, float]]:
         """Return the channels that open the jaw and swing it sideways, with their usual reach."""
-        opening, sideways, _ = jaw_axes(self._face, jaw)
+        opening, sideways, _ = self._jaw_axes(jaw)
         hinge = int(np.abs(opening).argmax())
         swing = max({0, 1, 2} - {hinge}, key=lambda axis: abs(sideways[axis]))
         reach = (0.0, _JAW_OPENING) if opening[hinge] > 0 else (-_JAW_OPENING, 0.0)

@@ -29,3 +29,14 @@ def test_the_panel_has_every_setting_at_its_default(operators):
     values = setting_values(bpy.context.scene.facewright.settings)
     for stage, defaults in asdict(SolveSettings()).items():
         assert values[stage] == {k: v for k, v in defaults.items() if not isinstance(v, tuple)}
+
+
+def test_an_operator_that_suggests_a_file_warns_before_replacing_it(operators):
+    from facewright.operators.base import FileOperator
+
+    kinds = (getattr(bpy.types, f"FACEWRIGHT_OT_{name}") for name in dir(operators))
+    kinds = [kind for kind in kinds if issubclass(kind, FileOperator)]
+    writers = [kind for kind in kinds if kind.suggested_name is not FileOperator.suggested_name]
+    assert len(writers) > 20
+    for name in (kind.bl_idname.partition(".")[2] for kind in writers):
+        assert "check_existing" in getattr(operators, name).get_rna_type().properties, name

@@ -7,6 +7,7 @@ import pytest
 from facewright.core.rig.handles import key_handles
 from facewright.facial_addon import drag_properties
 from facewright.facial_addon.scene import pins
+from facewright.facial_addon.scene.files import open_rig
 from facewright.facial_addon.scene.record import stored_record
 from facewright.facial_addon.scene.rig_builder import build_face
 from facewright.sample_scenes.head import sample_rig
@@ -197,11 +198,9 @@ def test_auto_keying_keys_what_moved(box, dragged, world_vertices):
 
 
 def test_a_drag_on_a_take_fades_and_survives_a_new_solve(
-    operators, dragged, world_vertices, handles
+    operators, dragged, world_vertices, handles, solved_sample
 ):
-    operators.open_sample_scene()
-    face = bpy.context.scene.facewright.face
-    operators.solve_take()
+    face = open_rig(solved_sample)
     far, solved = (world_vertices(face, frame=frame) for frame in (120, 40))
     brow = handles["Inner Brow L"]
     motion = dragged(brow, (0, 0, 0.002), natural=True, free_depth=True)

@@ -28,6 +28,11 @@ RIG = sample_rig()
 REST = RIG.neutral.positions
 QUADS = RIG.neutral.corner_vertices.reshape(-1, 4)
 EYES = ("left eye", "right eye")
+# Each control that is added samples a bone rig's every slider, and none of them reads these.
+UNUSED = (
+    *("brow", "cheek", "nose", "eyeSquint", "eyeWide", "mouthDimple", "mouthFrown"),
+    *("mouthPress", "mouthRoll", "mouthShrug", "mouthStretch"),
+)
 
 
 def piece(*names):
@@ -231,7 +236,7 @@ def test_the_jaw_bone_stays_on_the_chin_and_its_offset_moves_the_jaw(face, opera
 
 
 def test_a_bone_jaw_in_several_objects_under_subdivision(operators, capfd):
-    skeleton, parts = jaw_character()
+    skeleton, parts = jaw_character(without=UNUSED)
     face, bones = parts[0], skeleton.pose.bones
     bones["jaw"].rotation_mode = bones["head"].rotation_mode = "XYZ"
     bones["head"].rotation_euler = (0.2, 0.5, 0.1)
@@ -384,9 +389,8 @@ def test_a_scanned_head_whose_lashes_are_an_object(operators, ict_rig):
     assert np.abs(pose(face, other, eyeBlink_L=1, eyeBlink_R=1)[lashes] - shut).max() < 1e-6
 
 
-@pytest.mark.parametrize("kind", ["glb", "fbx"])
-def test_files_of_shapes_and_bones_carry_the_controls(operators, tmp_path, kind):
-    skeleton, parts = jaw_character(subdivide=False)
+def test_files_of_shapes_and_bones_carry_the_controls(operators, tmp_path):
+    skeleton, parts = jaw_character(subdivide=False, without=UNUSED)
     operators.add_sticky_lips()
     operators.add_jaw_bone()
     offset, scene = control_object(parts[0], "JAW", "offset"), bpy.context.scene
@@ -399,14 +403,16 @@ def test_files_of_shapes_and_bones_carry_the_controls(operators, tmp_path, kind)
         offset.keyframe_insert("location", frame=frame)
     scene.frame_set(5)
     wanted = world(*parts)
-    warnings = " ".join(export_animation(scene, parts[0], tmp_path / f"take.{kind}"))
-    assert "added shapes play the finishing controls of 'Teeth'" in warnings
-    assert "without" not in warnings
-    scene = files.new_scene()
-    if kind == "glb":
-        bpy.ops.import_scene.gltf(filepath=str(tmp_path / "take.glb"))
-    else:
-        bpy.ops.import_scene.fbx(filepath=str(tmp_path / "take.fbx"), anim_offset=0)
-    scene.frame_set(5)
-    played = world(*(each for each in scene.objects if has_shapes(each)))
-    assert cKDTree(played).query(wanted)[0].max() < 5e-5
+    for kind in ("glb", "fbx"):
+        warnings = " ".join(export_animation(scene, parts[0], tmp_path / f"take.{kind}"))
+        assert "added shapes play the finishing controls of 'Teeth'" in warnings
+        assert "without" not in warnings
+    for kind in ("glb", "fbx"):
+        scene = files.new_scene()
+        if kind == "glb":
+            bpy.ops.import_scene.gltf(filepath=str(tmp_path / "take.glb"))
+        else:
+            bpy.ops.import_scene.fbx(filepath=str(tmp_path / "take.fbx"), anim_offset=0)
+        scene.frame_set(5)
+        played = world(*(each for each in scene.objects if has_shapes(each)))
+        assert cKDTree(played).query(wanted)[0].max() < 5e-5, kind

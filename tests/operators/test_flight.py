@@ -33,6 +33,14 @@ def test_paths_are_shown_and_follow_edited_physics_after_a_reload(fitted, tmp_pa
     assert apart() > 0.1 and len(bpy.data.objects) == len(bpy.data.curves) == 2
 
 
+def test_a_scene_without_units_is_in_meters_whatever_its_scale(fitted):
+    units = bpy.context.scene.unit_settings
+    units.scale_length, units.system = 0.01, "NONE"
+    fitted.compare_flights()
+    assert apart() < 0.005
+    assert bpy.data.curves["kick.csv Simulated"].bevel_depth < FOOTBALL.radius
+
+
 def test_a_props_gap_is_bridged_in_a_new_action(fitted):
     prop = bpy.data.objects.new("Ball", None)
     bpy.context.scene.collection.objects.link(prop)

@@ -11,6 +11,7 @@ from facewright.facial_addon.scene.layers import list_layers
 from facewright.facial_addon.scene.results import KeyOptions, apply_curves
 from facewright.formats.curves_csv import read_curves, write_curves
 from facewright.sample_scenes.performance import sample_performance
+from facewright.tests.character_fixtures import slider_at
 
 NAMES = ("eyeBlinkLeft", "eyeBlinkRight", "mouthSmileLeft", "mouthSmileRight", "jawOpen")
 
@@ -22,11 +23,6 @@ def performance(gain=1.0):
 
 def solve(face, name="act", gain=1.0, start=1):
     apply_curves(bpy.context.scene, face, performance(gain), None, name, KeyOptions(start))
-
-
-def shown(face, name, frame):
-    bpy.context.scene.frame_set(frame)
-    return face.data.shape_keys.key_blocks[name].value
 
 
 def options():
@@ -107,13 +103,13 @@ def test_searches_cover_the_scene_and_a_folder_as_it_changes(operators, face, tm
 
 
 def test_a_placed_clip_takes_over_its_region_and_hands_back(operators, face):
-    smile, blink = shown(face, "mouthSmileLeft", 96), shown(face, "eyeBlinkLeft", 180)
+    smile, blink = slider_at(face, "mouthSmileLeft", 96), slider_at(face, "eyeBlinkLeft", 180)
     operators.add_clip(frame_start=86, frame_end=106)
     operators.place_clip(frame=170, region="MOUTH")
-    assert shown(face, "mouthSmileLeft", 180) == pytest.approx(smile, abs=1e-4) and smile > 0.7
-    assert shown(face, "eyeBlinkLeft", 180) == pytest.approx(blink) and blink > 0.7
-    assert 0 < shown(face, "mouthSmileLeft", 192) < smile
-    assert shown(face, "mouthSmileLeft", 195) == shown(face, "mouthSmileLeft", 165) == 0
+    assert slider_at(face, "mouthSmileLeft", 180) == pytest.approx(smile, abs=1e-4) and smile > 0.7
+    assert slider_at(face, "eyeBlinkLeft", 180) == pytest.approx(blink) and blink > 0.7
+    assert 0 < slider_at(face, "mouthSmileLeft", 192) < smile
+    assert slider_at(face, "mouthSmileLeft", 195) == slider_at(face, "mouthSmileLeft", 165) == 0
     for options().use_layers in (False, True):
         read = scene_library(bpy.context).takes["act"].column("mouthSmileLeft")[179]
         assert read == pytest.approx(smile * options().use_layers, abs=1e-4)
@@ -138,7 +134,7 @@ def test_an_asset_plays_on_another_rig_in_another_file(operators, face, toy_face
     assert [layer.name for layer in list_layers(other)] == [name] and not bpy.data.libraries
     for frame in (11, 17, 35):
         expected = performance().resampled(["mouthSmileLeft"], np.array([2.5 + (frame - 11) / 24]))
-        assert shown(other, "Mouth_Smile_L", frame) == pytest.approx(expected[0, 0], abs=0.01)
+        assert slider_at(other, "Mouth_Smile_L", frame) == pytest.approx(expected[0, 0], abs=0.01)
 
 
 def test_keys_set_by_hand_are_a_take_too(operators, toy_face):

@@ -14,6 +14,7 @@ from facewright.facial_addon.scene.rig_builder import build_face
 from facewright.facial_addon.scene.rig_cache import cached_rig
 from facewright.facial_addon.scene.speech_record import stored_lines, stored_visemes
 from facewright.sample_scenes.head import sample_rig
+from facewright.tests.character_fixtures import slider_at
 
 LABELS = ["sil", "aa", "m", "aa", "s", "uw", "p", "aa", "sil"]
 STEP = 0.26  # seconds, so phones start between frames
@@ -30,11 +31,6 @@ def line(tmp_path):
     (tmp_path / "hello.lab").write_text("".join(rows))
     soundfile.write(tmp_path / "hello.wav", 0.2 * np.sin(np.arange(38_400) / 9), 16_000)
     return str(tmp_path / "hello.lab")
-
-
-def shown(face, name, frame):
-    bpy.context.scene.frame_set(frame)
-    return face.data.shape_keys.key_blocks[name].value
 
 
 def middle(phone, start=1):
@@ -76,9 +72,12 @@ def test_speech_takes_over_the_mouth_of_a_take_and_plays_without_us(
     try:
         bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
         face = bpy.data.objects["Head"]
-        assert shown(face, "jawOpen", middle(3, 20)) > shown(face, "jawOpen", middle(2, 20)) + 0.15
-        assert shown(face, "browInnerUp", middle(2, 20)) == pytest.approx(0.7)
-        assert [shown(face, "jawOpen", at) for at in (5, 120)] == pytest.approx([0.9, 0.9])
+        assert (
+            slider_at(face, "jawOpen", middle(3, 20))
+            > slider_at(face, "jawOpen", middle(2, 20)) + 0.15
+        )
+        assert slider_at(face, "browInnerUp", middle(2, 20)) == pytest.approx(0.7)
+        assert [slider_at(face, "jawOpen", at) for at in (5, 120)] == pytest.approx([0.9, 0.9])
     finally:
         facewright.register()
     markers()[1].name = "F"
@@ -90,7 +89,7 @@ def test_markers_are_moved_renamed_deleted_and_added(operators, face, line):
     scene = bpy.context.scene
     scene.timeline_markers.new("B", frame=30)  # the user's own
     operators.lip_sync(filepath=line)
-    before, open_jaw = phones(face), shown(face, "jawOpen", middle(3))
+    before, open_jaw = phones(face), slider_at(face, "jawOpen", middle(3))
     operators.update_lip_sync()
     assert np.array([p[1:] for p in phones(face)]) == pytest.approx(
         np.array([p[1:] for p in before]), abs=1e-6
@@ -104,7 +103,7 @@ def test_markers_are_moved_renamed_deleted_and_added(operators, face, line):
     assert [phone.name for phone in phones(face)] == ["AA", "M", "B", "UW", "P", "AA", "F"]
     assert phones(face)[0].start == pytest.approx(3 / 24)
     assert phones(face)[2].end == pytest.approx(5 * STEP)
-    assert shown(face, "jawOpen", middle(3)) < open_jaw - 0.15
+    assert slider_at(face, "jawOpen", middle(3)) < open_jaw - 0.15
 
     markers()[0].name = "oops"
     with pytest.raises(RuntimeError, match="'oops' at frame 4 is not a phone"):
@@ -117,7 +116,7 @@ def test_markers_are_moved_renamed_deleted_and_added(operators, face, line):
 @pytest.mark.parametrize("how", ["strip", "strip and markers", "operator"])
 def test_a_line_moves_as_one(operators, face, line, how):
     operators.lip_sync(filepath=line)
-    frames, jaw = [marker.frame for marker in markers()], shown(face, "jawOpen", middle(3))
+    frames, jaw = [marker.frame for marker in markers()], slider_at(face, "jawOpen", middle(3))
     if how == "operator":
         operators.update_lip_sync(frame=101)
     else:
@@ -127,19 +126,19 @@ def test_a_line_moves_as_one(operators, face, line, how):
         operators.update_lip_sync()
     assert [marker.frame - 100 for marker in markers()] == frames
     assert media_strips.sound_start(bpy.context.scene, *strips()) == 101
-    assert shown(face, "jawOpen", middle(3, 101)) == pytest.approx(jaw, abs=1e-3)
-    assert shown(face, "jawOpen", middle(3)) == 0
+    assert slider_at(face, "jawOpen", middle(3, 101)) == pytest.approx(jaw, abs=1e-3)
+    assert slider_at(face, "jawOpen", middle(3)) == 0
 
 
 def test_lines_share_a_scene_without_hushing_each_other(operators, face, line):
     operators.lip_sync(filepath=line, frame=1)
-    jaw = shown(face, "jawOpen", middle(7))
+    jaw = slider_at(face, "jawOpen", middle(7))
     for _ in range(2):  # the second replaces the first
         operators.lip_sync(filepath=line, frame=48, markers=False)
     assert [each.name for each in stored_lines(face)] == ["hello", "hello 2"]
     assert (len(strips()), len(markers())) == (2, 8)
-    assert shown(face, "jawOpen", middle(7)) == pytest.approx(jaw, abs=1e-3)
-    assert shown(face, "jawOpen", middle(3, 48)) > 0.2
+    assert slider_at(face, "jawOpen", middle(7)) == pytest.approx(jaw, abs=1e-3)
+    assert slider_at(face, "jawOpen", middle(3, 48)) > 0.2
     operators.update_lip_sync(name="hello 2", markers=True)
     assert len(markers()) == 16
     with pytest.raises(RuntimeError, match="several lines"):
@@ -179,9 +178,9 @@ def test_a_dragged_viseme_is_stored_and_the_animation_is_left(operators, face, l
     assert pose["mouthLeft"] == pytest.approx(0.6)
     assert not {"cheekPuff", "browInnerUp"} & set(pose)
     assert [each[:3] for each in layers.list_layers(face)] == [each[:3] for each in listed]
-    assert shown(face, "mouthLeft", middle(3)) > 0.3
+    assert slider_at(face, "mouthLeft", middle(3)) > 0.3
     operators.reset_visemes()
-    assert shown(face, "mouthLeft", middle(3)) == 0
+    assert slider_at(face, "mouthLeft", middle(3)) == 0
 
 
 def test_visemes_are_learned_from_the_take_and_travel_in_a_file(operators, face, line, tmp_path):

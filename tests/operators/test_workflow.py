@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 import pytest
 
-import facewright
 from facewright.core.solve.binding import Role
 from facewright.facial_addon import properties
 from facewright.facial_addon.marker_view import HEAD, Glyph, visible_marks
@@ -24,24 +23,10 @@ def take():
     return sample_take()
 
 
-@pytest.fixture(scope="module")
-def solved_file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("solved") / "solved.blend"
-    files.new_scene()
-    facewright.register()
-    try:
-        bpy.ops.facewright.open_sample_scene()
-        bpy.ops.facewright.solve_take()
-        files.save_blend(path)
-    finally:
-        facewright.unregister()
-    return path
-
-
 @pytest.fixture
-def face(solved_file, operators):
+def face(solved_sample, operators):
     """The solved sample, after a file load."""
-    return files.open_rig(solved_file)
+    return files.open_rig(solved_sample)
 
 
 @pytest.fixture
