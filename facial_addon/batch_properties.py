@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringProperty
 from bpy.types import Context, PropertyGroup
 
-_PATH_OPTIONS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+from .settings_properties import PATH_OPTIONS
 
 
 def batch_options(context: Context) -> Any:
@@ -33,7 +33,7 @@ class FACEWRIGHT_PG_batch_take(PropertyGroup):
     """Its name is that of its deliveries."""
 
     path: StringProperty(
-        name="File", description="Where the take is", subtype="FILE_PATH", options=_PATH_OPTIONS
+        name="File", description="Where the take is", subtype="FILE_PATH", options=PATH_OPTIONS
     )
 
 
@@ -46,7 +46,7 @@ class FACEWRIGHT_PG_batch(PropertyGroup):
         name="Output",
         description="The folder for the curves and the report; by default 'batch' beside this file",
         subtype="DIR_PATH",
-        options=_PATH_OPTIONS,
+        options=PATH_OPTIONS,
     )
     use_binding: BoolProperty(
         name="Use the Head's Binding",

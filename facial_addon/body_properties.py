@@ -2,18 +2,16 @@
 
 from typing import Any
 
-import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Object, PropertyGroup, Scene
 
 from ..core.motion.body.settings import BodyTransitionSettings
 from .scene.record import stored_record
-from .settings_properties import pointer_to, property_groups
+from .settings_properties import PATH_OPTIONS, pointer_to, property_groups
 from .transition_properties import scenario_property
 
 MODEL_KEY = "body_transition_model"  # in an armature's record
 (_TRAINING,) = property_groups(BodyTransitionSettings())
-_PATH_OPTIONS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def body_options(context: Context) -> Any:
@@ -36,7 +34,7 @@ class FACEWRIGHT_PG_body(PropertyGroup):
         name="Takes",
         description="A folder of BVH files or a clip list; if empty, this file's actions",
         subtype="FILE_PATH",
-        options=_PATH_OPTIONS,
+        options=PATH_OPTIONS,
     )
     training: pointer_to(_TRAINING)
     scenario: scenario_property()

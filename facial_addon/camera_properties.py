@@ -15,14 +15,13 @@ from bpy.types import Context, PropertyGroup
 
 from ..core.errors import FacewrightError
 from ..formats.camera_file import MAX_CAMERAS
+from .settings_properties import PATH_OPTIONS
 
-# From Blender 4.5 a path that starts with // is flagged unless its property allows that.
-_RELATIVE: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 _FOOTAGE = "A movie, one image of a sequence, a folder or a pattern"
 
 
 def path_property(name: str, description: str) -> Any:
-    options: Any = {"SKIP_SAVE", *_RELATIVE}
+    options: Any = {"SKIP_SAVE", *PATH_OPTIONS}
     return StringProperty(name=name, description=description, subtype="FILE_PATH", options=options)
 
 

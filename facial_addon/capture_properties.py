@@ -13,12 +13,13 @@ from bpy.props import (
 )
 from bpy.types import Context, PropertyGroup, UILayout
 
+from .settings_properties import PATH_OPTIONS
+
 _METHODS = [
     ("AUTO", "Automatic", "By name, or through geometry if few names match"),
     ("NAMES", "By Name", "Drive only the controls whose names match"),
     ("GEOMETRY", "Through Geometry", "Solve the controls that no name matches from their shapes"),
 ]
-_PATH_OPTIONS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def capture_options(context: Context) -> Any:
@@ -56,7 +57,7 @@ class FACEWRIGHT_PG_capture(PropertyGroup):
         name="Neutral",
         description="A recording of the actor at rest, to subtract",
         subtype="FILE_PATH",
-        options=_PATH_OPTIONS,
+        options=PATH_OPTIONS,
     )
     neutral_frame: IntProperty(
         name="Neutral Frame",
@@ -70,7 +71,7 @@ class FACEWRIGHT_PG_capture(PropertyGroup):
         name="Name Map",
         description="A JSON file that sends channels to controls",
         subtype="FILE_PATH",
-        options=_PATH_OPTIONS,
+        options=PATH_OPTIONS,
     )
     gains: CollectionProperty(type=FACEWRIGHT_PG_capture_gain)
 

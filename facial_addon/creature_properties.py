@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import bpy
 from bpy.props import PointerProperty, StringProperty
 from bpy.types import Context, Object, PropertyGroup
 
-_RELATIVE: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+from .settings_properties import PATH_OPTIONS
 
 
 def creature_options(context: Context) -> Any:
@@ -29,5 +28,5 @@ class FACEWRIGHT_PG_creature_options(PropertyGroup):
         name="Curves",
         description="Captured curves to use in place of a face. They start at the first frame",
         subtype="FILE_PATH",
-        options=_RELATIVE,
+        options=PATH_OPTIONS,
     )

@@ -10,7 +10,7 @@ from ..core.errors import FacewrightError
 from ..core.vision.dots.settings import DotSettings
 from .scene.dots_record import tracks_info
 from .scene.face_parts import scene_in
-from .settings_properties import pointer_to, property_groups
+from .settings_properties import PATH_OPTIONS, pointer_to, property_groups
 
 _SETTINGS = property_groups(DotSettings())
 _FOOTAGE = "A movie, or any image of a sequence"
@@ -28,12 +28,20 @@ def _show(_: Any, context: Context) -> None:
 
 
 class FACEWRIGHT_PG_dots(PropertyGroup):
-    left: StringProperty(name="Left", description=_FOOTAGE, subtype="FILE_PATH")
+    left: StringProperty(
+        name="Left", description=_FOOTAGE, subtype="FILE_PATH", options=PATH_OPTIONS
+    )
     right: StringProperty(
-        name="Right", description=f"{_FOOTAGE}. Empty for one camera", subtype="FILE_PATH"
+        name="Right",
+        description=f"{_FOOTAGE}. Empty for one camera",
+        subtype="FILE_PATH",
+        options=PATH_OPTIONS,
     )
     cameras: StringProperty(
-        name="Cameras", description="The calibration, needed to train", subtype="FILE_PATH"
+        name="Cameras",
+        description="The calibration, needed to train",
+        subtype="FILE_PATH",
+        options=PATH_OPTIONS,
     )
     rate: FloatProperty(name="Image Rate", description="Of images", default=30, min=1, max=1000)
     use_head: BoolProperty(

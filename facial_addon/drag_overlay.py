@@ -13,10 +13,10 @@ from mathutils import Matrix
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.geometry.surface_points import SurfacePoints
+from .canvas import ACTIVE, OUTLINE, Canvas
 from .drag_pointer import Pointer, View
 from .drag_properties import posed_face, tool_is_active
 from .marker_view import Color
-from .overlay import ACTIVE, OUTLINE, Canvas
 from .scene.pins import Pin, place_pins
 from .scene.surface_picking import pick_surface
 from .scene.surface_tracking import visible_locations

@@ -66,10 +66,7 @@ def set_moved(face: Object, names: Iterable[str]) -> None:
 
 
 def _names(face: Object, kind: str) -> set[str]:
-    record = record_section(face, "drag", VERSION)
-    if record is None:
-        return set()
-    return set(record.get(kind, ()))
+    return set((record_section(face, "drag", VERSION) or {}).get(kind, ()))
 
 
 def _store_names(face: Object, kind: str, names: Iterable[str]) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import bpy
 from bpy.props import (
     BoolProperty,
     CollectionProperty,
@@ -16,7 +15,7 @@ from bpy.types import Context, PropertyGroup
 
 from ..core.errors import FacewrightError
 from ..core.motion.clips import MAX_FRAME, MAX_RATE, USUAL_RATE, Clip, parse_tags
-from .settings_properties import as_typed
+from .settings_properties import PATH_OPTIONS, as_typed
 
 VERSION = 1
 REGIONS = [
@@ -27,7 +26,6 @@ REGIONS = [
     ("MOUTH", "Mouth", "Only the lips, jaw and tongue"),
 ]
 marking: list[int] = []  # the Play and Mark operator, while it runs
-_RELATIVE: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def _edited(row: Any, _: Context) -> None:
@@ -77,7 +75,7 @@ class FACEWRIGHT_PG_library(PropertyGroup):
         name="Folder",
         description="More takes for the library, such as the output of a batch",
         subtype="DIR_PATH",
-        options=_RELATIVE,
+        options=PATH_OPTIONS,
     )
     region: EnumProperty(name="Compare", items=REGIONS, options=set())
     count: IntProperty(

@@ -3,10 +3,14 @@
 from dataclasses import fields
 from typing import Any
 
+import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty
 from bpy.types import PropertyGroup
 
 from ..core.settings import Settings
+
+# From Blender 4.5 a path that starts with // is flagged unless its property allows that.
+PATH_OPTIONS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def property_groups(defaults: Settings) -> list[type[PropertyGroup]]:

@@ -3,6 +3,8 @@
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from bpy.types import PropertyGroup
 
+from .settings_properties import PATH_OPTIONS
+
 _METHODS = [
     ("AUTO", "Automatic", "By timecode if both have it, and otherwise by the clap"),
     ("TIMECODE", "Timecode", "By the start timecodes"),
@@ -18,7 +20,7 @@ class SyncChoices:
         name="Take File",
         description="The capture or marker file that was keyed. Empty for the scene's take",
         subtype="FILE_PATH",
-        options={"SKIP_SAVE"},
+        options={"SKIP_SAVE", *PATH_OPTIONS},
     )
     take_timecode: StringProperty(
         name="Take Start",

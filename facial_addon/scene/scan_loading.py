@@ -26,6 +26,7 @@ from ...formats.mesh_file import meters_per_unit
 from . import scans as stored
 from .editable import child_collection
 from .face_parts import rig_to_world, scene_unit, transformed
+from .names import suffixed
 from .posed_mesh import posed_positions
 from .rig_builder import build_mesh
 from .scan_preview import refresh_preview
@@ -177,8 +178,7 @@ def _prepared_steps(
     old = stored.read_scan_set(head) if head else _chosen(new, [])
     names, warnings = list(old.names), []
     for name in new.names:
-        numbered = (f"{name}.{number:03d}" for number in range(1, 2 * len(names) + 2))
-        names.append(next(each for each in (name, *numbered) if each not in names))
+        names.append(suffixed(name, names))
     both = ScanSet(new.neutral, tuple(names), np.concatenate([old.positions, new.positions]))
     first, given = len(old.names), dict(zip(names[len(old.names) :], new.names, strict=True))
     duplicates = {

@@ -4,8 +4,6 @@ It is an object of its own that never renders, so the head's keys and modifiers 
 The head is drawn as its bounds meanwhile, which keeps it selectable.
 """
 
-from typing import Any
-
 import bpy
 import numpy as np
 from bpy.types import Object
@@ -26,11 +24,9 @@ def previewed_scan(head: Object) -> str:
 def show_preview(head: Object, name: str) -> None:
     positions = read_scan_set(head, [name]).positions[0] / np.diag(local_to_rig(head))[:3]
     end_preview(head)
-    no_material: Any = type(None)
     neutral = read_neutral([head], [np.eye(4)])
-    mesh = still_mesh([head], neutral, positions, no_material)
+    mesh = still_mesh([head], neutral, positions)
     mesh.name = "Scan Preview"
-    mesh.shade_smooth()
     preview = bpy.data.objects.new("Scan Preview", mesh)
     preview.parent, preview.hide_render, preview.hide_select = head, True, True
     preview[_MARK] = name

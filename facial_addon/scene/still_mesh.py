@@ -14,7 +14,10 @@ from .rig_builder import build_mesh
 
 
 def still_mesh(
-    parts: Sequence[Object], neutral: Mesh, positions: Floats, clay: Callable[[], Material]
+    parts: Sequence[Object],
+    neutral: Mesh,
+    positions: Floats,
+    clay: Callable[[], Material] | None = None,
 ) -> bpy.types.Mesh:
     """Return the parts' joined mesh at these positions, with their materials or else `clay()`."""
     mesh = build_mesh(replace(neutral, positions=positions), "Pose")

@@ -3,6 +3,7 @@ import sys
 from dataclasses import asdict
 
 import bpy
+import pytest
 
 from facewright.core.solve.settings import SolveSettings
 from facewright.facial_addon.settings_properties import setting_values
@@ -40,3 +41,14 @@ def test_an_operator_that_suggests_a_file_warns_before_replacing_it(operators):
     assert len(writers) > 20
     for name in (kind.bl_idname.partition(".")[2] for kind in writers):
         assert "check_existing" in getattr(operators, name).get_rna_type().properties, name
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 5), reason="earlier versions flag no path")
+def test_every_path_in_the_sidebar_may_be_relative_to_the_file(operators):
+    pointers = [
+        each for each in bpy.types.Scene.bl_rna.properties if "facewright" in each.identifier
+    ]
+    fields = [field for each in pointers for field in each.fixed_type.properties]
+    paths = [field for field in fields if field.subtype in ("FILE_PATH", "DIR_PATH")]
+    assert len(paths) > 10
+    assert [path.name for path in paths if not path.is_path_supports_blend_relative] == []
