@@ -8,10 +8,9 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..core.geometry.rigid import squared_lengths
+from ..core.markers.prior import MM
 from ..core.markers.take import MarkerTake
 from ..core.solve.binding import MarkerBinding
-
-MM = 0.001
 
 
 @dataclass(frozen=True, eq=False)

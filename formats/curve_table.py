@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from .plain_table import time_unit_of
-from .reading import MAX_FRAMES, MAX_SAMPLES, check_last_number, checked_file, open_text
+from .reading import MAX_FRAMES, MAX_SAMPLES, check_last_number, checked_file, cut_off, open_text
 from .spreadsheet_text import from_text
 
 TIME, TIMECODE = "time", "timecode"
@@ -230,10 +230,7 @@ def _parse_row(source: str, header: _Header, number: int, line: str) -> list[flo
     except csv.Error as error:
         raise FacewrightError(f"Line {number} of '{source}' cannot be read: {error}.") from None
     if not line.endswith("\n") and not "".join(cells[width - 1 :]):
-        raise FacewrightError(
-            f"'{source}' is cut off: it ends in the middle of line {number}. "
-            "Copy or export it again."
-        )
+        raise cut_off(source, f"it ends in the middle of line {number}")
     if len(cells) < width or "".join(cells[width:]).strip():
         raise FacewrightError(
             f"Line {number} of '{source}' has {len(cells)} cells, but the header has {width}. "

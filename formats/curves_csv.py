@@ -7,7 +7,7 @@ from ..core.rig.curves import ControlCurves
 from ..core.spill import blocks_of
 from .curve_table import BLOCK_CELLS, SEPARATORS, TIME, check_rising, read_table
 from .number_table import format_rows
-from .output import whole_file
+from .output import whole_text
 from .spreadsheet_text import as_text
 
 _TIME_DECIMALS, _VALUE_DECIMALS = 8, 6
@@ -19,10 +19,7 @@ def write_curves(path: Path | str, curves: ControlCurves) -> None:
     step = max(BLOCK_CELLS // (len(curves.names) + 1), 1)
     # Unquoted, a reader might trim these names, or split them at another separator.
     fragile = any(name != name.strip() or set(name) & set(SEPARATORS) for name in curves.names)
-    with (
-        whole_file(path) as temporary,
-        temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
+    with whole_text(path) as file:
         file.write(f"{TIME},")
         writer = csv.writer(
             file, lineterminator="\n", quoting=csv.QUOTE_ALL if fragile else csv.QUOTE_MINIMAL

@@ -8,14 +8,14 @@ import numpy as np
 
 from ..core.vision.camera import Camera
 from ..core.vision.dots.tracks import DotState, DotTracks
-from .output import whole_file
+from .output import whole_text
 from .spreadsheet_text import as_text
 
 
 def write_dot_tracks(path: Path | str, tracks: DotTracks, cameras: Sequence[Camera]) -> None:
     columns = [as_text(f"{camera.name}_{axis}") for camera in cameras for axis in "xy"]
     names, states = [as_text(name) for name in tracks.names], [s.name.lower() for s in DotState]
-    with whole_file(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+    with whole_text(path) as file:
         table = csv.writer(file)
         table.writerow(["frame", "marker", "state", *columns])
         for row, pixels in enumerate(tracks.pixels):

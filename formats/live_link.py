@@ -15,7 +15,7 @@ from ..core.signals import interpolated
 from .curve_table import TIMECODE, read_table
 from .live_link_timecode import format_timecodes, time_rows
 from .number_table import format_rows
-from .output import whole_file
+from .output import whole_text
 
 # The app's own order, which some importers rely on.
 _EYE = ("Blink", "LookDown", "LookIn", "LookOut", "LookUp", "Squint", "Wide")
@@ -128,7 +128,7 @@ def write_capture(
             f"The samples of '{source}' are too uneven to show that its timecode has 60 frames "
             "a second, so a reader may time them wrongly."
         )
-    with whole_file(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+    with whole_text(path) as file:
         file.write(",".join(("Timecode", _COUNT, *_SHAPES, *_ANGLES)) + "\n")
         for start in range(0, len(table), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)

@@ -10,15 +10,15 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
 from ..core.rig.face_rig import FaceRig
+from .mesh_file import INCH
 from .obj import read_obj, read_obj_positions
-from .reading import check_rig_size
+from .reading import check_rig_size, visible_files
 
 # From the surest sign of a neutral to the weakest: `neutral` wins over `nose_base_up`.
 _NEUTRAL_WORDS = ("neutral", "basis", "base", "rest", "default")
 _FILLER_WORDS = {"generic", "mesh", "head", "face", "pose", "shape", "geo"}
 _HEAD_METERS = 0.27
 _HEADS_IN_A_BODY = 7
-_INCH = 0.0254
 _HEAD_INCHES = (6, 13)  # too small to be a face in centimeters
 
 
@@ -60,19 +60,11 @@ def neutral_file_in(folder: Path) -> Path:
 
 
 def _obj_files(folder: Path) -> list[Path]:
-    try:
-        # Hidden files include the `._name.obj` companions that macOS leaves on shared drives.
-        files = sorted(
-            (file for file in folder.iterdir() if file.suffix.lower() == ".obj"),
-            key=lambda file: file.stem,
-        )
-    except OSError as error:
-        raise FacewrightError(f"Cannot read '{folder}': {error.strerror}.") from error
-    if not (visible := [file for file in files if not file.name.startswith(".")]):
+    if not (files := visible_files(folder, (".obj",))):
         raise FacewrightError(
             f"The folder '{folder}' has no OBJ files. Put in neutral.obj and one for each shape."
         )
-    return visible
+    return sorted(files, key=lambda file: file.stem)
 
 
 def find_neutral(source: str, files: list[Path]) -> Path:
@@ -128,5 +120,5 @@ def _meters_per_unit(rest: Floats, deltas: Floats) -> float:
     if height > 3 * depth and moving[:, 2].min() > rest[:, 2].max() - height / 4:
         size = float(height) / _HEADS_IN_A_BODY
     if _HEAD_INCHES[0] < size < _HEAD_INCHES[1]:
-        return _INCH
+        return INCH
     return float(10.0 ** round(math.log10(_HEAD_METERS / size)))

@@ -1,5 +1,6 @@
 """A mesh sequence stored as one numbered OBJ for each frame."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from ..core.errors import FacewrightError
 from ..core.solve.mesh_sequence import Frames, MeshSequence
 from .obj import read_obj, read_obj_positions
+from .reading import visible_files
 
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)", re.ASCII | re.DOTALL)  # the last number counts
 _Series = dict[tuple[str, str], list[tuple[int, Path]]]
@@ -57,14 +59,10 @@ def read_obj_sequence(path: Path | str, rate: float) -> MeshSequence:
 def _series_at(path: Path) -> _Series:
     """Return the numbered files, by what comes before and after the number."""
     series: _Series = defaultdict(list)
-    try:
-        in_folder = path.is_dir()
-        for file in sorted((path if in_folder else path.parent).iterdir()):
-            found = _NUMBERED.fullmatch(file.stem)
-            if found and file.suffix.lower() == ".obj" and not file.name.startswith("."):
-                series[found[1], found[3]].append((int(found[2]), file))
-    except OSError as error:
-        raise FacewrightError(f"Cannot read '{path}': {error.strerror}.") from error
+    in_folder = os.path.isdir(path)
+    for file in visible_files(path if in_folder else path.parent, (".obj",)):
+        if found := _NUMBERED.fullmatch(file.stem):
+            series[found[1], found[3]].append((int(found[2]), file))
     return {
         pattern: sorted(files)
         for pattern, files in series.items()

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from ..core.errors import FacewrightError
 
@@ -34,6 +35,16 @@ def whole_file(path: Path | str) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+@contextmanager
+def whole_text(path: Path | str) -> Iterator[TextIO]:
+    """Yield a UTF-8 file that replaces `path` on success. Line ends are written as given."""
+    with (
+        whole_file(path) as temporary,
+        temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        yield file
 
 
 def relative_path(file: Path, folder: Path) -> str:

@@ -1,7 +1,7 @@
 """What every reader checks first: that the file is there and within the stated limits."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -38,6 +38,19 @@ def checked_file(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> Iterator[
         yield path
     except OSError as error:
         raise FacewrightError(f"Cannot read '{path}': {error.strerror or error}.") from error
+
+
+def visible_files(folder: Path, extensions: Container[str]) -> list[Path]:
+    """Return the files of these kinds, in order, but not hidden ones such as macOS's `._` twins."""
+    try:
+        return sorted(
+            file
+            for file in folder.iterdir()
+            if file.suffix.lower() in extensions
+            if not file.name.startswith(".") and not file.is_dir()
+        )
+    except OSError as error:
+        raise FacewrightError(f"Cannot read '{folder}': {error.strerror}.") from error
 
 
 def cut_off(source: str, evidence: str, remedy: str = "") -> FacewrightError:

@@ -17,7 +17,7 @@ from ..core.solve.mesh_sequence import Frames, MeshSequence
 from .mesh_file import MESH_EXTENSIONS, meters_per_unit, read_mesh_file
 from .obj import read_obj_positions
 from .obj_folder import find_neutral, neutral_candidates
-from .reading import MAX_DELTAS
+from .reading import MAX_DELTAS, visible_files
 
 MAX_SCANS = 2_000
 _NO_POLYGONS = np.empty(0, np.int64)
@@ -115,16 +115,7 @@ def scan_files(folder: Path) -> list[Path]:
     """Return the folder's visible OBJ and PLY files, with `scan2` before `scan10`."""
     if not folder.is_dir():
         raise FacewrightError(f"There is no folder '{folder}'. Give the folder with the scans.")
-    try:
-        files = [
-            file
-            for file in folder.iterdir()
-            if file.suffix.lower() in MESH_EXTENSIONS
-            if not file.name.startswith(".") and not file.is_dir()
-        ]
-    except OSError as error:
-        raise FacewrightError(f"Cannot read '{folder}': {error.strerror}.") from error
-    if not files:
+    if not (files := visible_files(folder, MESH_EXTENSIONS)):
         raise FacewrightError(
             f"The folder '{folder}' has no OBJ or PLY files. Put in one for each expression."
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import FacewrightError
-from .output import whole_file
+from .output import whole_text
 from .small_table import numbers_in, table_rows
 from .spreadsheet_text import as_text, from_text
 
@@ -56,7 +56,7 @@ def write_set_points(path: Path | str, points: SetPoints) -> None:
     titles = [as_text(f"{camera}_{axis}") for camera in points.pixels for axis in "xy"]
     values = np.hstack([points.positions, *points.pixels.values()])
     cells = np.where(np.isnan(values), "", np.char.mod("%.7g", values)).tolist()
-    with whole_file(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+    with whole_text(path) as file:
         table = csv.writer(file)
         table.writerow(["point", "x", "y", "z", *titles])
         table.writerows(

@@ -15,7 +15,7 @@ from ..core.errors import FacewrightError
 from ..core.markers.take import MarkerTake
 from .marker_table import lines_of, number_in
 from .number_table import format_rows
-from .output import whole_file
+from .output import whole_text
 from .raw_take import (
     GAP_WORDS,
     METERS_PER_UNIT,
@@ -264,10 +264,7 @@ def write_trc(path: Path | str, take: MarkerTake) -> None:
         [],
     ]
     step = block_frames(markers)
-    with (
-        whole_file(path) as temporary,
-        temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
+    with whole_text(path) as file:
         csv.writer(file, delimiter="\t", lineterminator="\n").writerows(header)
         for start in range(0, frames, step):
             block = take.positions[start : start + step].reshape(-1, 3 * markers)

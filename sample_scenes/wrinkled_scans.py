@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.sparse import csr_matrix, diags, identity, vstack
+from scipy.sparse import csr_matrix, diags, identity
 from scipy.spatial import cKDTree
 
 from ..core.arrays import Floats, Ints
+from ..core.deform.registration.splitting import split_polygons
 from ..core.geometry.mesh import Mesh
 from .head import piece_polygons
 from .scans import sample_scans
@@ -111,12 +112,8 @@ class _Crease:
 
 def _subdivided(quads: Ints, count: int) -> tuple[csr_matrix, Ints]:
     """Split each quad in four and average, which is Catmull-Clark where four quads meet."""
-    ends = np.sort(np.stack([quads, np.roll(quads, -1, axis=1)], axis=2), axis=2).astype(np.int64)
-    codes, sides = np.unique((ends[..., 0] * count + ends[..., 1]).ravel(), return_inverse=True)
-    edges, sides = np.column_stack(np.divmod(codes, count)), count + sides.reshape(-1, 4)
-    centers = np.repeat(count + len(edges) + np.arange(len(quads))[:, None], 4, axis=1)
-    split = vstack([identity(count), _means(edges, count), _means(quads, count)])
-    finer = np.stack([quads, sides, centers, np.roll(sides, 1, axis=1)], axis=2).reshape(-1, 4)
+    mesh, split = split_polygons(Mesh(np.zeros((count, 3)), np.full(len(quads), 4), quads.ravel()))
+    finer = mesh.corner_vertices.reshape(-1, 4)
     middles = _means(finer, split.shape[0])
     shares = diags(1 / np.maximum(np.bincount(finer.ravel()), 1))
     return csr_matrix(shares @ (4 * middles.T) @ middles @ split), finer

@@ -6,7 +6,7 @@ import pytest
 
 from facewright.benchmarks import reference_data
 
-WITHOUT_BLENDER = ("tests/benchmarks/test_taught_solve.py", "tests/core/", "tests/tools/")
+WITHOUT_BLENDER = ("tests/core/", "tests/tools/")
 pytest_plugins = [
     "facewright.tests.blender_fixtures",
     "facewright.tests.clip_fixtures",

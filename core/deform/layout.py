@@ -65,7 +65,7 @@ def _refine(
     fit = yield from portion(_freed_if_needed(fit, raw[keys][:, on_face]), 0.35, 0.6)
 
     was_on_face = on_face
-    points, on_face = _sorted_again(fit, raw[keys], points, on_face, roles != Role.EXCLUDED)
+    points, on_face = _sorted_again(fit, raw[keys], on_face, roles != Role.EXCLUDED)
     if on_face.sum() < FEWEST_FACE_MARKERS:
         return rough
     if (on_face != was_on_face).any():
@@ -172,7 +172,7 @@ def _stabilized(fit: LayoutFit, raw: Floats, on_face: Bools) -> Floats:
 
 
 def _sorted_again(
-    fit: LayoutFit, raw: Floats, points: SurfacePoints, on_face: Bools, allowed: Bools
+    fit: LayoutFit, raw: Floats, on_face: Bools, allowed: Bools
 ) -> tuple[SurfacePoints, Bools]:
     """Return the places, and which markers are on the skin now that it is known so well."""
     tracks = _stabilized(fit, raw, on_face)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..errors import FacewrightError
-from ..geometry.rigid import Similarity, move_frames, squared_lengths, undoing
+from ..geometry.rigid import Similarity, squared_lengths, undoing
 from ..markers.cleanup import CleanTake, clean_take_steps
 from ..markers.frame_repair import UNTRAINED_TOLERANCE, learn_prior, repair_frames
 from ..markers.prior import MM, Inference, ShapePrior
@@ -161,14 +161,11 @@ def _learn(motion: ScanMotion, raw: Floats, settings: CleanSettings) -> Floats:
 
 def _restabilize(clean: CleanTake, inference: Inference) -> None:
     """Correct the head's pose, in place: only the scans know where the skull is."""
-    positions, rotations, translations = clean.take.positions, clean.rotations, clean.translations
+    positions = clean.take.positions
     for first in range(0, len(positions), _BLOCK_FRAMES):
         block = slice(first, first + _BLOCK_FRAMES)
         leftover = inference.head_motion(positions[block] - inference.mean)
-        turn, shift = undoing(leftover, inference.center)
-        positions[block] = move_frames(positions[block], turn, shift)
-        rotations[block] = turn @ rotations[block]
-        translations[block] = (turn @ translations[block, :, None])[..., 0] + shift
+        clean.move(block, *undoing(leftover, inference.center))
 
 
 def _at_trained_places(offsets: Floats, motion: ScanMotion, deformer: Deformer) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..errors import FacewrightError
-from ..geometry.rigid import nearest_rotations
+from ..geometry.rigid import move_frames, nearest_rotations
 from ..progress import Progress, Steps
 from .frame_repair import FEWEST_MARKERS, repair_frames
 from .prior import Inference, ShapePrior
@@ -31,6 +31,12 @@ class CleanTake:
     @property
     def blank_frames(self) -> int:
         return int((~self.tracked).sum())
+
+    def move(self, rows: slice, turns: Floats, shifts: Floats) -> None:
+        """Correct these frames' stabilization, in place, by one more rigid motion each."""
+        self.take.positions[rows] = move_frames(self.take.positions[rows], turns, shifts)
+        self.rotations[rows] = turns @ self.rotations[rows]
+        self.translations[rows] = (turns @ self.translations[rows, :, None])[..., 0] + shifts
 
     def part(self, rows: slice) -> "CleanTake":
         """Return a view of these rows, with the whole's counts of swaps and spikes."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats
-from ..geometry.rigid import Similarity, move_frames, squared_lengths, undoing
+from ..geometry.rigid import Similarity, squared_lengths, undoing
 from ..markers.cleanup import CleanTake
 from ..markers.prior import MM
 from ..markers.take import MarkerTake, Sample
@@ -21,16 +21,14 @@ def restabilize(
     clean: CleanTake, markers: MarkerRig, binding: MarkerBinding, values: Floats
 ) -> Floats:
     """Correct the head's pose, in place, to suit the solved face; return the residuals (F, M)."""
-    positions, rotations, translations = clean.take.positions, clean.rotations, clean.translations
+    positions = clean.take.positions
     residuals = np.empty(positions.shape[:2], np.float32)
     for first in range(0, len(values), _BLOCK_FRAMES):
         block = slice(first, first + _BLOCK_FRAMES)
         solved = markers.pose(values[block]) * np.float32(MM)
         leftover = markers.space.head_motion((positions[block] - solved) / np.float32(MM))
         turn, shift = undoing(leftover, markers.space.center)
-        positions[block] = move_frames(positions[block], turn, MM * shift)
-        rotations[block] = turn @ rotations[block]
-        translations[block] = (turn @ translations[block, :, None])[..., 0] + MM * shift
+        clean.move(block, turn, MM * shift)
         residuals[block] = np.sqrt(squared_lengths(positions[block] - solved))
     residuals[clean.take.status != Sample.MEASURED] = np.nan
     residuals[:, ~(binding.on_face & (markers.weights > 0))] = np.nan

@@ -69,9 +69,9 @@ def planted(tracks: Floats, rate: float, leg: float) -> Bools:
     return np.asarray(low & (speeds < _PLANTED_SPEED * leg))
 
 
-def foot_contacts(motion: BodyMotion, feet: Feet | None = None) -> Bools:
+def foot_contacts(motion: BodyMotion) -> Bools:
     """Return when (F, K) each of the feet's points is planted."""
-    feet = feet or find_feet(motion)
+    feet = find_feet(motion)
     return planted(motion.points()[:, feet.points], motion.rate, feet.leg)
 
 
@@ -86,14 +86,12 @@ def sliding_speed(tracks: Floats, contacts: Bools | Floats, rate: float) -> Floa
         return np.asarray((speeds * weights).sum(axis=(-2, -1)) / weights.sum(axis=(-2, -1)))
 
 
-def foot_sliding(
-    motion: BodyMotion, contacts: Bools | None = None, feet: Feet | None = None
-) -> float:
+def foot_sliding(motion: BodyMotion, contacts: Bools | None = None) -> float:
     """Return the mean level speed of planted feet, or NaN if there are none.
 
     To compare two versions of a take, give both the same contacts.
     """
-    feet = feet or find_feet(motion)
+    feet = find_feet(motion)
     tracks = motion.points()[:, feet.points]
     contacts = planted(tracks, motion.rate, feet.leg) if contacts is None else contacts
     return float(sliding_speed(tracks, contacts, motion.rate))

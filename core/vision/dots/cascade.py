@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 
 from ...arrays import Floats
+from ...markers.prior import MM
 from ...progress import Progress, Steps
 from ..camera import Camera
 from .detection import Reduced
-from .prior import MM, DotPrior, pixels_per_meter
+from .prior import DotPrior, pixels_per_meter
 
 BLURS = (8 * MM, 5 * MM, 3 * MM, 2 * MM, 1.5 * MM)
 FEATURES = 5  # for each dot and stage

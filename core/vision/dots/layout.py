@@ -10,8 +10,9 @@ from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Ints
 from ...geometry.rigid import Similarity, fit_similarity
+from ...markers.prior import MM
 from ..camera import Camera
-from .prior import MM, DotPrior, pixels_per_meter
+from .prior import DotPrior, pixels_per_meter
 from .stereo import possible_pairs
 from .tracker import Labeled
 from .views import View

@@ -8,9 +8,9 @@ from scipy.linalg import lapack
 
 from ...arrays import Bools, Floats
 from ...geometry.rigid import rigid_modes
+from ...markers.prior import MM
 from ..camera import Camera
 
-MM = 1e-3
 _MODES = 96
 _SLIP = np.array([0.02, 0.02, 0.02, 3 * MM, 3 * MM, 3 * MM])  # of the helmet: radians, meters
 

@@ -15,10 +15,11 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from ...arrays import Bools, Floats, Ints
+from ...markers.prior import MM
 from .cascade import predict_weights
 from .detection import oddness
 from .model import DotModel
-from .prior import MM, ViewFit, pixels_per_meter
+from .prior import ViewFit, pixels_per_meter
 from .tracks import DotFix, DotState
 from .views import View, face_box
 

@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 from ...arrays import Floats, Ints
 from ...errors import FacewrightError
 from ...geometry.vectors import farthest_first
+from ...markers.prior import MM
 from ...progress import Progress, Steps, portion
 from ...rig.face_rig import FaceRig
 from ...rig.skin import find_skin
@@ -25,7 +26,7 @@ from .detection import DotLook, find_dots, learn_look, oddness, reduce
 from .layout import dot_names, dots_on_landmarks, match_layouts, on_one_face
 from .mesh_fit import MeshFit, fit_mesh_steps
 from .model import MOST_DOTS, DotModel
-from .prior import MM, DotPrior
+from .prior import DotPrior
 from .settings import DotSettings
 from .stereo import dots_in_space
 from .study import FEWEST_DOTS, Study, further_dots, study_steps
