@@ -113,12 +113,15 @@ def _meeting(
     points = SurfacePoints(np.repeat(cut, steps, axis=0), weights.reshape(-1, 3))
     _, y, z = points.sample(positions).T
     rises = points.sample(opened)[:, 1]
-    apart, parting = np.hypot(y[:, None] - y, z[:, None] - z), rises[:, None] - rises
+    above = np.flatnonzero(rises > rises.min() + _LEAST_PARTING)[:, None]
+    below = np.flatnonzero(rises < rises.max() - _LEAST_PARTING)
+    apart = np.sqrt(np.square(y[above] - y[below]) + np.square(z[above] - z[below]))
+    parting = rises[above] - rises[below]
     torn = (parting > _LEAST_PARTING) & (parting > apart)
     if not torn.any():
         return 0.0, None
     torn &= parting > 0.6 * parting[torn].max()
-    costs = np.where(torn, apart - 0.05 * (z[:, None] + z), np.inf)
+    costs = np.where(torn, apart - 0.05 * (z[above] + z[below]), np.inf)
     # The first of equals, so that rounding cannot choose differently on two like heads.
     upper, lower = np.unravel_index((costs < costs.min() + 1e-3).argmax(), costs.shape)
-    return float(parting[upper, lower]), points[np.array([upper, lower])]
+    return float(parting[upper, lower]), points[np.array([above[upper, 0], below[lower]])]

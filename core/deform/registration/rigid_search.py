@@ -100,15 +100,17 @@ def _bumps(points: Floats, normals: Floats, radius: float, count: int) -> tuple[
     """Return the places that stand out most, and frames whose first column is the way they do."""
     around = (points - points.mean(axis=0)).astype(np.float32) / np.float32(radius)
     probes, squares = around[:2500], dot(around, around)
-    weights = 2 * probes @ around.T
-    weights -= squares
-    weights += 1 - squares[:2500, None]
-    np.maximum(weights, 0, out=weights)
-    offsets = probes - weights @ around / np.maximum(weights.sum(axis=1, keepdims=True), 1e-6)
+    # The product of these is 1 less the squared distance.
+    near = np.column_stack([2 * probes, np.ones_like(probes[:, 0]), 1 - squares[:2500]])
+    far = np.vstack([around.T, -squares, np.ones_like(squares)])
+    summed = np.column_stack([around, np.ones_like(squares)])
+    blocks = np.array_split(near, len(near) // 32 + 1)  # small enough to stay in the cache
+    sums = np.concatenate([np.maximum(block @ far, 0) @ summed for block in blocks])
+    offsets = probes - sums[:, :3] / np.maximum(sums[:, 3:], 1e-6)
     heights, chosen = np.abs(dot(offsets, normals[:2500])), []
     for _ in range(count):
         chosen.append(heights.argmax())
-        heights[weights[chosen[-1], :2500] > 0] = -1
+        heights[near[chosen[-1]] @ far[:, :2500] > 0] = -1
     out = unit(offsets[chosen].astype(float) + 1e-9)
     side = unit(np.cross(out, np.eye(3)[np.abs(out).argmin(axis=1)]))
     return points[chosen], np.stack([out, side, np.cross(out, side)], axis=2)

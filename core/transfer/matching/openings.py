@@ -138,9 +138,7 @@ class _Section:
         front = np.where(crossing, z[one] + z[two], -np.inf).argmax(axis=2)
         higher = np.where(y[one] > y[two], one, two)
         starts = np.column_stack([higher[front[:, 0]], (one + two - higher)[front[:, 1]]])
-        lengths = length(self.places[one] - self.places[two]) + 1e-9
-        graph = csr_matrix((lengths, (one, two)), (len(y), len(y)))
-        walked = dijkstra(graph, False, starts.ravel()).reshape(len(heights), 2, -1)
+        walked = dijkstra(self._graph(), True, starts.ravel()).reshape(len(heights), 2, -1)
         for window in np.flatnonzero(crossing.any(axis=2).all(axis=1)):
             down, up = walked[window]
             shallow = z > z[starts[window]].min() - _DEPTH
@@ -154,6 +152,14 @@ class _Section:
             top, bottom = heights[window]
             if detour > _DETOUR and bottom < y[lower] < y[upper] + 5 and y[upper] < top:
                 yield int(window), [upper, lower]
+
+    def _graph(self) -> csr_matrix:
+        """Return the links both ways, built directly: SciPy's conversions cost more than a walk."""
+        order = np.argsort(self.links.ravel()).astype(np.int32)
+        starts, ends = self.links.ravel()[order], self.links.ravel()[order ^ 1].astype(np.int32)
+        rows = np.searchsorted(starts, np.arange(len(self.places) + 1)).astype(np.int32)
+        lengths = length(self.places[starts] - self.places[ends]) + 1e-9
+        return csr_matrix((lengths, ends, rows), (len(self.places),) * 2)
 
 
 def _sections(shell: Shell, middle: Floats, columns: Floats) -> Iterator[tuple[int, _Section]]:
