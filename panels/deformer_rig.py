@@ -45,6 +45,7 @@ class FACEWRIGHT_PT_marker_rig(SidebarPanel):
             layout.prop(armature.animation_data, "action", text="")
         row = layout.row(align=True)
         row.operator("facewright.build_marker_rig", text="Rebuild", icon="FILE_REFRESH")
+        row.prop(armature, "hide_viewport", text="")
         row.operator("facewright.remove_marker_rig", text="", icon="X")
 
         nodes = correction_modifier(head)

@@ -32,6 +32,8 @@ class FACEWRIGHT_PT_scan_registration(SidebarPanel):
         if (names := landmark_empties(head).keys()) and active and active != head:
             shared = len(names & landmark_empties(active).keys())
             paragraph(layout, context, f"'{active.name}' has {shared} of {len(names)} landmarks.")
+        elif not (names or options.use_markers):
+            paragraph(layout, context, "Without any, a wide smile's corners can fall short.")
         if options.use_markers or current_take(context):
             layout.prop(options, "use_markers")
             if options.use_markers:

@@ -40,6 +40,7 @@ from .deformer_rig_parts import (
 from .node_building import Graph, Value
 
 _ALIKE = 2e-7  # meters: a part whose corrections differ by less is computed once
+_AT_REST = 1e-8  # meters, on average over the markers
 
 
 def correction_graph(
@@ -62,7 +63,8 @@ def correction_graph(
         terms.append(_turns(graph, vertices, deformer, weights, probe.strength))
     offsets = vertices.compute(sum(terms[1:], terms[0]))
     pulled = vertices.compute(offsets.at(index) + _pull(graph, deformer, skin, probe, offsets))
-    offset = _either(probe.any_pull, pulled, offsets).at(index)
+    # While only the sliders play, the markers rest, and all of the above is skipped.
+    offset = _either(probe.any_motion, _either(probe.any_pull, pulled, offsets)).at(index)
     if np.array_equal(to_local, np.diag(to_local.diagonal())):
         offset = offset * to_local.diagonal()
     else:
@@ -112,13 +114,15 @@ class _Probe:
         self.reach, self.strength, self.use_signals = (
             points.at(first + each).split()[0] for each in range(3)
         )
+        moved = Table(graph, sizes=[count]).mean(self.offsets.at(index).length())
+        self.any_motion = (moved.at(0) + self.use_signals).above(_AT_REST)
         listed = Table(graph, max(len(signals), 1))
         self.signals = listed.compute(points.at(index + float(first + 3)).split()[0])
 
 
-def _either(condition: Value, chosen: Column, otherwise: Column) -> Column:
-    """Return one of two results. Blender does not compute the other."""
-    inputs = condition, otherwise.geometry, chosen.geometry
+def _either(condition: Value, chosen: Column, otherwise: Column | None = None) -> Column:
+    """Return one of two results, or zeros. Blender does not compute the other."""
+    inputs = condition, otherwise.geometry if otherwise else None, chosen.geometry
     switch = condition.graph.node("GeometryNodeSwitch", *inputs, input_type="GEOMETRY")[0]
     return chosen._replace(geometry=switch)
 

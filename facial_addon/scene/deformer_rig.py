@@ -59,6 +59,7 @@ __all__ = [
 _SKIN = "Marker Rig"  # the Armature modifier's name
 _SAME = 2e-6  # meters
 _MARKER_SIZE = 0.025  # of the markers' spread
+_SKULL_SIZE = 0.08  # of its bone
 
 
 def build_rig(head: Object, deformer: Deformer) -> Object:
@@ -225,6 +226,12 @@ def _add_bones(head: Object, armature: Any, deformer: Deformer, heads: Floats) -
     bones = [*marker_bones(armature), *bones_in_role(armature, SKULL)]
     shapes = (each.custom_shape for each in bones if each.custom_shape)
     shape = next((each for each in shapes if RECORD in each), None)
+    if bones[-1].custom_shape is None:  # above the crown, clear of the face
+        upward, skull = rig_to_world(head)[2, :3], bones[-1]
+        upward = upward / np.linalg.norm(upward)
+        crown = np.ptp(neutral @ upward) / 2 / record["unit"]
+        skull.custom_shape_scale_xyz = (_SKULL_SIZE,) * 3
+        skull.custom_shape_translation = upward * (crown + 1.5 * _SKULL_SIZE * skull.bone.length)
     for posed in bones:
         if posed.custom_shape is None:
             posed.custom_shape = shape = shape or ball_shape(f"{head.name} Marker Shape")
