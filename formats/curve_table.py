@@ -127,7 +127,6 @@ def read_table(
     if not blocks:
         raise FacewrightError(f"'{source}' has a header but no rows. Export it again.")
     table, column = np.concatenate(blocks), header.time_column
-    blocks.clear()  # or a long table would be held three times
     kept = [index for index in range(width) if index not in (column, *header.text_columns)]
     names, values = tuple(header.cells[index] for index in kept), table[:, kept]
     notes = tuple(header.cells[index] for index in header.text_columns if index != column)
