@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from ..deform.scan_checks import check_positions
 from ..deform.scan_set import ScanSet
 from ..deform.stabilize import stabilize_scans_steps
@@ -113,15 +113,22 @@ def rig_from_examples_steps(
             free[:, blink] = 1 - seam
     weights = shape_weights(rig.rules, values)
     seen = np.flatnonzero(np.abs(weights).max(axis=0) >= _FAINT)
-    scaled = whole.deltas * gains[:, None, None].astype(np.float32)
-    deltas = scaled[:, : len(rest)]
-    if len(seen):
-        misses = offsets - np.tensordot(weights.astype(np.float32), deltas, 1).transpose(1, 0, 2)
-        reach = prior.reach[:, seen] * gains[seen].astype(np.float32)
-        steps = _shape_changes(prior, deltas[seen], weights[:, seen], misses, reach, free[:, seen])
-        deltas[seen] += yield from portion(steps, 0.6, 1)
     learned = tuple(rig.shape_names[index] for index in seen)
-    result = _measured(prior, replace(rig, deltas=deltas), examples, values, learned)
+    for start, end in ((0.6, 0.9), (0.9, 1.0)):
+        scaled = whole.deltas * gains[:, None, None].astype(np.float32)
+        deltas = scaled[:, : len(rest)]
+        if len(seen):
+            posed = np.tensordot(weights.astype(np.float32), deltas, 1).transpose(1, 0, 2)
+            reach = prior.reach[:, seen] * gains[seen].astype(np.float32)
+            steps = _shape_changes(
+                prior, deltas[seen], weights[:, seen], offsets - posed, reach, free[:, seen]
+            )
+            deltas[seen] += yield from portion(steps, start, end)
+        result, poor = _measured(prior, replace(rig, deltas=deltas), examples, values, learned)
+        if poor.mean() <= 0.5:
+            break
+        # Straining for what is out of reach crumples the shapes, so count that much as noise.
+        prior.noise = float(result.misses.mean()) / prior.radius
     return replace(result, rig=replace(whole, deltas=scaled))
 
 
@@ -193,7 +200,8 @@ def _limited(change: Floats, reach: Floats) -> Floats:
 
 def _measured(
     prior: ShapePrior, rig: FaceRig, examples: ScanSet, values: Floats, learned: tuple[str, ...]
-) -> ExampleRig:
+) -> tuple[ExampleRig, Bools]:
+    """Return the result, and which examples (E,) it misses badly."""
     offsets = examples.deltas
     sizes = np.linalg.norm(offsets, axis=2)
     moving = prior.areas * (sizes >= 0.05 * sizes.max(axis=1, keepdims=True))
@@ -208,4 +216,4 @@ def _measured(
         f"The sliders cannot make {listed([examples.names[i] for i in np.flatnonzero(poor)])} "
         "without losing their meaning. Check the guesses, and that the scans are registered."
     )
-    return ExampleRig(rig, values, after, before, learned, (warning,) if poor.any() else ())
+    return ExampleRig(rig, values, after, before, learned, (warning,) if poor.any() else ()), poor

@@ -84,6 +84,7 @@ class ShapePrior:
         share = np.maximum(reach, 0) / self._peaks
         reach = self._peaks * ((1 - _RAISED) * share + _RAISED * share / (share + _KNEE))
         self.reach = reach.astype(np.float32)  # (V, S), in meters
+        self.noise = _NOISE  # what no shape should explain, as a share of the radius
         self.blinks = [index for index, name in enumerate(rig.shape_names) if is_blink(name)]
 
     def gradients(self, deltas: Floats, triangles: Ints | None = None) -> Floats:
@@ -105,7 +106,7 @@ class ShapePrior:
         return solved[self._nodes].astype(np.float32)
 
     def vertex_field(self, deltas: Floats, reach: Floats) -> Field:
-        return Field(deltas, _OWN / np.sqrt(3) * reach, _NOISE * self.radius)
+        return Field(deltas, _OWN / np.sqrt(3) * reach, self.noise * self.radius)
 
     def triangle_field(self, deltas: Floats, reach: Floats, rows: Ints | None = None) -> Field:
         shapes = self.gradients(deltas, rows)
@@ -114,7 +115,7 @@ class ShapePrior:
         mean = csr_matrix((*entries, 3 * np.arange(len(corners) + 1)), (len(corners), len(reach)))
         near = mean @ reach / np.float32(_SLOPE_RUN * self.radius)
         strain = np.sqrt(np.einsum("tsk,tsk->ts", shapes, shapes)) * (near > 0)
-        return Field(shapes, _OWN / 2 * np.hypot(near, strain), 10 * _NOISE)
+        return Field(shapes, _OWN / 2 * np.hypot(near, strain), 10 * self.noise)
 
     def gain_covariance(self) -> Floats:
         """Return how (S, S) gains vary: alike for mirrored shapes, and a little for neighbors."""

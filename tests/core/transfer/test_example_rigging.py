@@ -102,3 +102,13 @@ def test_bad_input_is_named(plain):
     moved = replace(plain.neutral, positions=plain.neutral.positions * 1.1)
     with pytest.raises(FacewrightError, match="Transfer it"):
         rig_from_examples(replace(plain, neutral=moved), scans)
+
+
+def test_scans_that_are_out_of_reach_do_not_crumple_a_faint_slider(plain):
+    guesses = {"faint": {"mouthSmileLeft": 0.2}}
+    scans = scans_at(plain, **guesses)
+    ripples = 0.003 * np.sin(300 * plain.neutral.positions[:, ::-1])
+    scans = replace(scans, positions=(scans.positions + ripples).astype(np.float32))
+    result = rig_from_examples(plain, scans, guesses, replace(ALIGNED, guess_error=0))
+    assert result.warnings
+    assert cosines(result, plain).min() > 0.95
