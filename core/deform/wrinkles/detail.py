@@ -24,14 +24,14 @@ class DenseSurface:
     def __init__(self, mesh: Mesh) -> None:
         self._triangles, self._normals = mesh.triangles, mesh.vertex_normals.astype(np.float32)
         self._positions = mesh.positions.astype(np.float32)
-        a, b, c = (self._positions[corner] for corner in self._triangles.T)
+        a, b, c = (self._positions.take(corner, axis=0) for corner in self._triangles.T)
         self._tree = cKDTree((a + b + c) / 3, balanced_tree=False, compact_nodes=False)
 
     def along(self, points: Floats, normals: Floats, reach: float) -> tuple[Floats, Floats]:
         """Return its heights (N,) over the points and its normals (N, 3); NaN where it is not."""
         heights = np.zeros(len(points), np.float32)
         for _ in range(2):  # the nearest triangle, and then the one that the normal passes through
-            nearest = self._tree.query(points + heights[:, None] * normals, eps=0.2)[1]
+            nearest = self._tree.query(points + heights[:, None] * normals, eps=0.2, workers=-1)[1]
             triangles = self._triangles[nearest]
             a, b, c = (self._positions[corner] for corner in triangles.T)
             one, two, offset = b - a, c - a, points - a
