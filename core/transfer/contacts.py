@@ -35,9 +35,11 @@ class Contacts:
 def slice_at(positions: Floats, triangles: Ints, x: float) -> tuple[Ints, Floats]:
     """Return the triangles (N, 3) that a plane cuts, and weights (N, 2, 3) for the cuts' ends."""
     # Slightly aside, since a symmetric mesh has whole rows of vertices on round numbers.
-    sides = positions[triangles, 0] - (x + 0.0137)
-    cut = (sides.min(axis=1) <= 0) & (sides.max(axis=1) > 0)
-    here, there = sides[cut], np.roll(sides[cut], -1, axis=1)
+    sides = positions[:, 0] - (x + 0.0137)
+    a, b, c = (sides > 0)[triangles].T
+    cut = (a != b) | (b != c)
+    here = sides[triangles[cut]]
+    there = np.roll(here, -1, axis=1)
     rows, edges = np.nonzero((here > 0) != (there > 0))
     shares = (here[rows, edges] / (here - there)[rows, edges])[:, None]
     weights = (1 - shares) * np.eye(3)[edges] + shares * np.eye(3)[(edges + 1) % 3]
