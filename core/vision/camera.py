@@ -154,10 +154,13 @@ class Camera:
 
     def _radial(self, square: Floats) -> tuple[Floats, Floats]:
         """Return the radial gain at a squared radius, and its derivative by that."""
-        k1, k2, _, _, k3, k4, k5, k6 = self.coefficients
-        below = 1 + square * (k4 + square * (k5 + square * k6))
-        gain = (1 + square * (k1 + square * (k2 + square * k3))) / below
+        k1, k2, _, _, k3, k4, k5, k6 = self.coefficients.tolist()
+        gain = 1 + square * (k1 + square * (k2 + square * k3))
         slope = k1 + square * (2 * k2 + 3 * k3 * square)
+        if not (k4 or k5 or k6):
+            return gain, slope
+        below = 1 + square * (k4 + square * (k5 + square * k6))
+        gain = gain / below
         return gain, (slope - gain * (k4 + square * (2 * k5 + 3 * k6 * square))) / below
 
     def _bend(self, plane: Floats) -> Floats:
@@ -167,9 +170,11 @@ class Camera:
         return plane * gain + square * tangential
 
     def _bend_jacobian(self, plane: Floats) -> Floats:
-        tangential = self.coefficients[[3, 2]]
-        gain, slope = self._radial((plane**2).sum(axis=-1)[..., None, None])
-        column, row = plane[..., :, None], plane[..., None, :]
-        shear = column * tangential + tangential[:, None] * row
-        along = gain + 2 * (plane @ tangential)[..., None, None]
-        return along * np.eye(2) + 2 * (slope * column * row + shear)
+        p1, p2 = self.coefficients[2:4].tolist()
+        x, y = plane[..., 0], plane[..., 1]
+        gain, slope = self._radial(x * x + y * y)
+        jacobian = np.empty((*plane.shape, 2))
+        jacobian[..., 0, 0] = gain + 2 * (x * (slope * x + 3 * p2) + p1 * y)
+        jacobian[..., 1, 1] = gain + 2 * (y * (slope * y + 3 * p1) + p2 * x)
+        jacobian[..., 0, 1] = jacobian[..., 1, 0] = 2 * (x * (slope * y + p1) + p2 * y)
+        return jacobian

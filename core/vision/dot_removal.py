@@ -39,9 +39,10 @@ def remove_dots(image: Image, look: DotLook) -> Image:
     # A spot in cluttered surroundings is part of a brow or a crease, unless it is as deep as paint.
     paint = (spots.clutter < 0.6) | (spots.contrasts > 0.7 * look.contrast)
     centers = np.vstack([spots.centers[paint], large.centers])
-    for (x, y), radius in zip(centers, [*spots.radii[paint], *large.radii], strict=True):
-        reach = _COVER * max(radius, 0.8 * look.radius) + 0.5
-        cv2.circle(mask, (round(16 * x), round(16 * y)), round(16 * reach), (1,), -1, shift=4)
+    radii = np.concatenate([spots.radii[paint], large.radii], dtype=float)
+    circles = np.column_stack([centers, _COVER * np.maximum(radii, 0.8 * look.radius) + 0.5])
+    for x, y, reach in np.rint(16 * circles).astype(int).tolist():
+        cv2.circle(mask, (x, y), reach, (1,), -1, shift=4)
     return np.asarray(cv2.inpaint(image, mask, 2, cv2.INPAINT_NS), np.uint8)
 
 

@@ -25,6 +25,7 @@ _GUESS_SPREAD = np.radians(14)
 _COUPLING = np.kron([[1, -1], [-1, 1]], np.diag(np.radians([12.0, 1.5]) ** -2))
 _YAWS, _PITCHES = np.radians(np.arange(-48, 49, 3.0)), np.radians(np.arange(-39, 37, 3.0))
 _GRID = np.stack(np.meshgrid(_YAWS, _PITCHES), axis=-1).reshape(-1, 2)
+_GRID_PARTS = 6  # searched in turn, so that the working arrays stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,14 +142,16 @@ def _agreement(misses: Floats, cosines: Floats, tolerance: float) -> Floats:
 def _search(eyeballs: Eyeballs, frame: Sequence[Rays], tolerance: float) -> Floats:
     """Return the gaze (2, 2), on a grid, whose rims run along the most edges."""
     ways, scores = directions(_GRID).astype(np.float32), []
+    rim = float(eyeballs.iris_depth), float(eyeballs.iris_radius)  # numpy's would widen the arrays
     for center, rays in zip(eyeballs.centers, frame, strict=True):
         vectors = np.array([rays.origins - center, rays.directions, rays.brighter], np.float32)
-        along = ways @ vectors.transpose(0, 2, 1)
-        fits = _against_rim(tuple(vectors), along, eyeballs.iris_depth, eyeballs.iris_radius)
         # Both sides of an iris count for more than one side that is twice as long.
         sides = (rays.brighter[:, :1] * [1, -1] > 0) * rays.strengths[:, None]
-        votes = _agreement(*fits, tolerance) @ sides.astype(np.float32)
-        score = np.sqrt(votes + 2).sum(axis=1)
+        votes = []
+        for some in np.array_split(ways, _GRID_PARTS):
+            fits = _against_rim(tuple(vectors), some @ vectors.transpose(0, 2, 1), *rim)
+            votes.append(_agreement(*fits, tolerance) @ sides.astype(np.float32))
+        score = np.sqrt(np.vstack(votes) + 2).sum(axis=1)
         if len(rays.guesses):
             hits = onto_sphere(rays.guesses[:, 0], rays.guesses[:, 1], center, eyeballs.radius)
             away = np.square(_GRID - angles(hits - center).mean(axis=0)).sum(axis=1)
