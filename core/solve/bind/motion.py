@@ -11,6 +11,7 @@ from ..box_qp import BoxQP
 from ..head_free import HeadFreeSpace
 
 _OVERSHOOT = 1.5  # an actor may go further than the character
+_MARKERS_AT_ONCE = 8  # each needs matrices of strokes by strokes
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,17 +101,28 @@ def motion_costs(
     covariance = np.linalg.inv(flat.T @ weighted + prior)
     poses = offsets.reshape(frame_count, -1) @ weighted @ covariance
 
+    own, costs = offsets.transpose(1, 0, 2), np.empty(candidates.shape[:2])
+    for first in range(0, marker_count, _MARKERS_AT_ONCE):
+        some = slice(first, first + _MARKERS_AT_ONCE)
+        heads = np.broadcast_to(head[some, None], (*candidates[some].shape[:3], 6))
+        places = np.concatenate([candidates[some], heads], axis=3, dtype=np.float32)
+        costs[some] = _blind_costs(own[some], design[some], noise[some], places, poses, covariance)
+    scaled: Floats = observations / 2 * costs
+    return scaled
+
+
+def _blind_costs(
+    own: Floats, design: Floats, noise: Floats, places: Floats, poses: Floats, covariance: Floats
+) -> Floats:
+    """Return twice the negative log likelihood (M, N) of some markers' motion (M, F, 3)."""
     # Take each marker back out of the estimate: a rank-three downdate.
     reach = design @ covariance
     slack = noise[:, None, None] * np.eye(3) - reach @ design.transpose(0, 2, 1)
     gains = np.linalg.solve(slack, reach)
-    own = offsets.transpose(1, 0, 2)
     blind_poses = poses - (own - poses @ design.transpose(0, 2, 1)) @ gains
     blind_covariances = covariance + reach.transpose(0, 2, 1) @ gains
 
-    heads = np.broadcast_to(head[:, None], (*candidates.shape[:3], 6))
-    places = np.concatenate([candidates, heads], axis=3, dtype=np.float32)
-    rows = places.reshape(marker_count, -1, places.shape[-1])
+    frame_count, rows = len(poses), places.reshape(len(places), -1, places.shape[-1])
 
     def sandwiched(middle: Floats) -> Floats:
         left = np.empty_like(rows)
@@ -127,5 +139,5 @@ def motion_costs(
     cofactors = np.cross(spread[..., [1, 2, 0], :], spread[..., [2, 0, 1], :])
     determinants = np.einsum("...d,...d", cofactors[..., 0, :], spread[..., 0, :])
     misfit = np.einsum("...ij,...ij", cofactors, scatter) / determinants
-    costs: Floats = observations / 2 * (misfit + np.log(determinants))
+    costs: Floats = misfit + np.log(determinants)
     return costs
