@@ -13,7 +13,6 @@ from typing import Any
 from ..core.errors import FacewrightError
 from ..formats.scratch_arrays import spilling_to
 from ..formats.settings_file import read_settings_tables
-from .batch.allocator import keep_freed_memory
 from .batch.plan import Draft, folded, plan_from_files, with_stages, with_takes
 from .batch.plan_text import plan_figures, plan_lines
 from .batch.preflight import grouped, preflight
@@ -53,7 +52,6 @@ def run(arguments: Namespace) -> Report:
     from .batch.run import run_plan
     from .batch.run_past import with_earlier_takes
 
-    keep_freed_memory()
     with ProgressLine() as line:
         record = run_plan(
             plan, problems, arguments.scheduler, arguments.workers, on_progress=line.show

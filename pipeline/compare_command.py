@@ -8,7 +8,7 @@ from ..core.errors import FacewrightError
 from ..formats.output import check_destination
 from .batch.compare import Json, compare_runs, reasons
 from .batch.compare_page import comparison_page
-from .batch.report import PAGE, read_report
+from .batch.report import PAGE, PREVIOUS, read_report
 from .paths import extension
 from .report import Report
 from .reports.page import write_page
@@ -22,7 +22,12 @@ def run(arguments: Namespace) -> Report:
         if extension(out) not in (".html", ".htm"):
             raise FacewrightError(f"'{out.name}' is not a page. Give a name that ends in .html.")
         check_destination(out)
-    runs = read_report(arguments.before), read_report(arguments.after)
+    before, after = arguments.before, arguments.after
+    if after is None:
+        before, after = read_report(before)["folder"] / PREVIOUS, before
+        if not before.exists():
+            raise FacewrightError(f"'{after}' has had only one run. Give another to compare with.")
+    runs = read_report(before), read_report(after)
     if out and any(out.resolve() == (run["folder"] / PAGE).resolve() for run in runs):
         raise FacewrightError(f"'{out}' is a run's own report. Give the comparison another name.")
     try:
@@ -30,7 +35,7 @@ def run(arguments: Namespace) -> Report:
         page = comparison_page(comparison, *runs) if out else None
     except (LookupError, TypeError, AttributeError) as error:
         raise FacewrightError(
-            f"The report of '{arguments.before}' or '{arguments.after}' is damaged ({error!r}). "
+            f"The report of '{before}' or '{after}' is damaged ({error!r}). "
             "Run that batch again to write it."
         ) from error
     lines = list(_lines(comparison))

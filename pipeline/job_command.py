@@ -7,7 +7,6 @@ from argparse import Namespace
 
 from ..formats.scratch_arrays import spilling_to
 from .batch import job_steps
-from .batch.allocator import keep_freed_memory
 from .batch.report import PAGE, write_report
 from .batch.run_record import TakeRecord
 from .batch.tasks import STATE_FOLDER
@@ -19,7 +18,6 @@ def run(arguments: Namespace) -> Report:
     if arguments.step == "prepare":
         return Report([f"Rigs and models prepared: {job_steps.prepare(plan)}"])
     if arguments.step == "takes":
-        keep_freed_memory()
         record = job_steps.run_takes(plan, arguments.first, arguments.count)
         return Report([_line(take) for take in record.takes])
     record = job_steps.gather(plan)

@@ -19,7 +19,6 @@ from distributed import Client, KilledWorker, LocalCluster
 from toolz import pipe  # type: ignore[import-untyped]
 
 from ...core.errors import FacewrightError
-from .allocator import WORKER_ENVIRONMENT
 from .failures import Fault
 from .worker import CRASH, Job
 
@@ -36,7 +35,10 @@ _ONE_THREAD = (
 _LOCAL: dict[str, Any] = {
     "distributed.nanny.pre-spawn-environ": {
         **dict.fromkeys((*_ONE_THREAD, "VECLIB_MAXIMUM_THREADS"), 1),
-        **WORKER_ENVIRONMENT,
+        # Dask's own value hands every freed array back to the system, to be paged in again.
+        "MALLOC_TRIM_THRESHOLD_": 256 * 2**20,
+        "MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
+        "MALLOC_TOP_PAD_": 64 * 2**20,
     },
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],

@@ -39,7 +39,7 @@ def compare_runs(before: Json, after: Json) -> Json:
     for name in old | new:
         take = _compared(name, old.get(name), new.get(name))
         if name in old and name in new and _keys(old[name]) != _keys(new[name]):
-            take["causes"] = list(_causes(old[name], new[name]))
+            take["causes"] = list(dict.fromkeys(_causes(old[name], new[name])))
             take["curves"] = _curve_change(_tables(before, old[name]), _tables(after, new[name]))
             # Without the deliveries, the figures are all that there is to go by.
             if take["change"] == "same" and (_curve_words(take["curves"]) or take["figures"]):
@@ -77,7 +77,9 @@ def reasons(take: Json) -> Iterator[tuple[str, str]]:
         yield "worse", "It is only in the first run."
     yield from (("new fault", fault["text"]) for fault in take["new_faults"])
     for figure in take["figures"][:: -1 if take["change"] == "better" else 1]:
-        words = f"{figure['label']}: {number(figure['before'])} to {number(figure['after'])}."
+        words = f"{figure['label']}: {number(figure['before'])} to {number(figure['after'])}"
+        character = figure["node"].partition("@")[2]
+        words += f" on {character}." if character else "."
         yield "worse" if figure["regression"] > 0 else "better", words
     yield from (("curves", words) for words in _curve_words(take["curves"]))
     yield from (("cause", cause) for cause in take["causes"])
@@ -173,7 +175,8 @@ def _causes(old: Json, new: Json) -> Iterator[str]:
         for key in differing:
             yield f"{name}.{key}: {before.get(key, 'default')} to {after.get(key, 'default')}."
         if not differing and not changed & set(node["needs"]):
-            yield f"{name} has the same settings: a file that it reads, or Facewright, changed."
+            stage = name.partition("@")[0]  # a new take is new to every character
+            yield f"{stage} has the same settings: a file that it reads, or Facewright, changed."
 
 
 def _settings(node: Json) -> Iterator[tuple[str, Any]]:

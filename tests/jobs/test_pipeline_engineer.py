@@ -44,7 +44,7 @@ def test_a_broken_take_is_found_mended_and_run_alone(git_install, run, tmp_path)
     assert "20 takes: 1 done, 19 up to date" in facewright(BATCH)
     assert [len(take["solves"]) for take in reported().values()] == [2] * 20
     assert len(list(out.glob("*/*.csv"))) == 40 and not (out / "failures").exists()
-    changes = json.loads(facewright("compare solved/report.previous.json solved --json"))["takes"]
+    changes = json.loads(facewright("compare solved --json"))["takes"]
     assert {t["name"]: t["change"] for t in changes if t["change"] != "same"} == {
         "phone 7": "fixed"
     }

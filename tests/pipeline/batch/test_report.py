@@ -159,7 +159,7 @@ def test_the_report_is_written_again_only_if_it_would_differ(facewright, tmp_pat
     write_report(record, 0)
     assert "one" in page.read_text(encoding="utf-8")
     worse = run_of(tmp_path, [measured_take("one", changed(sound[2], residual_mm=5))])
-    assert not (tmp_path / "report.previous.json").exists()
+    assert "only one run" in facewright("compare", ".").err
     assert "5.00 mm" in write_report(worse, 0)[0]
     comparison = facewright("compare", "report.previous.json", ".", "--json").json
     assert comparison["totals"]["worse"] == 1
