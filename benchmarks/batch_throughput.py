@@ -2,8 +2,10 @@
 
 Every run is a new process, timed by the clock from its start to its end, with its report. The bare
 solves are one process that reads each take, solves it and writes its curves, on one thread. A
-shared machine's speed wanders over minutes, so the three long runs take turns and each keeps its
-best time.
+shared machine's speed wanders over minutes, so one worker and two take turns and each keeps its
+best time. That is too rough for the few percent that the batch adds. For those, the bare solves and
+a batch share one core at the same time and their processor times are compared; whatever time the
+batch spends waiting when it runs alone is added.
 """
 
 import argparse
@@ -13,8 +15,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core.solve.workflow import solve_take
 from ..formats.binding_file import write_binding
@@ -51,19 +55,41 @@ def write_shoot(folder: Path, count: int) -> None:
             write_binding(folder / "actor.json", solve_take(rig, take).binding)
 
 
-def timed(label: str, folder: Path, *arguments: str) -> float:
-    began, before = time.perf_counter(), os.times()
-    subprocess.run(
-        [sys.executable, *arguments],
-        cwd=folder,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-        capture_output=True,
-        check=True,
-    )
-    seconds, after = time.perf_counter() - began, os.times()
-    processor = sum(after[2:4]) - sum(before[2:4])
-    print(f"  {label:<44}{seconds:>10.2f} s ({processor:.2f} s of processor time)", flush=True)
-    return seconds
+class Seconds(NamedTuple):
+    clock: float
+    processor: float
+
+
+def timed(folder: Path, runs: Mapping[str, Sequence[str]]) -> list[Seconds]:
+    """Run Python with each label's arguments. Several share one core, and so its changing speed."""
+    began, times = time.perf_counter(), []
+    processes = {
+        label: subprocess.Popen(
+            [sys.executable, *arguments],
+            cwd=folder,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        for label, arguments in runs.items()
+    }
+    if len(runs) > 1 and sys.platform == "linux":
+        for process in processes.values():
+            os.sched_setaffinity(process.pid, {max(os.sched_getaffinity(0))})
+    for label, process in processes.items():
+        before = os.times()
+        if process.wait():
+            raise subprocess.CalledProcessError(process.returncode, process.args)
+        clock, after = time.perf_counter() - began, os.times()
+        user, system = after[2] - before[2], after[3] - before[3]
+        print(f"  {label:<44}{clock:>10.2f} s (user {user:.2f}, system {system:.2f})", flush=True)
+        times.append(Seconds(clock, user + system))
+    return times
+
+
+def batch_line(out: str, workers: int, pictures: int = 0) -> list[str]:
+    line = f"-m facewright batch takes --rig rig.npz --binding actor.json --out {out}"
+    return f"{line} --workers {workers} --pictures {pictures}".split()
 
 
 def main() -> int:
@@ -79,30 +105,33 @@ def main() -> int:
         folder = Path(name)
         write_shoot(folder, count)
 
-        def batch(label: str, out: str, *options: str) -> float:
-            line = "-m", "facewright", "batch", "takes", "--rig", "rig.npz", "--out", out
-            return timed(label, folder, *line, "--binding", "actor.json", *options)
+        def batch(label: str, out: str, workers: int, pictures: int = 0) -> Seconds:
+            return timed(folder, {label: batch_line(out, workers, pictures)})[0]
 
-        plain = "--pictures", "0"
-        bare = one = two = float("inf")
+        together = {
+            "bare solves, sharing a core": ["-c", _BARE],
+            "with a batch": batch_line("one", 1),
+        }
+        bare, beside = timed(folder, together)
+        turns = []
         for _ in range(options.rounds):
-            for out in ("bare", "one", "two"):
+            for out in ("one", "two"):
                 shutil.rmtree(folder / out, ignore_errors=True)
-            bare = min(bare, timed("bare solves", folder, "-c", _BARE))
-            one = min(one, batch("one worker", "one", "--workers", "1", *plain))
-            two = min(two, batch("two workers", "two", "--workers", "2", *plain))
-        again = batch("again, with nothing changed", "two", "--workers", "2", *plain)
-        pictured = batch("again, adding pictures of the worst ten", "two", "--workers", "2")
-        pictured_again = batch("again, with those pictures", "two", "--workers", "2")
+            turns.append((batch("one worker", "one", 1), batch("two workers", "two", 2).clock))
+        one, two = min(turn[0] for turn in turns), min(turn[1] for turn in turns)
+        again = batch("again, with nothing changed", "two", 2).clock
+        pictured = batch("again, adding pictures of the worst ten", "two", 2, 10).clock
+        pictured_again = batch("again, with those pictures", "two", 2, 10).clock
         differing = sum(
             (folder / out / table.name).read_bytes() != table.read_bytes()
             for table in (folder / "bare").iterdir()
             for out in ("one", "two")
         )
     print(f"  {'the pictures alone':<44}{pictured - again:>10.2f} s")
+    added = beside.processor / bare.processor * max(one.clock / one.processor, 1) - 1
     met = [
-        at_least("two workers, times as fast as one", one / two, 1.7),
-        at_most("added to the bare solves, %", 100 * (one / bare - 1), 15),
+        at_least("two workers, times as fast as one", one.clock / two, 1.7),
+        at_most("added to the bare solves, %", 100 * added, 15),
         at_most("a rerun, % of the first run", 100 * max(again, pictured_again) / two, 5),
         at_least("hours of capture per hour", capture / two, 32),
         at_most("tables that differ from the bare solves'", differing, 0),
