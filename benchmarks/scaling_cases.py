@@ -1,8 +1,10 @@
 """The cases of `scaling`. Each makes its input in the current folder, and returns the job."""
 
 import importlib
+import io
 import json
 from collections.abc import Callable
+from contextlib import redirect_stderr
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
@@ -68,8 +70,9 @@ def _command(line: str) -> Job:
     importlib.import_module(f"..pipeline.{line.split()[0]}_command", __package__)
 
     def job() -> None:
-        if cli.main(line.split()):
-            raise RuntimeError(f"'facewright {line}' failed.")
+        with redirect_stderr(io.StringIO()) as said:
+            if cli.main(line.split()):
+                raise RuntimeError(said.getvalue())
 
     return job
 
@@ -155,9 +158,9 @@ def _drag_on_layer(frames: int) -> Job:
     _keying(frames)()
     corner = next(v for name, v in key_handles(sample_rig()).items() if "corner" in name.lower())
 
-    def drag(frame: int) -> None:
+    def drag(frame: int) -> object:
         bpy.context.scene.frame_set(frame)  # type: ignore[union-attr]
-        operators.drag_point(vertex=corner, translation=(0, 0, 0.002))
+        return operators.drag_point(vertex=corner, translation=(0, 0, 0.002))
 
     drag(10)  # reads the rig, once
     return lambda: [drag(frame) for frame in range(40, 240, 40)]
