@@ -172,7 +172,7 @@ class Camera:
     def _bend_jacobian(self, plane: Floats) -> Floats:
         p1, p2 = self.coefficients[2:4].tolist()
         x, y = plane[..., 0], plane[..., 1]
-        gain, slope = self._radial(x * x + y * y)
+        gain, slope = self._radial(np.square(x) + np.square(y))
         jacobian = np.empty((*plane.shape, 2))
         jacobian[..., 0, 0] = gain + 2 * (x * (slope * x + 3 * p2) + p1 * y)
         jacobian[..., 1, 1] = gain + 2 * (y * (slope * y + 3 * p1) + p2 * x)
