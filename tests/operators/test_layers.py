@@ -178,6 +178,10 @@ def test_solving_again_keeps_the_layers_and_another_take_sets_them_aside(
     table = curves_csv.read_curves(tmp_path / "other.csv")
     at = np.array([40 / bpy.context.scene.render.fps])
     assert table.resampled(["jawOpen"], at) == pytest.approx(0.7, abs=1e-3)
+    layers.set_pose_layer(face, "Late", {"jawOpen": 0.4}, {"jawOpen": 1}, "REPLACE", (400, 409, 4))
+    operators.export_curves(filepath=str(tmp_path / "longer.csv"))
+    assert curves_csv.read_curves(tmp_path / "longer.csv").duration == pytest.approx(17, abs=0.02)
+    layers.remove_layer(face, "Late")
 
     operators.export_live_link(filepath=str(tmp_path / "link.csv"))
     operators.import_capture(filepath=str(tmp_path / "link.csv"))
