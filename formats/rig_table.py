@@ -1,4 +1,4 @@
-"""A rig table as JSON. docs/rigging.md shows the layout."""
+"""A rig table as JSON. docs/topics/rigging.md shows the layout."""
 
 import json
 from pathlib import Path

@@ -1,6 +1,6 @@
 """A `.fwskin` file: a skin, then each frame's bones and packed residual.
 
-docs/skin_decomposition.md gives the layout. Writer and reader hold one frame at a time.
+docs/topics/skin_decomposition.md gives the layout. Writer and reader hold one frame at a time.
 """
 
 import struct

@@ -1,4 +1,4 @@
-"""Where a take's markers sit on the actor's own scans. docs/upres.md gives the method."""
+"""Where a take's markers sit on the actor's own scans. docs/topics/upres.md gives the method."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Binding a take's markers to a face with no clicks. docs/solving.md gives the method."""
+"""Binding a take's markers to a face with no clicks. docs/topics/solving.md gives the method."""
 
 from dataclasses import replace
 

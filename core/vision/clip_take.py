@@ -1,4 +1,4 @@
-"""A whole clip's landmarks to a take on the standard face. docs/video.md gives the method."""
+"""A clip's landmarks to a take on the standard face. docs/topics/video.md gives the method."""
 
 from dataclasses import dataclass
 

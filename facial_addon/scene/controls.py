@@ -35,7 +35,7 @@ _JAW_OPENING, _JAW_SWAY = math.radians(30), math.radians(6)
 
 
 def pick_controls(face: Object, specs: Sequence[str]) -> None:
-    """Make these the face's controls, beside its shape keys. docs/rigs.md has the grammar."""
+    """Make these the face's controls, beside its shape keys. See docs/topics/rigs.md."""
     store_channels(face, _Picker(face).picked([], [parse_spec(face, spec) for spec in specs]))
 
 

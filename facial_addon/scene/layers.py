@@ -1,6 +1,6 @@
 """Animation layers over a take: edits that fade out, and poses or curves that add or take over.
 
-docs/layers.md describes what they are made of.
+docs/topics/layers.md describes what they are made of.
 """
 
 import math

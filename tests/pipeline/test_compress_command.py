@@ -52,7 +52,7 @@ def compress(rig, poses, tmp_path, capfd):
 
 
 def weights_from_map(path, sliders):
-    """What docs/realtime.md tells an engine to do."""
+    """What docs/topics/realtime.md tells an engine to do."""
     content = json.loads(path.with_suffix(".map.json").read_text(encoding="utf-8"))
     assert content["version"] == 1 and [c["name"] for c in content["controls"]] == list(NAMES)
 

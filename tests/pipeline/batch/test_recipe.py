@@ -328,7 +328,7 @@ def test_part_of_a_plan_is_chosen_by_stage_character_and_label(studio):
 
 
 def test_every_recipe_in_the_manual_plans_without_a_remark(studio):
-    manual = (Path(__file__).parents[3] / "docs/recipes.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/topics/recipes.md").read_text(encoding="utf-8")
     examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     studio.takes(*(f"capture/tuesday/ann/{name}.c3d" for name in ("sc12_04", "a_slate")))
     studio.takes("capture/bo/b.c3d")
