@@ -1,14 +1,15 @@
 """Matrix products that are fast even where Blender's numpy has no tuned BLAS, as on Debian."""
 
+from typing import Any, cast
+
 import numpy as np
 from scipy.linalg.blas import get_blas_funcs
 
 from .arrays import Floats
 
-_BUILD = getattr(np.__config__, "CONFIG", {}).get("Build Dependencies", {})
-_IS_TUNED = any(
-    name in _BUILD.get("blas", {}).get("name", "") for name in ("openblas", "accelerate", "mkl")
-)
+_BUILD = cast(Any, np).show_config(mode="dicts")  # numpy 1.26's stubs lack `mode`
+_BLAS = _BUILD.get("Build Dependencies", {}).get("blas", {}).get("name", "")
+_IS_TUNED = any(name in _BLAS for name in ("openblas", "accelerate", "mkl"))
 
 
 def product(left: Floats, right: Floats, out: Floats | None = None) -> Floats:

@@ -52,7 +52,7 @@ class FACEWRIGHT_PT_scans(SidebarPanel):
         else:
             main_button(layout, context, "facewright.load_scans", **look)
             layout.operator("facewright.add_sample_scans", icon="MONKEY")
-        if any(RAW_SCAN in each for each in context.selected_objects):
+        if any(each.get(RAW_SCAN) is not None for each in context.selected_objects):
             paragraph(layout, context, "The selected scans have other vertices.", "INFO")
             layout.operator("facewright.register_scans", icon="MOD_SHRINKWRAP")
 

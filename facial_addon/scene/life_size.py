@@ -13,7 +13,7 @@ _PLAUSIBLE = (0.03, 4.0)  # meters across, from a doll's head to a whole body
 
 
 def across(head: Object) -> float:
-    return float(max(head.dimensions)) * meters_per_unit(head)
+    return float(max(head.dimensions[:])) * meters_per_unit(head)
 
 
 def has_odd_size(head: Object) -> bool:

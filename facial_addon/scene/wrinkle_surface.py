@@ -32,7 +32,7 @@ def add_uv_map(head: Object) -> str:
 
 def smooth_if_flat(head: Object) -> bool:
     """Shade the head smooth if no face of it is, and return whether it was changed."""
-    smooth = np.empty(len(head.data.polygons), bool)
+    smooth = np.empty(len(head.data.polygons), np.bool_)
     head.data.polygons.foreach_get("use_smooth", smooth)
     if not smooth.any():
         head.data.shade_smooth()
