@@ -106,6 +106,10 @@ class VisemeSet:
         poses = [self.poses.get(name, {}) for name in NAMES]
         return np.array([[pose.get(control, 0.0) for control in controls] for pose in poses], float)
 
+    def with_pose(self, viseme: str, pose: Mapping[str, float]) -> "VisemeSet":
+        """Return the set with one viseme replaced."""
+        return VisemeSet({**self.poses, viseme: dict(pose)})
+
 
 class Segments(NamedTuple):
     """A line as N visemes in order of time, from silence before it to silence after."""

@@ -226,7 +226,7 @@ def test_bad_timings_are_refused(rig, phone, message):
 
 
 def test_learning_recovers_poses_that_the_take_never_reaches(rig):
-    truth = VisemeSet({**default_visemes(rig).poses, "AA": {"jawOpen": 0.7, "mouthLeft": 0.3}})
+    truth = default_visemes(rig).with_pose("AA", {"jawOpen": 0.7, "mouthLeft": 0.3})
     timings = evenly_spoken("S AA T IY K AA S EH D AA SH UW " * 6, 0.06)
     take = lip_sync(rig, timings, truth).curves
     take.values[:, rig.control_names.index("mouthSmileLeft")] = 0.5
