@@ -1,6 +1,5 @@
 """Solve, solve a part again, and export the curves."""
 
-import math
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -25,7 +24,7 @@ from ..facial_addon.properties import (
 from ..facial_addon.scene import storage
 from ..facial_addon.scene.animation import read_curves, read_played_curves
 from ..facial_addon.scene.controls import control_names
-from ..facial_addon.scene.export_timeline import curve_layer_ends
+from ..facial_addon.scene.export_timeline import take_times
 from ..facial_addon.scene.face_parts import (
     check_face,
     face_parts,
@@ -233,8 +232,7 @@ class FACEWRIGHT_OT_export_curves(SaveOperator):
     def run(self, context: Context) -> str:
         face, take = need_face(context), need_take(context)
         timing, names = need_solve(context).timing, read_rough_rig(face).control_names
-        last = timing.seconds(max(curve_layer_ends(face_parts(face)), default=timing.start_frame))
-        times = np.arange(max(take.frame_count, math.ceil(last * take.rate) + 1)) / take.rate
+        times = take_times(face_parts(face), timing, take.rate, take.frame_count)
         curves = read_played_curves(face, names, times, timing)
         write_curves(self.path(), curves)
         return f"Exported {len(names)} curves to '{self.path()}'"

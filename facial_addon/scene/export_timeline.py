@@ -50,7 +50,7 @@ def timeline_of(scene: Scene, face: Object, meshes: Sequence[Object]) -> Timelin
         others = others[(others >= keys[0]) & (others <= keys[-1])]
     if len(keys) < max(2, _FEW * len(others)):  # a face that moves by bones or properties
         keys = np.union1d(keys, others)
-    ends = curve_layer_ends(meshes)
+    ends = _curve_layer_ends(meshes)
     if len(keys) < 2:  # moved by layers, NLA strips or drivers, if at all
         keys = np.array([scene.frame_start, max(scene.frame_end, scene.frame_start + 1)], float)
         ends = []
@@ -77,7 +77,19 @@ def timeline_of(scene: Scene, face: Object, meshes: Sequence[Object]) -> Timelin
     return Timeline(timing, rate, count, times[np.diff(times, prepend=-1.0) > same])
 
 
-def curve_layer_ends(meshes: Sequence[Object]) -> list[float]:
+def take_times(meshes: Sequence[Object], timing: Timing, rate: float, count: int) -> Floats:
+    """Return the seconds of a take's `count` samples, and of more if a layer plays past its end."""
+    last = max(_curve_layer_ends(meshes), default=timing.start_frame)
+    needed = math.ceil(timing.seconds(last) * rate - _ON_GRID) + 1
+    if needed > MAX_FRAMES:
+        raise FacewrightError(
+            f"A layer plays until frame {last:,.0f}, which takes {needed:,} samples, past the "
+            f"limit of {MAX_FRAMES:,}. Shorten it, or mute it."
+        )
+    return np.arange(max(count, needed)) / rate
+
+
+def _curve_layer_ends(meshes: Sequence[Object]) -> list[float]:
     """Return the first and last frame at which each line, clip or timed pose is at its fullest."""
     ends = []
     for track in (track for track in _layers_on(meshes) if "source" in track.notes):

@@ -155,6 +155,21 @@ def test_a_linked_or_copied_character_keeps_layers_of_its_own(character, tmp_pat
     assert shown == pytest.approx(before[0, :2] + 0.2, abs=1e-5)
 
 
+def test_exported_curves_go_past_the_take_only_as_far_as_needed(solved_file, operators, tmp_path):
+    def exported():
+        operators.export_curves(filepath=str(tmp_path / "curves.csv"))
+        return curves_csv.read_curves(tmp_path / "curves.csv").times
+
+    face, times = files.open_rig(solved_file), exported()
+    end = np.float32(1 + times[-1] * bpy.context.scene.render.fps)
+    frames = np.array([1, np.nextafter(end, np.float32(np.inf))], float)  # as keys round it
+    layers.set_curve_layer(face, "Clip", ["jawOpen"], frames, np.full((2, 1), 0.1))
+    assert len(exported()) == len(times)
+    layers.set_pose_layer(face, "Held", {"jawOpen": 0.4}, {"jawOpen": 1}, "ADD", (9, 10**6, 4))
+    with pytest.raises(RuntimeError, match="plays until frame 1,000,000"):
+        exported()
+
+
 def test_solving_again_keeps_the_layers_and_another_take_sets_them_aside(
     solved_file, operators, tmp_path
 ):
