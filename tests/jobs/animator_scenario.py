@@ -4,7 +4,6 @@ It takes FOLDER/take.c3d and FOLDER/line.wav or, for the manual's pictures, simu
 """
 
 import sys
-import time
 from pathlib import Path
 
 import bpy
@@ -37,16 +36,6 @@ FIXED_FRAME, PULL = 100, np.array([0, -12])  # pixels
 FRAMES = (30, FIXED_FRAME, 200)
 SIMULATED_PHONES = "sil m eh r iy r ow l d dh ah b ae r ah l sil"
 shapes = {}  # the face's vertices at some frames, after each stage
-seen["cpu"] = {}
-
-
-def timed(stage):
-    def timed_stage():
-        started = time.thread_time()
-        yield from stage()
-        seen["cpu"][stage.__name__] = round(time.thread_time() - started, 2)
-
-    return timed_stage
 
 
 def keep_shapes(name, frames):
@@ -163,4 +152,4 @@ def import_again():
     yield from screenshot("imported")
 
 
-play(*map(timed, (install, open_sample, import_take, solve, fix, speak, export, import_again)))
+play(install, open_sample, import_take, solve, fix, speak, export, import_again)

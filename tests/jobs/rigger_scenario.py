@@ -5,7 +5,6 @@ simulates them. It leaves FOLDER/rigged.blend, and what that must play and rende
 """
 
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,20 +36,10 @@ from driving import (
 SIMULATED = not (OUT / "head.obj").exists()
 DENSE = ("brows up", "frown", "smile", "squint")  # these stand for a scanner's own meshes
 POSE = {"browInnerUp": 1, "browOuterUp": 1, "mouthSmile": 0.9, "cheekSquint": 0.7}
-seen["cpu"] = {}
 
 
 def head():
     return window().scene.objects["head"]
-
-
-def timed(stage):
-    def timed_stage():
-        started = time.thread_time()
-        yield from stage()
-        seen["cpu"][stage.__name__] = round(time.thread_time() - started, 2)
-
-    return timed_stage
 
 
 def pose(values):
@@ -114,10 +103,13 @@ def rig():
 def load_scans():
     yield from open_panels("scans", "train", "wrinkles")
     yield from run("load_scans", directory=str(OUT / "scans"))
+    with in_view():
+        bpy.ops.view3d.view_all()
     yield from picture("scans")
     if len(window().view_layer.objects.selected) > 1:
         yield from press_button("register_scans")
         yield from finished()
+    look_at_head()
 
 
 def train():
@@ -166,6 +158,7 @@ def light():
     aim = Vector((0, -0.07, 0.02))
     studio.add_camera(scene, scene.collection, aim, Vector((-0.11, -0.47, 0.01))).data.lens = 75
     scene.objects["Key Light"].rotation_euler = (0.8, 0, -0.6)  # from above, to show the creases
+    view("WINDOW")[0].spaces.active.overlay.show_extras = False  # the lights' lines cross the face
     scene.render.engine, scene.cycles.use_denoising = "CYCLES", False
     scene.cycles.samples, scene.cycles.max_bounces = (48, 2) if SIMULATED else (4, 0)
     scene.render.resolution_x = scene.render.resolution_y = 560 if SIMULATED else 160
@@ -221,4 +214,4 @@ def save():
     yield
 
 
-play(*map(timed, (install, import_head, rig, load_scans, train, wrinkle, light, animate, save)))
+play(install, import_head, rig, load_scans, train, wrinkle, light, animate, save)

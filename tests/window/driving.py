@@ -246,9 +246,16 @@ def install():
         bpy.ops.ed.undo_push(message="Start")
 
 
+def _timed(stage):
+    """Note the stage's processor time, for whoever tunes it. No test judges it."""
+    started = time.thread_time()
+    yield from stage()
+    seen.setdefault("cpu", {})[stage.__name__] = round(time.thread_time() - started, 2)
+
+
 def play(*stages):
     """Run the stages in order, write what they saw, and quit."""
-    steps = (step for stage in stages for step in stage())
+    steps = (step for stage in stages for step in _timed(stage))
 
     def tick():
         try:
