@@ -76,7 +76,8 @@ def test_the_public_operators_are_those_listed_with_their_arguments(operators):
 
 def flags_by_command(parser, command):
     flags = {flag for action in parser._actions for flag in action.option_strings}
-    found = {command: flags - {"-h", "--help", "-o"}}
+    assert len(flags & {"-o", "--out", "--output"}) in (0, 3), command
+    found = {command: flags - {"-h", "--help", "-o", "--output"}}
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             for name, each in action.choices.items():
@@ -95,7 +96,7 @@ def test_every_command_is_listed_with_its_flags():
     assert {name: set(row.split()) for name, row in table.items()} == {n: flags[n] for n in table}
     sections = dict(section.split("\n", 1) for section in page.split("\n## "))
     unlisted = {
-        name: flags[name] - {"--output", *re.findall(r"--[\w-]+", sections.get(name, ""))}
+        name: flags[name] - {"--out", *re.findall(r"--[\w-]+", sections.get(name, ""))}
         for name in flags.keys() - table.keys()
     }
     assert {name: left for name, left in unlisted.items() if left} == {}

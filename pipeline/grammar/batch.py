@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from . import OUT
 from .shared import RIG, add_rig_options, add_take_options
 from .values import whole_number
 
@@ -15,7 +16,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("takes", nargs="+", metavar="TAKE", help="files, folders or patterns, or one .toml recipe")
     several = f"{RIG}; repeat it for several characters"
     add("--rig", type=Path, action="append", default=[], help=several)
-    add("-o", "--out", type=Path, metavar="DIR", help="the folder for deliveries and the report")
+    add(*OUT, type=Path, metavar="DIR", help="the folder for deliveries and the report")
     add("--binding", type=Path, metavar="FILE", help="a saved .json binding for every marker take")
     add("--settings", type=Path, metavar="FILE", help="solver settings, as .toml or .json")
     many: dict[str, Any] = {"type": _names, "action": "extend", "default": []}

@@ -5,6 +5,7 @@ import math
 import re
 from pathlib import Path
 
+from . import OUT
 from .values import number, positive
 
 SUMMARY = "Calibrate cameras from a filmed checkerboard or ChArUco board"
@@ -32,7 +33,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--square", type=_length, required=True, metavar="METERS", help="a square's side")
     add("--charuco", action="store_true", help="the board has ArUco markers in its squares")
-    add("-o", "--out", type=Path, required=True, metavar="FILE.json", help="the camera file")
+    add(*OUT, type=Path, required=True, metavar="FILE.json", help="the camera file")
     add("--coverage", type=Path, metavar="FILE.png", help="by default FILE_coverage.png")
     add("--overlay", type=Path, metavar="FILM.mp4", help="a film of every view with its corners")
     add("--check-length", type=_length, metavar="METERS", help="an object's known length")

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from . import OUT
+
 SUMMARY = "Compare two batch runs, with the worst regressions first"
 
 
@@ -11,5 +13,5 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("before", type=Path, metavar="RUN_A", help="the earlier run's folder, or its report.json")
     alone = "without it, RUN_A is compared with the run before it in that folder"
     add("after", nargs="?", type=Path, metavar="RUN_B", help=f"the later run's; {alone}")
-    add("-o", "--out", type=Path, metavar="FILE.html", help="also write a page with charts")
+    add(*OUT, type=Path, metavar="FILE.html", help="also write a page with charts")
     add("--json", action="store_true", help="print one JSON object, with every take")

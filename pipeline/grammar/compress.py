@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...core.transfer.realtime.settings import MAX_SHAPES
 from ...core.transfer.realtime.skin_settings import MAX_BONES
+from . import OUTPUT
 from .shared import RIG, add_rig_options
 from .values import number
 
@@ -16,8 +17,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("rig", type=Path, metavar="RIG", help=RIG)
     add(
-        "-o",
-        "--output",
+        *OUTPUT,
         type=Path,
         metavar="OUT",
         help="a .blend, .npz, .glb, .gltf or .fbx file; without it, only report",

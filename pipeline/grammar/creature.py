@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from . import OUT
+
 SUMMARY = "Map a take onto any rig through paired poses"
 
 
@@ -12,7 +14,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--pairs", type=Path, metavar="FILE.json", help="by default, those saved in --rig")
     add("--rig", type=Path, metavar="FILE.blend", help="the creature's scene")
     add("--object", metavar="NAME", help="the creature, if the scene has several")
-    add("-o", "--out", type=Path, required=True, help="a .csv, or with --rig a .blend")
+    add(*OUT, type=Path, required=True, help="a .csv, or with --rig a .blend")
     add("--json", action="store_true", help="print one JSON object")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...core.errors import FacewrightError
 from ...core.vision.dots.settings import DotSettings
+from . import OUTPUT
 from .shared import RIG
 from .values import frame_number, frame_rate
 
@@ -14,7 +15,7 @@ SUMMARY = "Learn a face's painted dots, for 'track --dots'"
 def add_options(parser: argparse.ArgumentParser) -> None:
     add, usual = parser.add_argument, DotSettings()
     add("videos", nargs="+", type=Path, metavar="VIDEO", help="a range of motion, from each camera")
-    add("-o", "--output", type=Path, required=True, metavar="MODEL.npz")
+    add(*OUTPUT, type=Path, required=True, metavar="MODEL.npz")
     add("--cameras", type=Path, metavar="FILE.json", help="from 'facewright calibrate'")
     add("--rig", type=Path, help=f"the actor's head; default: the sample head. It is {RIG}")
     add("--from", dest="earlier", type=Path, metavar="MODEL.npz", help="an earlier day's model")

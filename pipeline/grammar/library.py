@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ...core.motion.regions import REGIONS
+from . import OUTPUT
 from .shared import RIG
 from .values import frame_rate, take_range, whole_number
 
@@ -24,9 +25,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
     def output(own: argparse.ArgumentParser, required: bool = True) -> None:
         summary = "the list that the clips are added to"
-        own.add_argument(
-            "-o", "--output", type=Path, required=required, metavar="LIST.json", help=summary
-        )
+        own.add_argument(*OUTPUT, type=Path, required=required, metavar="LIST.json", help=summary)
 
     action("list", "show the takes and the clips")
 
@@ -55,7 +54,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     output(search, required=False)
 
     export = action("export", "write each clip as a table of curves, or all as Blender assets")
-    export.add_argument("-o", "--output", type=Path, required=True, metavar="DIR_OR_BLEND")
+    export.add_argument(*OUTPUT, type=Path, required=True, metavar="DIR_OR_BLEND")
 
     for holder in (like, export):
         holder.add_argument(

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from . import OUT
+
 SUMMARY = "Build a morphable model, or fit one to a scan, take or picture"
 
 
@@ -11,7 +13,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     build = actions.add_parser("build", help="make a model from heads", allow_abbrev=False)
     add = build.add_argument
     add("heads", type=Path, metavar="DIR", help="OBJ or PLY heads in one topology")
-    add("-o", "--out", type=Path, required=True, metavar="MODEL.npz", help="the model to write")
+    add(*OUT, type=Path, required=True, metavar="MODEL.npz", help="the model to write")
     size = build.add_mutually_exclusive_group().add_argument
     size("--components", type=int, default=0, metavar="N", help="how many to keep")
     size("--variance", type=float, default=0.98, metavar="SHARE", help="to keep, from 0.1 to 1")
@@ -21,7 +23,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = actions.add_parser("fit", help="fit a model", allow_abbrev=False).add_argument
     add("data", type=Path, metavar="DATA", help="a scan, a marker take or a JSON of 2D landmarks")
     add("--model", type=Path, required=True, metavar="MODEL.npz", help="from 'morph build'")
-    add("-o", "--out", type=Path, required=True, metavar="MESH", help="the head, as OBJ or PLY")
+    add(*OUT, type=Path, required=True, metavar="MESH", help="the head, as OBJ or PLY")
     add("--prior", type=float, default=1.0, help="pull toward the mean head, from 0.01 to 100")
     add("--keep-pose", action="store_true", help="scan: write in its space, not the model's")
     add("--neutral-frame", type=int, metavar="N", help="take: the frame at rest, counted from 0")

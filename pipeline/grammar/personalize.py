@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from . import OUT
 from .shared import RIG
 
 SUMMARY = "Rig a head from a template and a few example scans"
@@ -17,5 +18,5 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--guess-error", type=float, default=0.12, help="how far off they are, from 0 to 1")
     add("--up", choices=("X", "Y", "Z"), type=str.upper, default="Y", help="default: Y")
     add("--stabilized", action="store_true", help="leave the scans where they are")
-    add("-o", "--out", type=Path, required=True, help="a .npz or a .blend")
+    add(*OUT, type=Path, required=True, help="a .npz or a .blend")
     add("--json", action="store_true", help="print one JSON object")

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from . import OUTPUT
+
 SUMMARY = "Lay footage over a solved head, as an animated texture"
 
 
@@ -12,7 +14,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("footage", nargs="*", metavar="VIDEO", help="a movie or a quoted pattern for each camera")
     add("--cameras", default="", metavar="FILE.json", help="unless it is ordinary video")
     add("--face", type=int, default=0, metavar="N", help="the one that was tracked, from the left")
-    add("-o", "--output", type=Path, required=True, metavar="OUT.blend")
+    add(*OUTPUT, type=Path, required=True, metavar="OUT.blend")
 
 
 def conflict(arguments: argparse.Namespace) -> str | None:

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from . import OUT
+
 SUMMARY = "Fit a template's topology to raw scans"
 
 
@@ -10,7 +12,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("scans", type=Path, nargs="+", metavar="SCAN", help="OBJ or PLY files, or folders of them")
     add("--template", type=Path, required=True, metavar="MESH", help="the actor's neutral")
-    add("-o", "--out", type=Path, required=True, help="a folder, or a mesh file for one scan")
+    add(*OUT, type=Path, required=True, help="a folder, or a mesh file for one scan")
     add("--landmarks", type=Path, metavar="FILE.json", help="places on the template and scans")
     add("--mask", type=Path, metavar="FILE.json", help="a list of vertices not to snap")
     add("--examples", type=Path, metavar="DIR", help="expressions in the template's topology")

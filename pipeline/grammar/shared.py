@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..blender_access import open_blend_file
+from . import OUTPUT
 from .values import frame_rate
 
 RIG = "a .blend, .glb, .gltf, .fbx or .npz file, or a folder of OBJs with one neutral"
@@ -26,8 +27,7 @@ def add_rig_and_animation(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--rig", type=Path, required=scene_file is None, default=scene_file, help=RIG)
     add(
-        "-o",
-        "--output",
+        *OUTPUT,
         type=Path,
         required=True,
         metavar="OUT",

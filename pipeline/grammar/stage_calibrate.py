@@ -4,6 +4,7 @@ import argparse
 import math
 from pathlib import Path
 
+from . import OUT
 from .values import number
 
 SUMMARY = "Calibrate fixed witness cameras from known points on the set"
@@ -18,7 +19,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="FOOTAGE",
         help="footage or a size like 1920x1080: one for all cameras, or one each in table order",
     )
-    add("-o", "--out", type=Path, required=True, metavar="FILE.json", help="the camera file")
+    add(*OUT, type=Path, required=True, metavar="FILE.json", help="the camera file")
     add(
         "--focal",
         type=_focal,

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from . import OUTPUT
 from .stage_fit_flight import add_table_options
 from .values import finite, number_in
 
@@ -14,7 +15,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("take", type=Path, metavar="TAKE.bvh")
     add("--track", type=Path, required=True, metavar="CSV", help="time, x, y and perhaps z")
-    add("-o", "--output", type=Path, required=True, metavar="OUT.bvh")
+    add(*OUTPUT, type=Path, required=True, metavar="OUT.bvh")
     add("--start", type=finite, metavar="SECONDS", help="the track's time at the first frame")
     add("--joint", default="", metavar="NAME", help="that wears the sensor; default: the root")
     add_bvh_unit(parser)

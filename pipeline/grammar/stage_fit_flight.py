@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from . import OUTPUT
 from .values import number_in
 
 SUMMARY = "Fit a ball's drag, spin lift, bounce and friction to recorded flights"
@@ -12,7 +13,7 @@ _radius = number_in(0.001, 2, "a radius of 0.001 to 2 meters")
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("flights", nargs="+", type=Path, metavar="CSV", help="time, x, y, z; or a folder of such")
-    add("-o", "--output", type=Path, metavar="BALL.json", help="save the physics")
+    add(*OUTPUT, type=Path, metavar="BALL.json", help="save the physics")
     either = parser.add_mutually_exclusive_group().add_argument
     either("--physics", type=Path, metavar="BALL.json", help="keep these; fit launch and spin only")
     either("--radius", type=_radius, metavar="METERS", help="default: the height of the bounces")

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from . import OUTPUT
 from .stage_drift import add_bvh_unit
 from .values import finite
 
@@ -21,7 +22,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar=("X", "Y", "DEGREES"),
         help="one for each take, in meters with Z up; 0 degrees faces -Y and 90 faces +X",
     )
-    add("-o", "--output", type=Path, required=True, help="a .blend, or a folder for placed BVHs")
+    add(*OUTPUT, type=Path, required=True, help="a .blend, or a folder for placed BVHs")
     add_bvh_unit(parser)
     add("--json", action="store_true", help="print one JSON object")
 

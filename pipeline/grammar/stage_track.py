@@ -4,6 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
+from . import OUT
 from .values import finite, number_in
 
 SUMMARY = "Track a colored prop in two or more witness cameras"
@@ -14,7 +15,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("clips", nargs="+", metavar="CLIP", help="each camera's footage or 2D track, in order")
     add("--cameras", type=Path, required=True, metavar="FILE.json", help="the camera file")
-    add("-o", "--out", type=Path, required=True, metavar="OUT", help=".csv or .blend")
+    add(*OUT, type=Path, required=True, metavar="OUT", help=".csv or .blend")
     add("--color", type=_color, metavar="RRGGBB", help="the prop's color in the footage")
     add(
         "--pick",

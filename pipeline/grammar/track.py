@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from types import ModuleType
 
-from . import track_depth, track_dots, track_eyes
+from . import OUTPUT, track_depth, track_dots, track_eyes
 from .shared import RIG
 from .values import frame_rate
 
@@ -24,7 +24,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="VIDEO",
         help="a movie, or a folder or pattern of images; one for each camera",
     )
-    add("-o", "--output", type=Path, required=True, metavar="TAKE", help="a .c3d or .trc file")
+    add(*OUTPUT, type=Path, required=True, metavar="TAKE", help="a .c3d or .trc file")
     add("--overlay", type=Path, metavar="FILM", help="also write the footage with the track on it")
     add("--rate", type=frame_rate, metavar="HZ", help="frames a second of images; default: 30")
     add("--face", type=_face, metavar="N", help="of several, the Nth from the left")

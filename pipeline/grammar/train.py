@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ...core.deform.settings import MOST_EXAMPLES
+from . import OUTPUT
 from .shared import add_take_options
 from .values import frame_number, landmark, whole_number
 
@@ -15,7 +16,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("scans", type=Path, metavar="SCAN_DIR", help="OBJ or PLY scans; with --pick, also a .pc2")
     add("--neutral", type=Path, metavar="MESH", help="default: the scan that is named as neutral")
     add("--markers", type=Path, required=True, metavar="TAKE", help="gives the marker layout")
-    add("-o", "--output", type=Path, required=True, metavar="MODEL", help="an .npz file")
+    add(*OUTPUT, type=Path, required=True, metavar="MODEL", help="an .npz file")
     add("--json", action="store_true", help="print the summary as one JSON object")
 
     add = parser.add_argument_group("scans").add_argument

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from . import OUT
 from .shared import RIG, add_rig_options, add_take_options
 
 SUMMARY = "Give a bare head a rig's shapes"
@@ -12,7 +13,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--rig", type=Path, help=f"{RIG}; by default the sample head, with ARKit's 52 shapes")
     add("--to", type=Path, required=True, metavar="MESH", help="an OBJ, PLY, .blend, .glb or .fbx")
-    add("-o", "--out", type=Path, required=True, help="a .blend, .npz, .glb, .fbx or a folder")
+    add(*OUT, type=Path, required=True, help="a .blend, .npz, .glb, .fbx or a folder")
     add("--method", choices=("deltas", "gradients", "edges"), help="how motion is carried over")
     add(
         "--correspondence",

@@ -11,6 +11,7 @@ from ...core.errors import FacewrightError
 from ...core.motion.harness.settings import HarnessSettings
 from ...core.motion.transitions.settings import DEFAULT_DURATION, MAX_DURATION, TransitionSettings
 from ...core.settings import Settings
+from . import OUTPUT
 from .shared import RIG
 from .values import frame_rate, number, positive
 
@@ -52,7 +53,7 @@ def add_action(
     own: argparse.ArgumentParser = actions.add_parser(
         name, help=summary, description=summary, allow_abbrev=False
     )
-    own.add_argument("-o", "--output", type=Path, required=needed, metavar=output)
+    own.add_argument(*OUTPUT, type=Path, required=needed, metavar=output)
     own.add_argument("--json", action="store_true", help="print one JSON object")
     return own
 

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from . import OUTPUT
 from .shared import add_take_options
 from .values import frame_number, frame_range, number_in
 
@@ -15,8 +16,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("take", type=Path, metavar="TAKE", help="markers, in any order and under any names")
     add("--model", type=Path, required=True, help="an .npz file from 'facewright train'")
     add(
-        "-o",
-        "--output",
+        *OUTPUT,
         type=Path,
         required=True,
         metavar="OUT",
