@@ -7,7 +7,7 @@ from scipy.linalg.blas import get_blas_funcs
 
 from .arrays import Floats
 
-_BUILD = cast(Any, np).show_config(mode="dicts")  # numpy 1.26's stubs lack `mode`
+_BUILD = getattr(cast(Any, np).__config__, "CONFIG", {})  # absent if numpy was built by setup.py
 _BLAS = _BUILD.get("Build Dependencies", {}).get("blas", {}).get("name", "")
 _IS_TUNED = any(name in _BLAS for name in ("openblas", "accelerate", "mkl"))
 
