@@ -277,7 +277,7 @@ def test_compare_puts_the_worst_regressions_first(facewright, runs):
     assert takes[1]["curves"]["time"] >= 4.4 and takes[1]["curves"]["largest"] > 0.01
     text = facewright("compare", runs / "a" / "report.json", runs / "b" / "report.html").out
     assert re.findall(r"^  (\w+)$", text, re.MULTILINE) == [take["name"] for take in takes[:-1]]
-    back = facewright("compare", runs / "b", runs / "a", "--json").json["totals"]
+    back = facewright("compare", runs / "b", "--json", runs / "a").json["totals"]
     assert (back["fixed"], back["better"], back["worse"]) == (1, 2, 1)
     assert facewright("compare", runs / "a", runs / "a", "--json").json["totals"]["same"] == 6
 
