@@ -3,7 +3,7 @@
 Importing the package loads neither bpy nor SciPy, so it also serves as a plain library.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def register() -> None:
