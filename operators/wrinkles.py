@@ -1,6 +1,5 @@
 """Wrinkle masks and maps: add, bake, wire in and export."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from bpy.types import Context, Object
 
 from ..core.errors import FacewrightError
-from ..core.progress import Progress, Steps, portion
+from ..core.progress import Progress, Steps
 from ..facial_addon.scene import wrinkle_record as records
 from ..facial_addon.scene.face_parts import has_shapes, scene_in
 from ..facial_addon.scene.object_mode import leave_mode
@@ -58,30 +57,11 @@ class FACEWRIGHT_OT_add_wrinkles(LongOperator):
 
     def steps(self, context: Context) -> Steps[str]:
         yield Progress(0.0, "Making the cage")
-        from ..facial_addon.scene.wrinkle_baking import bake_wrinkles_steps
-        from ..facial_addon.scene.wrinkle_masks import add_masks, remove_wrinkles
-        from ..facial_addon.scene.wrinkle_surface import add_uv_map, smooth_if_flat
+        from ..facial_addon.scene.wrinkle_workflow import add_wrinkles_steps
 
-        head, notes = _need_expressions(context), []
-        records.check_editable(head)
-        with ExitStack() as undo:  # the bake needs these first, and may fail or be canceled
-            if not records.masks_modifier(head):
-                add_masks(head)
-                undo.callback(remove_wrinkles, head)
-            if not len(layers := head.data.uv_layers):
-                name = add_uv_map(head)
-                undo.callback(lambda: layers.remove(layers[name]))
-                notes.append("It had no UVs, so it was unwrapped.")
-            summary, warnings = yield from portion(bake_wrinkles_steps(head, self.size), 0.2, 1)
-            undo.pop_all()
-        try:
-            warnings += [] if wired(head) else wire_materials(head)
-        except FacewrightError as error:  # the maps can still be exported, or wired by hand
-            warnings.append(str(error))
-        if smooth_if_flat(head):
-            notes.append("It is now shaded smooth.")
+        summary, warnings = yield from add_wrinkles_steps(_need_expressions(context), self.size)
         self.warn(warnings)
-        return " ".join([f"'{head.name}' wrinkles when rendered.", *notes, f"{summary}."])
+        return summary
 
 
 class FACEWRIGHT_OT_add_wrinkle_masks(FacewrightOperator):

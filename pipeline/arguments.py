@@ -15,7 +15,7 @@ _TOPICS = {
     "A whole shoot": ("batch", "compare", "replay", "job"),
     "Video": ("track", "calibrate", "dots", "undot", "project"),
     "Rigs": ("transfer", "personalize", "creature", "morph", "compress"),
-    "Deformers from scans": ("register", "train", "upres"),
+    "Deformers from scans": ("register", "train", "upres", "wrinkles"),
     "Clips and the stage": ("library", "transition", "stage"),
 }
 COMMANDS = tuple(name for names in _TOPICS.values() for name in names)
