@@ -1,5 +1,6 @@
 """`facewright wrinkles`: what Add Wrinkles and Export Wrinkles do, without a window."""
 
+import math
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,8 @@ def run(arguments: Namespace) -> Report:
     from ..facial_addon.scene.wrinkle_workflow import add_wrinkles_steps
 
     scene = files.open_scene(arguments.scene)
+    if extension(arguments.scene) != ".blend":
+        _fit_frame_range(scene)
     head = _named_mesh(scene, arguments.object) if arguments.object else _likeliest_head(scene)
     dense = [_named_mesh(scene, name) for name in arguments.dense]
     if head in dense:
@@ -42,6 +45,19 @@ def run(arguments: Namespace) -> Report:
         wrote += f" and {count} textures"
     figures = {"head": head.name, "baked": baking, "outputs": [str(output)], "warnings": warnings}
     return Report([summary, wrote], figures, tuple(warnings))
+
+
+def _fit_frame_range(scene: "Scene") -> None:
+    """Span the imported animation. Blender's importers leave the range at 1 to 250."""
+    from ..facial_addon.scene.fcurves import action_curves
+
+    keys = [getattr(each.data, "shape_keys", None) for each in scene.objects]
+    owners = [*scene.objects, *filter(None, keys)]
+    spans = [curve.range() for owner in owners for curve in action_curves(owner)]
+    if spans:
+        # Key times are single precision, so a whole frame may be a little off.
+        scene.frame_start = math.floor(min(first for first, _ in spans) + 0.01)
+        scene.frame_end = math.ceil(max(last for _, last in spans) - 0.01)
 
 
 def _named_mesh(scene: "Scene", name: str) -> "Object":

@@ -1,15 +1,18 @@
 import json
 
 import bpy
+import cv2
 import numpy as np
 import pytest
 
+from facewright.core.rig.curves import ControlCurves
 from facewright.core.rig.face_rig import FaceRig
 from facewright.facial_addon.scene import files
 from facewright.facial_addon.scene.rig_builder import build_face, build_mesh
 from facewright.facial_addon.scene.wrinkle_images import read_tiles
 from facewright.facial_addon.scene.wrinkle_material import wired
 from facewright.facial_addon.scene.wrinkle_record import baked_maps
+from facewright.formats.curves_csv import write_curves
 from facewright.tests.wrinkle_fixtures import SQUEEZE, dome, linked
 
 
@@ -47,6 +50,21 @@ def test_maps_are_baked_then_kept_and_exported(facewright, scene_file, tmp_path)
     assert described["green"] == "DirectX" and list(described["controls"]) == ["a"]
     image = bpy.data.images.load(str(tmp_path / described["maps"]["compression_normal"]))
     assert tuple(image.size) == (128, 128)
+
+
+@pytest.mark.parametrize(("name", "frames"), [("short.glb", 5), ("long.glb", 260), ("a.fbx", 5)])
+def test_the_masks_span_an_imported_animation(facewright, scene_file, tmp_path, name, frames):
+    times, values = np.arange(frames) / 24, np.zeros((frames, 1))
+    values[-1] = 1
+    write_curves("take.csv", ControlCurves(("a",), times, values))
+    assert facewright("solve", "take.csv", "--rig", scene_file, "-o", name).status == 0
+    options = "--size", 64, "--animation", "--mask-size", 16
+    assert facewright("wrinkles", name, "-o", "hero.json", *options).status == 0
+
+    masks = json.loads((tmp_path / "hero.json").read_text())["animation"]["masks"]
+    assert len(masks) == frames
+    before, last = (cv2.imread(str(tmp_path / mask))[..., 2].max() for mask in masks[-2:])
+    assert before == 0 and last > 50
 
 
 @pytest.mark.parametrize(
