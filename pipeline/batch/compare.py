@@ -12,7 +12,7 @@ from ...core.rig.curves import ControlCurves
 from ...core.rig.name_matching import listed
 from ...formats.curves_csv import read_curves
 from ..reports.page import number
-from .report_rules import RULES
+from .report_rules import RULES, fault_sentences
 
 Json = dict[str, Any]
 
@@ -75,7 +75,7 @@ def reasons(take: Json) -> Iterator[tuple[str, str]]:
         yield "better", f"It had failed: {take['before']['failures'][0]}"
     if take["change"] == "removed":
         yield "worse", "It is only in the first run."
-    yield from (("new fault", fault["text"]) for fault in take["new_faults"])
+    yield from (("new fault", words) for words in fault_sentences(take["new_faults"]))
     for figure in take["figures"][:: -1 if take["change"] == "better" else 1]:
         words = f"{figure['label']}: {number(figure['before'])} to {number(figure['after'])}"
         character = figure["node"].partition("@")[2]

@@ -12,7 +12,7 @@ from ... import __version__
 from ...core.errors import FacewrightError
 from ...formats.output import whole_file
 from ...formats.reading import check_version, checked_file
-from .report_rules import distinct_faults
+from .report_rules import fault_sentences
 from .run_record import RunRecord
 from .tasks import STATE_FOLDER
 
@@ -106,9 +106,7 @@ def read_report(path: Path) -> dict[str, Any]:
 
 def _line(take: dict[str, Any]) -> str:
     reasons = list(dict.fromkeys(failure["message"] for failure in take["failures"]))
-    for fault, nodes in distinct_faults(take["faults"]):
-        where = ", ".join(filter(None, (node.partition("@")[2] for node in nodes)))
-        reasons.append(f"On {where}: {fault['text']}" if where else fault["text"])
+    reasons += fault_sentences(take["faults"])
     return f"{take['rank']:2}. {take['name']} ({take['status']}): {' '.join(reasons[:2])}"
 
 

@@ -249,3 +249,12 @@ def distinct_faults(
     for fault in faults:
         groups.setdefault(fault["figure"], (fault, []))[1].append(fault["node"])
     return list(groups.values())
+
+
+def fault_sentences(faults: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Say each distinct fault, after the characters that have it if the run names any."""
+    sentences = []
+    for fault, nodes in distinct_faults(faults):
+        where = ", ".join(filter(None, (node.partition("@")[2] for node in nodes)))
+        sentences.append(f"On {where}: {fault['text']}" if where else fault["text"])
+    return sentences

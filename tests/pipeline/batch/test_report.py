@@ -261,6 +261,12 @@ def test_a_take_on_two_characters_is_ranked_by_the_worse(facewright, runs, input
     assert "stiff" in worse["node"] and take["score"] == worse["score"] > better["score"]
     assert report["notes"] == []
 
+    # The take is new to the second run, and both characters have its swap.
+    (tmp_path / "empty.json").write_text(json.dumps(report | {"takes": []}))
+    lines = facewright("compare", "empty.json", "out").out.splitlines()
+    (swap,) = (line for line in lines if "under the wrong label" in line)
+    assert "free" in swap and "stiff" in swap
+
 
 def test_compare_puts_the_worst_regressions_first(facewright, runs):
     takes = facewright("compare", runs / "a", runs / "b", "--json").json["takes"]
