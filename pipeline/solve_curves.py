@@ -44,6 +44,7 @@ def prepare(
             "unmatched_channels": result.unmatched.channels,
             "unmatched_controls": result.unmatched.controls,
         }
-        return Solved(curves, head, result.summary(), figures, result.warnings)
+        summary = replace(result, curves=curves).summary()
+        return Solved(curves, head, summary, figures, result.warnings)
 
     return solve

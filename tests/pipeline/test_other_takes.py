@@ -42,7 +42,7 @@ def test_captured_curves_solve_with_gain_mirror_and_frames(facewright, inputs, r
     np.testing.assert_allclose(plain.column("mouthLeft"), np.linspace(0, 1, 30), atol=1e-3)
 
     options = "--mirror --gain jawOpen=2 --frames 10:19 --head-motion head.csv"
-    assert facewright(*solve, *options.split()).status == 0
+    assert "Retargeted 10 samples" in facewright(*solve, *options.split()).out
     changed = read_curves("out.csv")
     np.testing.assert_allclose(changed.column("mouthRight"), plain.column("mouthLeft")[10:20])
     np.testing.assert_allclose(changed.column("jawOpen"), 0.5)
