@@ -7,6 +7,7 @@ from ...geometry.rigid import squared_lengths
 from .motion import StrokeFit
 
 _AT_REST = 2.0  # millimeters: a marker that the strokes move less is resting
+_HELD = 1e-4  # meters a second: held poses are all still, and must not be ranked by their rounding
 
 
 def rest_pose(positions: Floats, measured: Bools, frame: int) -> Floats:
@@ -81,7 +82,7 @@ def _candidates(
     positions: Floats, speeds: Floats, fit: StrokeFit, guess: Floats, sizes: Floats
 ) -> list[int]:
     """Return the first frame, and still frames that use the strokes least or are common poses."""
-    still = np.flatnonzero(speeds <= np.quantile(speeds, 0.4))
+    still = np.flatnonzero(speeds <= max(np.quantile(speeds, 0.4), _HELD))
     rows = (positions[still] - guess).reshape(len(still), -1)
     hessian = fit.basis @ fit.basis.T
     signed = rows @ fit.basis.T @ np.linalg.inv(hessian + 10 * np.eye(len(hessian)))

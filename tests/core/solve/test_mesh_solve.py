@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from facewright.benchmarks.reference_data import ict_arrays
 from facewright.core.errors import FacewrightError
 from facewright.core.geometry.mesh import Mesh
 from facewright.core.geometry.rigid import rotation_matrices
@@ -118,7 +119,11 @@ def test_real_scans_of_another_topology(data, ict_rig):
     assert result.curves.values[neutral].max() < 0.05
     for control, poses in (
         ("jawOpen", ("cry", "fury", "surprise")),
-        ("mouthSmile_L", ("grin", "laugh", "smile")),
         ("browInnerUp_L", ("cry", "sad", "laugh")),
     ):
         assert names[result.curves.column(control).argmax()].endswith(poses)
+    # Several sliders can pull the mouth's corners, and rounding decides which do.
+    corners = ict_arrays()["landmarks68"][[48, 54]]
+    heights = np.array([ict_rig.pose(row)[corners, 1].mean() for row in result.curves.values])
+    smiling = np.array([name.endswith(("grin", "laugh", "smile")) for name in names])
+    assert smiling[heights.argmax()] and (heights[smiling] > heights[neutral] + 0.0015).all()
