@@ -128,6 +128,9 @@ def _find_head(distances: Floats, wobble: Floats) -> tuple[Bools, float]:
         # Far enough for headgear; the jaw's markers change their distances, but not by much.
         near = reach[middle] < 4.5 * _FACE_RADIUS
         group = near & (np.median(factor * wobble[:, near], axis=1) < 8 * MM)
+        # The lip of a jaw that keeps opening wide keeps its distances only to its neighbors.
+        neighbors = (reach[:, group] < 0.6 * _FACE_RADIUS) & (factor * wobble[:, group] < 2 * MM)
+        group |= neighbors.sum(axis=1) >= 2
         group |= ~np.isfinite(reach[middle]) & (
             reach[:, group].min(axis=1, initial=np.inf) < _FACE_RADIUS
         )

@@ -31,6 +31,7 @@ from .standard_face import is_standard
 # Places weighed for each marker in each round of each phase; the search narrows as it settles.
 _BREADTHS = ((160, 160, 120, 120), (120, 80, 80), (80, 60, 60))
 _LARGEST_FACE_SPAN = 0.6  # meters, with headgear
+_GAPE = 12.0  # millimeters between a marker's median place and its neutral one
 
 
 def bind_markers(
@@ -73,17 +74,25 @@ def bind_markers_steps(
     clues = gather_clues(actor.names, actor.neutral, settings, guide, anatomy.to_face)
     eligible = clues.roles == Role.FACE
     _require_enough(take, survey, eligible)
-    orientation = orient(
-        outer, chart[skin.exposed], clues[eligible], actor.performance(40)[eligible]
-    )
-    if not _could_be_a_face(orientation, survey):
-        raise not_a_face(take, survey.span)
-    near_skin = on_skin(outer, orientation.to_face.apply(actor.neutral))[0]
-    on_face = eligible & (near_skin | clues.known)
-    _require_enough(take, survey, on_face)
 
-    placement = Placement(skin, chart, clues[on_face], actor.neutral[on_face], orientation.to_face)
-    yield from portion(_refine(placement, actor, skin, on_face), 0.4, 1.0)
+    def place() -> Steps[tuple[Orientation, Bools, Placement]]:
+        orientation = orient(
+            outer, chart[skin.exposed], clues[eligible], actor.performance(40)[eligible]
+        )
+        if not _could_be_a_face(orientation, survey):
+            raise not_a_face(take, survey.span)
+        start = orientation.to_face
+        on_face = eligible & (on_skin(outer, start.apply(actor.neutral))[0] | clues.known)
+        _require_enough(take, survey, on_face)
+        placement = Placement(skin, chart, clues[on_face], actor.neutral[on_face], start)
+        yield from _refine(placement, actor, skin, on_face)
+        return orientation, on_face, placement
+
+    usual = actor.neutral.copy()
+    orientation, on_face, placement = yield from portion(place(), 0.4, 0.9)
+    # A take that mostly gapes was oriented with its jaw down, which puts markers off the skin.
+    if (on_face != eligible).any() and np.linalg.norm(actor.neutral - usual, axis=1).max() > _GAPE:
+        orientation, on_face, placement = yield from portion(place(), 0.9, 1.0)
 
     def for_all(values: np.ndarray, elsewhere: float) -> np.ndarray:
         spread = np.full((len(take.names), *values.shape[1:]), elsewhere, values.dtype)

@@ -9,10 +9,13 @@ from facewright.core.errors import FacewrightError
 from facewright.core.geometry.rigid import Similarity, rotation_matrices
 from facewright.core.markers.take import MarkerTake
 from facewright.core.solve.auto_bind import bind_markers
+from facewright.core.solve.bind.motion import StrokeFit
+from facewright.core.solve.bind.neutral import choose_neutral
 from facewright.core.solve.binding import LOW_CONFIDENCE, BindingGuide, Role
 from facewright.core.solve.binding_edits import move_marker, onto_rig, set_confidence, set_role
 from facewright.core.solve.settings import BindSettings
 from facewright.core.solve.workflow import SolveInputs, solve_take
+from facewright.formats.takes import read_take
 from facewright.sample_scenes.marker_set import HEADBAND
 from facewright.sample_scenes.performance import sample_performance
 from facewright.sample_scenes.take import sample_take
@@ -159,3 +162,19 @@ def test_a_take_with_a_flipped_axis_is_pointed_out(studio, take, binding):
     assert any("flipped" in warning for warning in solve_take(studio.rig, flipped).warnings)
     plain = solve_take(studio.rig, take, inputs=SolveInputs(binding))
     assert not any("flipped" in warning for warning in plain.warnings)
+
+
+def test_rounding_does_not_hide_the_neutral_among_held_poses():
+    random = np.random.default_rng(0)
+    rest, strokes = random.normal(size=(20, 3)) * 50, random.normal(size=(20, 3, 9)) * 5
+    poses = rest + np.concatenate([strokes.transpose(2, 0, 1), np.zeros((1, 20, 3))])
+    frames, speeds = np.repeat(poses, 15, axis=0), np.linspace(0, 1e-7, 150)
+    fit = StrokeFit(strokes, rest)
+    chosen = choose_neutral(frames, np.ones((150, 20), bool), speeds, fit, poses.mean(axis=0))
+    assert {frame // 15 for frame in chosen} == {9}
+
+
+def test_a_real_take_that_mostly_gapes_keeps_every_marker_on_the_face(data, ict_rig):
+    whole, rows = read_take(data / "markers/animface_jaw.trc"), slice(300, 540)
+    gaping = replace(whole, positions=whole.positions[rows], status=whole.status[rows])
+    assert (bind_markers(ict_rig, gaping).roles == Role.FACE).all()
