@@ -78,9 +78,14 @@ def test_fill_between_keys(operators, imported, tmp_path):
             curve.keyframe_points.remove(key)
     before = played(body, range(32, 46)) - TAKE.points()[31:45, :11]
     operators.load_body_model(filepath=str(tmp_path / "model.npz"))
+    keyed = armature_motion.read_motion(body, armature_motion.keyed_frames(body))
+    wanted = replace_ranges(keyed, [(30, 45)], walker_model(), "guide").motion.points()
     operators.fill_body_keys()
+    made = armature_motion.read_motion(body, armature_motion.keyed_frames(body))
+    assert np.allclose(made.points(), wanted, atol=1e-3)
     after = played(body, range(32, 46)) - TAKE.points()[31:45, :11]
-    assert np.abs(after).mean() < 0.6 * np.abs(before).mean()
+    # About 0.6, by a margin that depends on the processor that trained this small model.
+    assert np.abs(after).mean() < 0.7 * np.abs(before).mean()
 
 
 def test_train_append_test_replay_and_save(operators, imported, tmp_path):
