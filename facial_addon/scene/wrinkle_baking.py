@@ -58,6 +58,8 @@ def bake_wrinkles_steps(
             f"{maps.overlap:.0%} of the wrinkled skin has mirrored or overlapping UVs, so its "
             "wrinkles are averaged. Give each side its own UVs to keep them apart."
         )
+    if not (used or scans):
+        warnings.append("Shape keys only deepen their own folds. Creases need scans or sculpts.")
     own = f"the head's own {'scans' if scans else 'shape keys'}"
     source = f"{used} dense scan{'s' * (used > 1)}" if used else own
     return f"Baked from {source}. The maps give {maps.explained:.0%} of the detail", warnings

@@ -37,7 +37,11 @@ def comparison_page(comparison: Json, before: Json, after: Json) -> Page:
         entries=[_entry(t, old.get(t["name"]), new.get(t["name"])) for t in comparison["takes"]],
         columns=("Regression", "Residual before", "Residual after", "Curves moved"),
         figures=[
-            Figure(change.capitalize(), f"{count:,}", _LEVELS.get(change, "plain"))
+            Figure(
+                change.capitalize(),
+                f"{count:,}",
+                _LEVELS.get(change, "plain") if count else "plain",
+            )
             for change, count in totals
             if count or change == "worse"
         ],

@@ -34,11 +34,12 @@ def baked(path):
 
 
 def test_maps_are_baked_then_kept_and_exported(facewright, scene_file, tmp_path):
-    assert facewright("wrinkles", scene_file, "-o", "plain.blend", "--size", 64).status == 0
+    first = facewright("wrinkles", scene_file, "-o", "plain.blend", "--size", 64)
+    assert first.status == 0 and "Creases need scans" in first.err
     done = facewright(
         "wrinkles", "plain.blend", "-o", "fine.blend", "--dense", "Sculpt", "--size", 128
     )
-    assert "Baked from 1 dense scan" in done.out
+    assert "Baked from 1 dense scan" in done.out and "Creases" not in done.err
     kept = facewright("wrinkles", "fine.blend", "-o", "hero.json", "--directx", "--json").json
 
     plain, fine = baked("plain.blend"), baked("fine.blend")
