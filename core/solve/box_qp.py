@@ -7,10 +7,11 @@ from .active_set import solve_exactly
 from .frame_blocks import Block, aligned, columns, frame_runs, require_finite, settle
 from .splitting import FIRM_TO_SOFT, Box, Penalties, Splitting
 
-_BLOCK_VALUES = 18_000  # a block's working arrays then stay in the second-level cache
+_BLOCK_VALUES = 36_000  # enough to pay for numpy's calls, and few enough to stay in the cache
 # Penalties, and iterations at each. A cost holds most variables at zero, which takes a firm one.
 _WITH_COST = (FIRM_TO_SOFT, 6)
-_WITHOUT_COST = (((0.4, 0.7), (0.2, 0.6)), 7)
+_WITHOUT_COST = (((0.4, 0.7), (0.15, 0.55)), 4)
+_WARM_UP = 13  # iterations before the first sweep, since no frame settles sooner from zero
 _SWEEPS = 20  # by now one exact solve is cheaper than going on
 
 
@@ -68,7 +69,9 @@ class BoxQP:
             }
             if cost is not None:
                 block["shrink"] = splitting.shrink(columns(cost, run, np.float64))
-            if start is None:
+            if start is None and cost is None:
+                splitting.warm_up(state, offset, box_of(block), _WARM_UP)
+            elif start is None:
                 state[:] = 0
             else:
                 guess = np.maximum(columns(start, run, dtype), block["lower"])

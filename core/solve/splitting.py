@@ -20,6 +20,7 @@ from .frame_blocks import aligned
 Penalties: TypeAlias = tuple[tuple[float, float], ...]
 FIRM_TO_SOFT: Penalties = ((0.7, 1.0), (0.4, 0.7), (0.1, 0.7))
 _LARGEST_SHRINK = 1e20
+_AVERAGED_EVERY = 6  # steps of a warm-up, to remove their oscillation
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +122,22 @@ class Splitting:
     def push(self, solution: Floats, offset: Floats) -> Floats:
         """Return the negative gradient over the penalty."""
         return product(self._to_push, offset / 2 - solution) + solution
+
+    def warm_up(self, state: Floats, offset: Floats, box: Box, iterations: int) -> None:
+        """Fill `state` by iterating from zero at the last penalty, which needs no conversions."""
+        reflected, moved = aligned((2, *state.shape), state.dtype)
+        state[:] = offset  # where the first iteration leads, if zero is within the bounds
+        for iteration in range(1, iterations):
+            box.project(state, reflected)
+            reflected += reflected
+            reflected -= state
+            product(self._stages[-1].reflection, reflected, out=moved)
+            if iteration % _AVERAGED_EVERY:
+                np.add(moved, offset, out=state)
+            else:
+                state += moved
+                state += offset
+                state *= 0.5
 
     def sweep(
         self, state: Floats, offset: Floats, box: Box, iterations: int
