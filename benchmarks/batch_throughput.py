@@ -26,7 +26,7 @@ from ..formats.c3d import write_c3d
 from ..formats.rig_file import write_rig
 from .reference_data import ict_rig
 from .simulated_stranger import simulate_stranger
-from .timing import at_least, at_most
+from .timing import COMMAND_ENVIRONMENT, at_least, at_most
 
 _FRAMES, _MARKERS, _RATE = 1500, 150, 60.0
 _BARE = """
@@ -67,7 +67,7 @@ def timed(folder: Path, runs: Mapping[str, Sequence[str]]) -> list[Seconds]:
         label: subprocess.Popen(
             [sys.executable, *arguments],
             cwd=folder,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            env=COMMAND_ENVIRONMENT,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )

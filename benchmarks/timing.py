@@ -17,6 +17,8 @@ _LAUNCHER = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
+# One thread, and cached bytecode as in any install: a command would otherwise compile SciPy.
+COMMAND_ENVIRONMENT = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def peak_bytes(folder: Path, *arguments: object) -> int:
     printed = subprocess.check_output(
         [sys.executable, "-c", _LAUNCHER, *command],
         cwd=folder,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        env=COMMAND_ENVIRONMENT,
     )
     return int(printed.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
 
