@@ -70,7 +70,8 @@ def fit_rigid_frames(frames: Floats, target: Floats, weights: Floats) -> tuple[F
 def move_frames(frames: Floats, rotations: Floats, translations: Floats) -> Floats:
     """Apply one rigid motion to each frame (F, N, 3)."""
     moved: Floats = frames @ np.ascontiguousarray(rotations.transpose(0, 2, 1), frames.dtype)
-    moved += translations.astype(frames.dtype)[:, None]
+    # Broadcasting over an axis of three is slower than this copy.
+    moved += translations.astype(frames.dtype)[:, None].repeat(moved.shape[-2], axis=1)
     return moved
 
 

@@ -105,9 +105,13 @@ def not_a_face(take: MarkerTake, span: float) -> FacewrightError:
 def pair_distances(raw: Floats) -> tuple[Floats, Floats]:
     """Return each pair's median distance (M, M) and its usual change; NaN if unknown."""
     some = raw[:: max(len(raw) // 40, 1)].astype(np.float32)
-    lengths = np.sqrt(squared_lengths(some[:, :, None] - some[:, None]))
+    first, second = np.triu_indices(raw.shape[1])
+    lengths = np.sqrt(squared_lengths(some.take(first, axis=1) - some.take(second, axis=1)))
     medians = _median_of_finite(lengths)
-    return medians, _median_of_finite(np.abs(lengths - medians))
+    both = np.empty((2, raw.shape[1], raw.shape[1]), np.float32)
+    changes = _median_of_finite(np.abs(lengths - medians))
+    both[:, first, second] = both[:, second, first] = medians, changes
+    return both[0], both[1]
 
 
 def _median_of_finite(values: Floats) -> Floats:
