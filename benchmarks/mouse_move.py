@@ -1,7 +1,8 @@
 """A drag's whole mouse move, against Blender re-evaluating the mesh for the same poses.
 
-Run with `python -m facewright.benchmarks.mouse_move`. Times are the processor's, so that work
-which Blender spreads over threads counts in full. Nothing is drawn.
+Run with `python -m facewright.benchmarks.mouse_move`. Times are the processor's. Nothing is drawn.
+On Linux it keeps to one core: on more, Blender's idle workers spin while Python runs, which adds
+over half to every time and counts the solve twice. `--all-cores` measures it that way.
 """
 
 import os
@@ -137,6 +138,11 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    if sys.platform == "linux" and "--all-cores" not in sys.argv:
+        first, *others = os.sched_getaffinity(0)
+        if others:  # Blender counted the cores on import, so start again
+            os.sched_setaffinity(0, {first})
+            os.execv(sys.executable, sys.orig_argv)
     status = main()
     sys.stdout.flush()
     os._exit(status)  # bpy 4.5 can hang in its own shutdown
