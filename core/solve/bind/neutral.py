@@ -82,7 +82,7 @@ def _candidates(
     positions: Floats, speeds: Floats, fit: StrokeFit, guess: Floats, sizes: Floats
 ) -> list[int]:
     """Return the first frame, and still frames that use the strokes least or are common poses."""
-    still = np.flatnonzero(speeds <= max(np.quantile(speeds, 0.4), _HELD))
+    still = np.flatnonzero(speeds <= np.maximum(np.quantile(speeds, 0.4), _HELD))
     rows = (positions[still] - guess).reshape(len(still), -1)
     hessian = fit.basis @ fit.basis.T
     signed = rows @ fit.basis.T @ np.linalg.inv(hessian + 10 * np.eye(len(hessian)))
